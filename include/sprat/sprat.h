@@ -1,0 +1,238 @@
+/* Sprat's binary interface. C99.
+ *
+ * Rules that hold for every call:
+ * - A call that can fail returns a status. After a failure, sprat_last_error() names the cause
+ *   and the call's results are untouched. Nothing throws or aborts.
+ * - Text is UTF-8 and ends with a zero byte.
+ * - An options struct starts with its own size so that it can grow. Start from its _INIT macro:
+ *   zero is every field's default. A null pointer stands for all the defaults.
+ * - Each handle has one _free function, which accepts null. Handles may be freed in any order. */
+#ifndef SPRAT_SPRAT_H
+#define SPRAT_SPRAT_H
+
+/* NOLINTBEGIN(modernize-*,readability-identifier-naming): this header is C. */
+#include <stddef.h>
+#include <stdint.h>
+
+#define SPRAT_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Errors ---- */
+
+typedef enum sprat_status {
+  SPRAT_OK = 0,
+  SPRAT_MODEL_ERROR = 1,   /* the model is unreadable, invalid or unsupported */
+  SPRAT_INPUT_ERROR = 2,   /* an input does not fit the model */
+  SPRAT_DEVICE_ERROR = 3,  /* a device cannot be used */
+  SPRAT_LIMIT_ERROR = 4,   /* the job needs more memory than allowed, or passes a stated limit */
+  SPRAT_CANCELLED = 5,     /* the run timed out or was interrupted */
+  SPRAT_USAGE_ERROR = 6,   /* a null pointer, an index out of range or a bad option */
+  SPRAT_INTERNAL_ERROR = 7 /* a fault in Sprat */
+} sprat_status;
+
+/* The calling thread's last failure. Valid until that thread's next failure. */
+SPRAT_API const char* sprat_last_error(void);
+
+/* The library's version, as "major.minor.patch". */
+SPRAT_API const char* sprat_version(void);
+
+/* Frees a report returned through a char** argument. */
+SPRAT_API void sprat_text_free(char* text);
+
+/* ---- Values ---- */
+
+/* Element types, numbered as in ONNX. */
+typedef int32_t sprat_dtype;
+enum {
+  SPRAT_UNDEFINED = 0,
+  SPRAT_FLOAT32 = 1,
+  SPRAT_UINT8 = 2,
+  SPRAT_INT8 = 3,
+  SPRAT_UINT16 = 4,
+  SPRAT_INT16 = 5,
+  SPRAT_INT32 = 6,
+  SPRAT_INT64 = 7,
+  SPRAT_STRING = 8,
+  SPRAT_BOOL = 9,
+  SPRAT_FLOAT16 = 10,
+  SPRAT_FLOAT64 = 11,
+  SPRAT_UINT32 = 12,
+  SPRAT_UINT64 = 13,
+  SPRAT_COMPLEX64 = 14,
+  SPRAT_COMPLEX128 = 15,
+  SPRAT_BFLOAT16 = 16
+};
+
+/* NumPy's name for the type, such as "float32"; "unknown" for a number that is not a type. */
+SPRAT_API const char* sprat_dtype_name(sprat_dtype dtype);
+
+/* Bytes in one element; 0 for strings, types narrower than a byte and unknown types. */
+SPRAT_API size_t sprat_dtype_size(sprat_dtype dtype);
+
+typedef enum sprat_kind {
+  SPRAT_TENSOR = 0,
+  SPRAT_SEQUENCE = 1,
+  SPRAT_MAP = 2,
+  SPRAT_OPTIONAL = 3
+} sprat_kind;
+
+/* An input or a result of a run. */
+typedef struct sprat_value sprat_value;
+
+/* Makes a value that refers to the caller's elements, which must outlive it. `byte_strides` has
+ * one entry per axis, of any sign, or is null for row-major order. Sprat never writes to `data`. */
+SPRAT_API sprat_status sprat_tensor_wrap(sprat_dtype dtype, size_t rank, const int64_t* shape,
+                                         const int64_t* byte_strides, const void* data,
+                                         sprat_value** value);
+
+/* Reads a tensor. Any result pointer may be null. `shape` and `data` live as long as the value.
+ * The elements of a run's result are in row-major order, and are the caller's to change. */
+SPRAT_API sprat_status sprat_tensor_get(const sprat_value* value, sprat_dtype* dtype, size_t* rank,
+                                        const int64_t** shape, void** data);
+
+SPRAT_API void sprat_value_free(sprat_value* value);
+
+/* ---- Sources ---- */
+
+/* A model file, opened once. It can be inspected, and made into any number of models. */
+typedef struct sprat_source sprat_source;
+
+typedef struct sprat_source_options {
+  size_t struct_size;
+  const char* external_data; /* folder of the external weights; default: beside the file */
+} sprat_source_options;
+#define SPRAT_SOURCE_OPTIONS_INIT \
+  { sizeof(sprat_source_options), NULL }
+
+/* The file must stay as it is until the source is freed. Models do not need it afterwards. */
+SPRAT_API sprat_status sprat_source_open(const char* path, const sprat_source_options* options,
+                                         sprat_source** source);
+
+/* The bytes are not copied, and must outlive the source. Models do not need them afterwards. */
+SPRAT_API sprat_status sprat_source_open_bytes(const void* bytes, size_t size,
+                                               const sprat_source_options* options,
+                                               sprat_source** source);
+
+/* Describes the file without preparing it, even if it cannot be run. The report is JSON:
+ *   {"format": "onnx", "producer": "...", "opsets": {"ai.onnx": 17},
+ *    "inputs": [{"name": "x", "kind": "tensor", "dtype": "float32", "shape": ["batch", 3, null]}],
+ *    "outputs": [...], "metadata": {"key": "value"}, "operators": {"Conv": 20},
+ *    "tensors": ["name", ...], "parameters": 11689512, "weight_bytes": 46758048,
+ *    "unsupported": ["operator Foo (2 nodes)", ...]}
+ * "shape" is null where the file gives no rank. */
+SPRAT_API sprat_status sprat_source_inspect(const sprat_source* source, char** json);
+
+SPRAT_API void sprat_source_free(sprat_source* source);
+
+/* ---- Models ---- */
+
+/* A model ready to run. Any number of threads may use one at once. */
+typedef struct sprat_model sprat_model;
+
+typedef struct sprat_model_options {
+  size_t struct_size;
+  uint64_t memory_limit; /* bytes; default: the memory that this process may use */
+  int32_t threads;       /* the most that one run uses; default: the CPUs this process may use */
+  int32_t plain;         /* nonzero runs every node as written, on its plain implementation */
+} sprat_model_options;
+#define SPRAT_MODEL_OPTIONS_INIT \
+  { sizeof(sprat_model_options), 0, 0, 0 }
+
+SPRAT_API sprat_status sprat_model_create(const sprat_source* source,
+                                          const sprat_model_options* options, sprat_model** model);
+
+/* Opens the file, makes a model of it and closes it. */
+SPRAT_API sprat_status sprat_model_load(const char* path, const sprat_model_options* options,
+                                        sprat_model** model);
+
+/* No run of the model may be in progress. Results of earlier runs stay valid. */
+SPRAT_API void sprat_model_free(sprat_model* model);
+
+/* What a model declares about one input or output. */
+typedef struct sprat_spec {
+  const char* name;
+  sprat_kind kind;
+  sprat_dtype dtype;
+  int64_t rank;               /* -1 if the file does not say */
+  const int64_t* shape;       /* per axis: the size, or -1 if it varies */
+  const char* const* symbols; /* per axis: the name of a size that varies, or null */
+} sprat_spec;
+
+/* Facts that are fixed at load. Later versions may add fields at the end. */
+typedef struct sprat_model_info {
+  const char* format; /* "onnx" */
+  const char* device; /* "cpu" */
+  int32_t threads;
+  uint64_t memory_limit;
+  size_t input_count;
+  const sprat_spec* const* inputs;
+  size_t output_count;
+  const sprat_spec* const* outputs;
+  size_t metadata_count;
+  const char* const* metadata_keys;
+  const char* const* metadata_values;
+} sprat_model_info;
+
+/* The result belongs to the model and lives as long as it does. */
+SPRAT_API sprat_status sprat_model_get_info(const sprat_model* model,
+                                            const sprat_model_info** info);
+
+/* Counters that change as the model runs, as JSON:
+ *   {"programs_compiled": 2, "shapes_bound": 512, "memory_bytes": 1, "peak_memory_bytes": 1,
+ *    "instruction_set": "AVX2"} */
+SPRAT_API sprat_status sprat_model_statistics(const sprat_model* model, char** json);
+
+/* ---- Running ---- */
+
+/* A null name stands for the model's input at this entry's position. */
+typedef struct sprat_input {
+  const char* name;
+  const sprat_value* value;
+} sprat_input;
+
+typedef struct sprat_run_options {
+  size_t struct_size;
+  double timeout;                  /* seconds; default: none */
+  int (*interrupt)(void* context); /* polled on the calling thread, every 20 ms or so; */
+  void* interrupt_context;         /* the run stops once it returns nonzero */
+  const char* const* outputs;      /* the outputs to return, one name per result; default: all */
+} sprat_run_options;
+#define SPRAT_RUN_OPTIONS_INIT \
+  { sizeof(sprat_run_options), 0.0, NULL, NULL, NULL }
+
+/* Runs the model and stores `result_count` new values, which belong to the caller.
+ * A floating input is rounded to the model's floating type; any other conversion happens only
+ * when no value changes. */
+SPRAT_API sprat_status sprat_model_run(const sprat_model* model, const sprat_run_options* options,
+                                       const sprat_input* inputs, size_t input_count,
+                                       sprat_value** results, size_t result_count);
+
+/* Runs the model once and times each step. The report is JSON:
+ *   {"steps": [{"operator": "ConvNhwc", "nodes": ["conv1", "relu"], "shape": [1, 112, 112, 64],
+ *               "plain": false, "seconds": 0.0012}]} */
+SPRAT_API sprat_status sprat_model_profile(const sprat_model* model,
+                                           const sprat_run_options* options,
+                                           const sprat_input* inputs, size_t input_count,
+                                           char** json);
+
+/* Runs `model` and `reference`, a plain model of the same source, and compares each tensor that
+ * both compute. An error is the largest difference over the reference's largest magnitude, and is
+ * null where shapes, NaNs or infinities differ. The report is JSON:
+ *   {"agrees": false, "tolerance": 0.0001, "tensors_compared": 57,
+ *    "outputs": [{"name": "y", "error": 0.3, "agrees": false}],
+ *    "first_difference": {"operator": "Linear", "nodes": ["fc"], "tensor": "h", "error": 0.2}}
+ * "agrees" is about the outputs; "first_difference" is null when they all agree. */
+SPRAT_API sprat_status sprat_model_check(const sprat_model* model, const sprat_model* reference,
+                                         const sprat_run_options* options,
+                                         const sprat_input* inputs, size_t input_count,
+                                         char** json);
+
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-*,readability-identifier-naming) */
+
+#endif

@@ -1,0 +1,28 @@
+# Each folder is a static library that names the layers and libraries beneath it.
+function(sprat_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  if(NOT sources)
+    add_library(sprat_${name} INTERFACE)
+    target_link_libraries(sprat_${name} INTERFACE ${ARGN})
+    return()
+  endif()
+  add_library(sprat_${name} STATIC ${sources})
+  target_include_directories(sprat_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(sprat_${name} PUBLIC ${ARGN})
+endfunction()
+
+sprat_layer(core fmt::fmt Threads::Threads)
+
+sprat_layer(kernels sprat_core hwy::hwy)
+
+sprat_layer(graph sprat_core)
+
+sprat_layer(ops sprat_graph)
+
+sprat_layer(formats sprat_ops protozero)
+
+sprat_layer(passes sprat_ops)
+
+sprat_layer(cpu sprat_ops sprat_kernels)
+
+sprat_layer(runtime sprat_formats sprat_passes sprat_cpu)

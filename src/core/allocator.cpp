@@ -1,0 +1,75 @@
+#include "core/allocator.h"
+
+#include <atomic>
+#include <utility>
+
+#include "core/error.h"
+#include "core/os.h"
+
+namespace sprat {
+
+struct Ledger {
+  size_t limit = 0;
+  std::atomic<size_t> used = 0;
+  std::atomic<size_t> peak = 0;
+};
+
+namespace {
+
+void charge(Ledger& ledger, size_t bytes, std::string_view purpose) {
+  size_t used = ledger.used;
+  do {
+    if (bytes > ledger.limit - used) {
+      fail(Fault::kLimit,
+           "{} bytes are needed for {}, but the memory limit is {} bytes and {} are in use", bytes,
+           purpose, ledger.limit, used);
+    }
+  } while (!ledger.used.compare_exchange_weak(used, used + bytes));
+  size_t peak = ledger.peak;
+  while (peak < used + bytes && !ledger.peak.compare_exchange_weak(peak, used + bytes)) {
+  }
+}
+
+}  // namespace
+
+Buffer::Buffer(Buffer&& other) noexcept { *this = std::move(other); }
+
+Buffer& Buffer::operator=(Buffer&& other) noexcept {
+  if (this == &other) return *this;
+  hand_over();
+  os::release(data_, size_);
+  data_ = std::exchange(other.data_, nullptr);
+  size_ = std::exchange(other.size_, 0);
+  ledger_ = std::move(other.ledger_);
+  return *this;
+}
+
+Buffer::~Buffer() {
+  hand_over();
+  os::release(data_, size_);
+}
+
+void Buffer::hand_over() {
+  if (ledger_) ledger_->used -= size_;
+  ledger_.reset();
+}
+
+Allocator::Allocator(size_t limit) : ledger_(std::make_shared<Ledger>()) { ledger_->limit = limit; }
+
+Buffer Allocator::allocate(size_t bytes, std::string_view purpose) const {
+  charge(*ledger_, bytes, purpose);
+  Buffer buffer;
+  buffer.size_ = bytes;
+  buffer.ledger_ = ledger_;
+  buffer.data_ = os::acquire(bytes, kAlignment);
+  if (buffer.data_ == nullptr) {
+    fail(Fault::kLimit, "the system has no {} bytes free for {}", bytes, purpose);
+  }
+  return buffer;
+}
+
+size_t Allocator::limit() const { return ledger_->limit; }
+size_t Allocator::used() const { return ledger_->used; }
+size_t Allocator::peak() const { return ledger_->peak; }
+
+}  // namespace sprat

@@ -1,0 +1,14 @@
+// The stated limits, each far above real use. docs/limits.md lists them for users.
+#pragma once
+
+#include <cstddef>
+
+namespace sprat::limits {
+
+inline constexpr size_t kRank = 32;
+inline constexpr int kThreads = 1024;
+
+// Graphs within graphs, and types within types.
+inline constexpr int kNesting = 64;
+
+}  // namespace sprat::limits

@@ -1,0 +1,230 @@
+#include "core/os.h"
+
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+#include <fstream>
+#include <system_error>
+#include <thread>
+#include <vector>
+
+#include "core/checked.h"
+#include "core/error.h"
+
+namespace sprat::os {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The folders of this process's cgroup and of its ancestors, any of which can set a limit.
+// Version 2 has one tree, listed with no controller; version 1 has a tree for each controller.
+std::vector<fs::path> cgroup_folders(const std::string& controller) {
+  std::vector<fs::path> folders;
+  std::ifstream list("/proc/self/cgroup");
+  for (std::string id, names, group; std::getline(list, id, ':') &&
+                                     std::getline(list, names, ':') && std::getline(list, group);) {
+    if (!names.empty() && ("," + names + ",").find("," + controller + ",") == std::string::npos) {
+      continue;
+    }
+    folders.push_back(fs::path("/sys/fs/cgroup") / names);
+    for (const fs::path& part : fs::path(group).relative_path()) {
+      folders.push_back(folders.back() / part);
+    }
+  }
+  return folders;
+}
+
+// The positive numbers at the start of a file. "max" and -1, which mean no limit, give none.
+std::vector<int64_t> numbers_in(const fs::path& path) {
+  std::vector<int64_t> numbers;
+  std::ifstream file(path);
+  for (int64_t number = 0; file >> number && number > 0;) numbers.push_back(number);
+  return numbers;
+}
+
+constexpr size_t kHugePage = size_t{2} << 20;
+
+// Below this size the C library recycles memory without asking the kernel for fresh pages.
+constexpr size_t kMapThreshold = kHugePage;
+
+// A mapping that starts on a huge page's boundary, so that the kernel can back it with them.
+void* map_aligned(size_t bytes) {
+  const size_t length = round_up(bytes, static_cast<size_t>(sysconf(_SC_PAGESIZE)));
+  size_t space = checked_add(length, kHugePage);
+  void* const start =
+      mmap(nullptr, space, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) return nullptr;
+  void* aligned = start;
+  std::align(kHugePage, length, aligned, space);
+  const size_t skipped = length + kHugePage - space;
+  if (skipped > 0) munmap(start, skipped);
+  munmap(static_cast<std::byte*>(aligned) + length, space - length);
+  madvise(aligned, length, MADV_HUGEPAGE);
+  return aligned;
+}
+
+#if defined(__x86_64__)
+constexpr uint64_t kIeeeMode = 0x1F80;   // MXCSR: every exception masked
+constexpr uint64_t kFlushBits = 0x8040;  // flush to zero, denormals are zero
+uint64_t float_mode() { return __builtin_ia32_stmxcsr(); }
+void set_float_mode(uint64_t mode) { __builtin_ia32_ldmxcsr(static_cast<uint32_t>(mode)); }
+#elif defined(__aarch64__)
+constexpr uint64_t kIeeeMode = 0;
+constexpr uint64_t kFlushBits = uint64_t{1} << 24;  // FPCR.FZ
+uint64_t float_mode() {
+  uint64_t mode = 0;
+  asm volatile("mrs %0, fpcr" : "=r"(mode));
+  return mode;
+}
+void set_float_mode(uint64_t mode) { asm volatile("msr fpcr, %0" : : "r"(mode)); }
+#else
+#error "Sprat runs on x86-64 and aarch64"
+#endif
+
+[[noreturn]] void cannot_read(const fs::path& path, const std::string& cause) {
+  fail(Fault::kModel, "cannot read \"{}\": {}", path.string(), cause);
+}
+
+std::string last_error() { return std::generic_category().message(errno); }
+
+}  // namespace
+
+int usable_cpus() {
+  cpu_set_t set;
+  int64_t cpus = sched_getaffinity(0, sizeof(set), &set) == 0
+                     ? CPU_COUNT(&set)
+                     : static_cast<int64_t>(std::thread::hardware_concurrency());
+  for (const fs::path& folder : cgroup_folders("cpu")) {
+    std::vector<int64_t> quota;
+    for (const char* name : {"cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us"}) {
+      for (const int64_t number : numbers_in(folder / name)) quota.push_back(number);
+    }
+    if (quota.size() == 2) cpus = std::min(cpus, divide_up(quota[0], quota[1]));
+  }
+  return static_cast<int>(std::max<int64_t>(cpus, 1));
+}
+
+size_t usable_memory() {
+  int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  for (const fs::path& folder : cgroup_folders("memory")) {
+    for (const char* name : {"memory.max", "memory.limit_in_bytes"}) {
+      for (const int64_t limit : numbers_in(folder / name)) bytes = std::min(bytes, limit);
+    }
+  }
+  return bytes;
+}
+
+CacheSizes cache_sizes() {
+  // The C library does not know the sizes on every CPU; the defaults are those of a small core.
+  const auto size_or = [](int name, size_t otherwise) {
+    const int64_t size = sysconf(name);
+    return size > 0 ? static_cast<size_t>(size) : otherwise;
+  };
+  static const CacheSizes sizes{size_or(_SC_LEVEL1_DCACHE_SIZE, size_t{32} << 10),
+                                size_or(_SC_LEVEL2_CACHE_SIZE, size_t{256} << 10)};
+  return sizes;
+}
+
+std::optional<std::string> environment(const char* name) {
+  const char* value = std::getenv(name);
+  if (value == nullptr) return std::nullopt;
+  return value;
+}
+
+void* acquire(size_t bytes, size_t alignment) {
+  if (bytes >= kMapThreshold) return map_aligned(bytes);
+  return std::aligned_alloc(alignment, round_up(std::max<size_t>(bytes, 1), alignment));
+}
+
+void release(void* memory, size_t bytes) {
+  if (memory != nullptr && bytes >= kMapThreshold) {
+    munmap(memory, bytes);
+  } else {
+    std::free(memory);
+  }
+}
+
+void wait(const std::atomic<uint32_t>& word, uint32_t expected) {
+  syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, expected, nullptr, nullptr, 0);
+}
+
+void wake(const std::atomic<uint32_t>& word) {
+  syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, 1, nullptr, nullptr, 0);
+}
+
+void relax() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#else
+  asm volatile("yield");
+#endif
+}
+
+void start_thread(void (*body)(void*), void* argument) {
+  // A thread inherits its creator's mask. The host's signals must reach the host's own threads.
+  sigset_t all;
+  sigset_t saved;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &saved);
+  try {
+    std::thread thread(body, argument);
+    pthread_setname_np(thread.native_handle(), "sprat");
+    thread.detach();
+  } catch (const std::exception&) {
+    // Fewer threads are slower, not wrong.
+  }
+  pthread_sigmask(SIG_SETMASK, &saved, nullptr);
+}
+
+void on_fork(void (*handler)()) { pthread_atfork(nullptr, nullptr, handler); }
+
+FloatMode::FloatMode(Denormals denormals) : saved_(float_mode()) {
+  set_float_mode(denormals == Denormals::kFlush ? kIeeeMode | kFlushBits : kIeeeMode);
+}
+
+FloatMode::~FloatMode() { set_float_mode(saved_); }
+
+// O_NONBLOCK, or opening a named pipe would wait for a writer.
+MappedFile::MappedFile(const fs::path& path)
+    : path_(path), descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+  if (descriptor_ < 0) cannot_read(path, last_error());
+  const auto give_up = [&](const std::string& cause) {
+    close(descriptor_);
+    cannot_read(path, cause);
+  };
+  struct stat status {};
+  if (fstat(descriptor_, &status) != 0) give_up(last_error());
+  if (S_ISDIR(status.st_mode)) give_up("it is a folder");
+  if (!S_ISREG(status.st_mode)) give_up("it is not a regular file");
+  if (status.st_size == 0) return;
+  const void* start = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, descriptor_, 0);
+  if (start == MAP_FAILED) give_up(last_error());
+  bytes_ = {static_cast<const std::byte*>(start), static_cast<size_t>(status.st_size)};
+}
+
+MappedFile::~MappedFile() {
+  if (!bytes_.empty()) munmap(const_cast<std::byte*>(bytes_.data()), bytes_.size());
+  close(descriptor_);
+}
+
+void MappedFile::read(std::span<const std::byte> part, void* target) const {
+  for (size_t done = 0; done < part.size();) {
+    const ssize_t count = pread(descriptor_, static_cast<std::byte*>(target) + done,
+                                part.size() - done, part.data() + done - bytes_.data());
+    if (count < 0 && errno == EINTR) continue;
+    if (count <= 0) cannot_read(path_, count < 0 ? last_error() : "it shrank while being read");
+    done += count;
+  }
+}
+
+}  // namespace sprat::os

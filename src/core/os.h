@@ -1,0 +1,79 @@
+// Every call to the operating system. A port to another one rewrites os.cpp alone.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+
+namespace sprat::os {
+
+// CPUs that this process may use, given its affinity and its cgroup's quota.
+int usable_cpus();
+
+// Bytes that this process may use, given the machine and its cgroup.
+size_t usable_memory();
+
+// Bytes of data cache that one core has at each level.
+struct CacheSizes {
+  size_t level1;
+  size_t level2;
+};
+CacheSizes cache_sizes();
+
+std::optional<std::string> environment(const char* name);
+
+// Null if there is no memory. `release` takes the same size, and accepts null.
+void* acquire(size_t bytes, size_t alignment);
+void release(void* memory, size_t bytes);
+
+// Sleeps if `word` still holds `expected`. May return early.
+void wait(const std::atomic<uint32_t>& word, uint32_t expected);
+void wake(const std::atomic<uint32_t>& word);
+
+// Tells the core that this thread is spinning.
+void relax();
+
+// Starts a thread that never ends and takes no signals, unless the system refuses.
+void start_thread(void (*body)(void*), void* argument);
+
+// Has `handler` called in the child of every later fork.
+void on_fork(void (*handler)());
+
+// Sets the thread's floating-point mode for a scope: round to nearest, no traps.
+class FloatMode {
+ public:
+  enum class Denormals { kKeep, kFlush };
+
+  explicit FloatMode(Denormals denormals);
+  FloatMode(const FloatMode&) = delete;
+  FloatMode& operator=(const FloatMode&) = delete;
+  ~FloatMode();
+
+ private:
+  uint64_t saved_;
+};
+
+// A regular file's bytes, read only. Failures are model errors that name the file.
+class MappedFile {
+ public:
+  explicit MappedFile(const std::filesystem::path& path);
+  MappedFile(const MappedFile&) = delete;
+  MappedFile& operator=(const MappedFile&) = delete;
+  ~MappedFile();
+
+  std::span<const std::byte> bytes() const { return bytes_; }
+
+  // Copies `part` of bytes() without mapping its pages in, so that a weight is resident once.
+  void read(std::span<const std::byte> part, void* target) const;
+
+ private:
+  std::filesystem::path path_;
+  int descriptor_;
+  std::span<const std::byte> bytes_;
+};
+
+}  // namespace sprat::os

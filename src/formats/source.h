@@ -1,0 +1,60 @@
+// A model file, whatever its format.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace sprat {
+
+// What a file says about itself.
+struct Description {
+  std::string format;
+  std::string producer;
+  std::map<std::string, int64_t> opsets;
+  std::vector<Spec> inputs;
+  std::vector<Spec> outputs;
+  std::map<std::string, std::string> metadata;
+  std::map<std::string, int64_t> operators;  // How many nodes use each.
+  std::vector<std::string> tensors;
+  int64_t parameters = 0;
+  int64_t weight_bytes = 0;
+  std::vector<std::string> unsupported;  // Each reason why the model cannot be run.
+};
+
+class Source {
+ public:
+  Source() = default;
+  Source(const Source&) = delete;
+  Source& operator=(const Source&) = delete;
+  virtual ~Source() = default;
+
+  // For messages: the path in quotes, or "the model".
+  virtual const std::string& label() const = 0;
+
+  // Reads no weights.
+  virtual Description describe(const OperatorTable& operators) const = 0;
+
+  // A graph that owns its weights and no longer needs the source. Its values have no types yet,
+  // constants aside. If anything is unsupported, one model error names it all. Thread-safe.
+  virtual Graph read(const OperatorTable& operators, const Allocator& allocator) const = 0;
+};
+
+struct SourceOptions {
+  std::optional<std::filesystem::path> external_data;
+};
+
+// The format is recognised from the content.
+std::unique_ptr<Source> open_source(const std::filesystem::path& path,
+                                    const SourceOptions& options);
+
+// The bytes must outlive the source.
+std::unique_ptr<Source> open_source(std::span<const std::byte> bytes, const SourceOptions& options);
+
+}  // namespace sprat

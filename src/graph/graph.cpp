@@ -1,0 +1,155 @@
+#include "graph/graph.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/limits.h"
+
+namespace sprat {
+namespace {
+
+bool is_unused(const Node& node) {
+  return std::all_of(node.outputs.begin(), node.outputs.end(), [](const Value* output) {
+    return output == nullptr || output->use_count() == 0;
+  });
+}
+
+void drop_use(Value& value, const Node& user) {
+  // Rewrites mostly remove what they have just added, so look from the back.
+  *std::find(value.users.rbegin(), value.users.rend(), &user) = value.users.back();
+  value.users.pop_back();
+}
+
+}  // namespace
+
+void Value::set_type(DType new_dtype, Dims new_shape) {
+  if (new_shape.size() > limits::kRank) {
+    fail(Fault::kLimit, "a tensor has {} axes, but the limit is {}", new_shape.size(),
+         limits::kRank);
+  }
+  dtype = new_dtype;
+  shape = std::move(new_shape);
+}
+
+Dims Value::known_integers() const {
+  if (FloatTypes::contains(dtype)) {
+    fail(Fault::kModel, "tensor \"{}\" is {}, but must hold integers", name, name_of(dtype));
+  }
+  if (sizes) return *sizes;
+  if (constant) return to_dims(constant->tensor().to_vector<int64_t>());
+  fail(Fault::kModel,
+       "a size depends on the data in tensor \"{}\"; only sizes that follow from the inputs' "
+       "shapes are supported",
+       name);
+}
+
+std::optional<double> Value::scalar() const {
+  if (!constant || element_count(constant->shape()) != 1) return std::nullopt;
+  return constant->tensor().to_vector<double>().front();
+}
+
+bool Node::is(std::string_view name) const {
+  return op->name == name && (op->domain.empty() || op->domain == kFusedDomain);
+}
+
+void blame(const Node& node, const Error& error) {
+  if (error.fault() == Fault::kCancelled) throw error;
+  fail(error.fault(), "node{} \"{}\" ({}): {}", node.origin.size() > 1 ? "s" : "",
+       fmt::format("{}", fmt::join(node.origin, "\", \"")), node.op->name, error.what());
+}
+
+Value* Graph::add_input(Spec spec) {
+  Value* value = add_value(spec.name);
+  value->kind = spec.kind;
+  inputs_.push_back({std::move(spec), value});
+  return value;
+}
+
+void Graph::add_output(Spec spec, Value* value) {
+  ++value->output_uses;
+  outputs_.push_back({std::move(spec), value});
+}
+
+Value* Graph::add_value(std::string name) {
+  Value& value = values_.emplace_back();
+  value.name = std::move(name);
+  return &value;
+}
+
+Value* Graph::add_constant(Tensor tensor, std::string name) {
+  return add_constant(std::make_shared<const Constant>(std::move(tensor)), std::move(name));
+}
+
+Value* Graph::add_constant(std::shared_ptr<const Constant> constant, std::string name) {
+  Value* value = add_value(std::move(name));
+  value->set_type(constant->dtype(), to_dims(constant->shape()));
+  value->constant = std::move(constant);
+  return value;
+}
+
+Node& Graph::add_node(const Operator& op, std::vector<Value*> inputs, std::vector<Value*> outputs,
+                      Attributes attributes, std::vector<std::string> origin, Node* before) {
+  const auto place = nodes_.emplace(before != nullptr ? before->place_ : nodes_.end());
+  Node& node = *place;
+  node.place_ = place;
+  node.op = &op;
+  node.inputs = std::move(inputs);
+  node.outputs = std::move(outputs);
+  node.attributes = std::move(attributes);
+  node.origin = std::move(origin);
+  for (Value* input : node.inputs) {
+    if (input != nullptr) input->users.push_back(&node);
+  }
+  for (Value* output : node.outputs) {
+    if (output != nullptr) output->producer = &node;
+  }
+  return node;
+}
+
+void Graph::replace(Value* from, Value* to) {
+  if (to->name.empty()) {
+    to->name = from->name;
+    to->file_axes = from->file_axes;
+  }
+  for (Node* user : std::exchange(from->users, {})) {
+    *std::find(user->inputs.begin(), user->inputs.end(), from) = to;
+    to->users.push_back(user);
+  }
+  if (from->output_uses == 0) return;
+  to->output_uses += std::exchange(from->output_uses, 0);
+  for (Port& output : outputs_) {
+    if (output.value == from) output.value = to;
+  }
+}
+
+void Graph::remove_if_unused(Node& node) {
+  if (!is_unused(node)) return;
+  for (std::vector<Node*> dead{&node}; !dead.empty();) {
+    Node& next = *dead.back();
+    dead.pop_back();
+    for (Value* input : next.inputs) {
+      if (input == nullptr) continue;
+      drop_use(*input, next);
+      if (input->use_count() > 0) continue;
+      input->constant.reset();
+      if (input->producer != nullptr && is_unused(*input->producer)) {
+        dead.push_back(input->producer);
+      }
+    }
+    for (Value* output : next.outputs) {
+      if (output != nullptr) output->producer = nullptr;
+    }
+    nodes_.erase(next.place_);
+  }
+}
+
+void Graph::remove_unused() {
+  // Removing a node only ever removes earlier ones with it.
+  for (auto next = nodes_.begin(); next != nodes_.end();) remove_if_unused(*next++);
+  for (Value& value : values_) {
+    if (value.use_count() == 0) value.constant.reset();
+  }
+}
+
+}  // namespace sprat

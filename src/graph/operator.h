@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstddef>
+#include <limits>
+#include <map>
+#include <span>
+#include <string_view>
+#include <utility>
+
+#include "graph/dim.h"
+
+namespace sprat {
+
+struct Node;
+class Site;
+struct Step;
+
+// The domain of the operators that only rewrites make. No file may name it.
+inline constexpr std::string_view kFusedDomain = "sprat";
+
+struct Arity {
+  static constexpr size_t kAny = std::numeric_limits<size_t>::max();
+
+  size_t least = 1;
+  size_t most = 1;
+};
+
+// How an operator's outputs come from its inputs, as far as general code can use it.
+enum class Flow {
+  kOther,
+  kElementwise,  // Each element comes from those at its place in the broadcast inputs.
+  kReshape,      // The output is the first input's bytes, so there is no step.
+  kMovesFirst,   // Outputs are copies of the first input's elements, picked by the other inputs.
+  kMovesAll,     // Outputs are copies of all inputs' elements.
+};
+
+// An operator has the meaning of its newest opset; readers translate older ones.
+struct Operator {
+  std::string_view domain = {};
+  std::string_view name;
+
+  // The first `least` inputs and outputs are present; later ones may be null, unless there can be
+  // any number of them.
+  Arity inputs = {};
+  Arity outputs = {};
+
+  // The names that a file may use, separated by spaces. Any other is refused.
+  std::string_view attributes = {};
+
+  Flow flow = Flow::kOther;
+
+  // The shape rule. Checks types, sizes and attributes, so that no implementation has to, and sets
+  // the outputs' types and shapes. Sizes that do not fit are input errors; the rest, model errors.
+  void (*infer)(Node& node) = nullptr;
+
+  // The plain implementation. Null for reshapes, fused operators, and those whose rule gives the
+  // result.
+  Step (*bind)(const Site& site) = nullptr;
+
+  // For an elementwise operator on integers or booleans: one element of its result, computed on
+  // sizes. Empty declines.
+  std::optional<Dim> (*on_sizes)(const Node& node, std::span<const Dim> operands) = nullptr;
+};
+
+class OperatorTable {
+ public:
+  // The operators must outlive the table.
+  void add(std::span<const Operator> operators);
+
+  // Null if there is none. ONNX's own domain is "".
+  const Operator* find(std::string_view domain, std::string_view name) const;
+
+  // An operator of ONNX's own domain, or a fused one, that must exist.
+  const Operator& builtin(std::string_view name) const;
+
+ private:
+  std::map<std::pair<std::string_view, std::string_view>, const Operator*> operators_;
+};
+
+}  // namespace sprat
