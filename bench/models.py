@@ -1,0 +1,64 @@
+"""The models that are timed and tested: fetched by name, or built once into a cache."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import onnx
+from huggingface_hub import hf_hub_download
+from onnx import helper, numpy_helper
+
+from bench import exports
+
+CACHE = Path(os.environ.get("SPRAT_MODEL_CACHE") or Path(__file__).parents[1] / ".cache")
+
+
+def _perceptron(path: Path) -> None:
+    """Three layers, so small that the cost of a call is most of its time."""
+    random = np.random.default_rng(0)
+    nodes, weights, value = [], [], "x"
+    for layer, (columns, rows) in enumerate([(32, 64), (64, 64), (64, 10)]):
+        if layer > 0:
+            nodes.append(helper.make_node("Relu", [value], [value := f"active{layer}"]))
+        matrix = random.standard_normal((rows, columns), np.float32) / columns**0.5
+        bias = random.standard_normal(rows, np.float32)
+        names = [f"weight{layer}", f"bias{layer}"]
+        weights += map(numpy_helper.from_array, (matrix, bias), names)
+        nodes.append(helper.make_node("Gemm", [value, *names], [value := f"y{layer}"], transB=1))
+    x = helper.make_tensor_value_info("x", onnx.TensorProto.FLOAT, ["batch", 32])
+    y = helper.make_tensor_value_info(value, onnx.TensorProto.FLOAT, ["batch", 10])
+    graph = helper.make_graph(nodes, "perceptron", [x], [y], weights)
+    opsets = [helper.make_opsetid("", 17)]
+    onnx.save(helper.make_model(graph, opset_imports=opsets, ir_version=8), path)
+
+
+# Name -> repository and file on Hugging Face.
+PUBLISHED = {
+    "minilm": ("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"),
+}
+
+# Name -> a function that writes the file.
+BUILT: dict[str, Callable[[Path], None]] = {
+    "resnet18": partial(exports.pretrained_timm, "resnet18.a1_in1k"),
+    "resnet50": partial(exports.pretrained_timm, "resnet50.a1_in1k"),
+    "mobilenet_v2": partial(exports.seeded_torchvision, "mobilenet_v2"),
+    "efficientnet_b0": partial(exports.seeded_torchvision, "efficientnet_b0"),
+    "perceptron": _perceptron,
+}
+
+
+def model_path(name: str) -> Path:
+    if name in PUBLISHED:
+        return Path(hf_hub_download(*PUBLISHED[name]))
+    path = CACHE / f"{name}.onnx"
+    if not path.exists():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        # An interrupted export must not leave a file that the next run would trust.
+        with TemporaryDirectory(dir=CACHE) as folder:
+            unfinished = Path(folder, path.name)
+            BUILT[name](unfinished)
+            unfinished.replace(path)
+    return path

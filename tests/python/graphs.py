@@ -1,0 +1,48 @@
+"""Builds small ONNX models for tests."""
+
+import numpy as np
+from onnx import helper, numpy_helper
+
+
+def node(op_type, inputs, outputs, **attributes):
+    """A node. Names come as a list, or as one string with spaces between them."""
+    return helper.make_node(op_type, _names(inputs), _names(outputs), **attributes)
+
+
+def make_model(nodes, inputs, outputs, constants=None, *, opset=17, metadata=None):
+    """A ModelProto.
+
+    `inputs` maps each name to an example array or to (dtype, shape), where an axis is a size, a
+    symbol or None. `outputs` is the same, or just the names. `constants` maps names to arrays.
+    """
+    if not isinstance(outputs, dict):
+        outputs = dict.fromkeys(_names(outputs))
+    graph = helper.make_graph(
+        nodes,
+        "test",
+        [_declare(name, spec) for name, spec in inputs.items()],
+        [_declare(name, spec) for name, spec in outputs.items()],
+        [numpy_helper.from_array(np.asarray(v), name) for name, v in (constants or {}).items()],
+    )
+    opsets = [helper.make_opsetid("", opset)]
+    ir_version = max(7, helper.find_min_ir_version_for(opsets))
+    model = helper.make_model(graph, opset_imports=opsets, ir_version=ir_version)
+    helper.set_model_props(model, metadata or {})
+    return model
+
+
+def floats(*shape, seed=0):
+    """Seeded float32 values from the standard normal distribution."""
+    return np.random.default_rng([seed, *shape]).standard_normal(shape, dtype=np.float32)
+
+
+def _names(names):
+    return names.split() if isinstance(names, str) else list(names)
+
+
+def _declare(name, spec):
+    if spec is None:
+        return helper.make_empty_tensor_value_info(name)
+    dtype, shape = spec if isinstance(spec, tuple) else (spec.dtype, spec.shape)
+    element = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+    return helper.make_tensor_value_info(name, element, shape)

@@ -1,0 +1,32 @@
+"""ONNX Runtime as the oracle, and the two ways in which results are compared."""
+
+import numpy as np
+import onnxruntime
+
+from bench.agreement import disagreements
+
+
+def oracle(source):
+    """A function from inputs to outputs by name, on ONNX Runtime with its rewrites off."""
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.log_severity_level = 3
+    model = source.SerializeToString() if hasattr(source, "SerializeToString") else str(source)
+    session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    names = [output.name for output in session.get_outputs()]
+    return lambda inputs: dict(zip(names, session.run(None, inputs), strict=True))
+
+
+def assert_agrees(actual, expected):
+    """Same names, types and shapes; floats within 1e-4 of each output's largest; the rest exact."""
+    assert disagreements(actual, expected) == []
+
+
+def assert_same_bits(actual, expected):
+    assert list(actual) == list(expected)
+    for name, array in actual.items():
+        other = np.asarray(expected[name])
+        assert (array.dtype, array.shape) == (other.dtype, other.shape), name
+        same_bits = array.tobytes() == other.tobytes()
+        assert same_bits, f"{name} differs in {np.sum(array != other)} of {array.size} elements"
