@@ -12,24 +12,6 @@ void infer_given_shape(Node& node) {
   node.output()->set_type(node.input(0)->dtype, node.attributes.get<Dims>("shape"));
 }
 
-void infer_linear(Node& node) {
-  const Value& x = *node.input(0);
-  const Value& weights = *node.input(kWeightsInput);
-  const int64_t transposed = node.attributes.get<int64_t>("transposed", 0);
-  if (x.dtype != DType::kFloat32) {
-    fail(Fault::kModel, "cannot multiply {} by float32", name_of(x.dtype));
-  }
-  // A Gemm takes only matrices, and so does the Linear that stands for it.
-  const bool rank_fits = node.attributes.has("matrix_only") ? x.rank() == 2 : x.rank() > 0;
-  if (!rank_fits || x.shape.back() != weights.shape[transposed]) {
-    fail(Fault::kInput, "cannot multiply shape {} by weights of shape {}", to_string(x.shape),
-         to_string(weights.shape));
-  }
-  Dims shape = x.shape;
-  shape.back() = weights.shape[1 - transposed];
-  node.output()->set_type(x.dtype, std::move(shape));
-}
-
 constexpr Operator fused(std::string_view name, Arity inputs) {
   return {.domain = kFusedDomain, .name = name, .inputs = inputs, .infer = infer_given_shape};
 }
@@ -37,7 +19,7 @@ constexpr Operator fused(std::string_view name, Arity inputs) {
 constexpr std::array kOperators{
     Operator{
         .domain = kFusedDomain, .name = "View", .flow = Flow::kReshape, .infer = infer_given_shape},
-    Operator{.domain = kFusedDomain, .name = "Linear", .inputs = {2, 4}, .infer = infer_linear},
+    fused("Linear", {2, 4}),
     fused("ConvNhwc", {2, 4}),
     fused("MaxPoolNhwc", {1, 1}),
     fused("AveragePoolNhwc", {1, 1}),

@@ -10,7 +10,7 @@
 //
 // ConvNhwc(x [N, H, W, C], weights [M, C / group, KH, KW], bias [M]?, residual [N, OH, OW, M]?)
 //   activation(convolution + bias + residual), with constant weights and bias, the attribute
-//   "group" and a window (ops/window.h).
+//   "group" and a window (ops/window.h). Weights of a 1-D convolution have no KH axis.
 //
 // MaxPoolNhwc(x), AveragePoolNhwc(x)
 //   ONNX's pooling on [N, H, W, C], with a window and, for averages, "count_include_pad". Under

@@ -1,0 +1,62 @@
+// Computes, once, every node whose inputs are all constant.
+#include <algorithm>
+
+#include "core/checked.h"
+#include "graph/evaluate.h"
+#include "passes/folding.h"
+#include "passes/passes.h"
+
+namespace sprat::passes {
+namespace {
+
+size_t total_bytes(const std::vector<Value*>& values) {
+  size_t bytes = 0;
+  for (const Value* value : values) {
+    if (value != nullptr) bytes = checked_add(bytes, byte_size(*value, DimValues()));
+  }
+  return bytes;
+}
+
+}  // namespace
+
+bool has_only_constant_inputs(const Node& node) {
+  return std::all_of(node.inputs.begin(), node.inputs.end(),
+                     [](const Value* input) { return input == nullptr || input->constant; });
+}
+
+bool fold_constant_node(Graph& graph, Node& node, size_t most_bytes) {
+  const bool is_free = node.op->flow == Flow::kReshape;
+  if (!is_free && (node.op->bind == nullptr || total_bytes(node.outputs) > most_bytes)) {
+    return false;
+  }
+  std::vector<std::optional<Tensor>> inputs(node.inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (node.inputs[i] != nullptr) inputs[i] = node.inputs[i]->constant->tensor();
+  }
+  const std::vector<std::optional<Tensor>> results = evaluate(node, inputs, graph.allocator());
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (results[i]) graph.replace(node.outputs[i], graph.add_constant(*results[i]));
+  }
+  return true;
+}
+
+void fold_constants(Graph& graph) {
+  for (auto next = graph.nodes().begin(); next != graph.nodes().end();) {
+    Node& node = *next++;
+    if (node.is("Identity")) {
+      graph.replace(node.output(), node.input(0));
+    } else if (has_only_constant_inputs(node)) {
+      infer(node);
+      const size_t most_bytes = std::max(kSmallConstantBytes, total_bytes(node.inputs));
+      if (!fold_constant_node(graph, node, most_bytes) && !fold_size_node(graph, node)) {
+        // Until the graph is specialised, only constants have types.
+        for (Value* output : node.outputs) {
+          if (output != nullptr) output->set_type(DType::kUndefined, {});
+        }
+      }
+    }
+    graph.remove_if_unused(node);
+  }
+}
+
+}  // namespace sprat::passes

@@ -1,0 +1,92 @@
+// Moves Transposes toward the outputs, past nodes that work in any layout, until they meet and
+// cancel.
+#include <algorithm>
+#include <map>
+
+#include "passes/builders.h"
+#include "passes/passes.h"
+
+namespace sprat::passes {
+namespace {
+
+const Ints* axes_of(const Value* value) {
+  const Node* node = value != nullptr ? made_by(value, "Transpose") : nullptr;
+  return node != nullptr ? &node->attributes.get<Ints>("perm") : nullptr;
+}
+
+// Whether the form of `value` before a Transpose by `axes` is there for the taking.
+bool is_free_to_undo(const Value* value, const Ints& axes) {
+  if (value == nullptr || (axes_of(value) != nullptr && *axes_of(value) == axes)) return true;
+  Dims shape = value->shape;
+  shape.insert(shape.begin(), axes.size() - shape.size(), 1);
+  return moves_nothing(shape, inverse_permutation(axes));
+}
+
+// Emits the root again on its inputs as they were before `axes`, and transposes each result.
+// Operands from `moved` on, such as a Split's sizes, have no layout.
+Value* emit_before(Match& m, const Ints& axes, size_t moved, Attributes attributes) {
+  const Node& node = m.root();
+  std::vector<Value*> inputs = node.inputs;
+  const auto free = [&](const Value* input) { return is_free_to_undo(input, axes); };
+  if (!std::all_of(inputs.begin(), inputs.begin() + moved, free)) return nullptr;
+  for (Value*& input : std::span(inputs).first(moved)) {
+    if (input == nullptr || input->rank() == 0) continue;
+    input = transpose(m, with_rank(m, input, axes.size()), inverse_permutation(axes));
+  }
+  const Node& sunk =
+      m.emit(*node.op, std::move(inputs), std::move(attributes), node.outputs.size());
+  Value* first = nullptr;
+  for (size_t i = 0; i < node.outputs.size(); ++i) {
+    sunk.output(i)->name = node.output(i)->name;
+    sunk.output(i)->file_axes =
+        node.output(i)->file_axes.empty() ? axes : permuted(axes, node.output(i)->file_axes);
+    Value* result = transpose(m, sunk.output(i), axes);
+    if (i == 0) {
+      first = result;
+    } else {
+      m.graph().replace(node.output(i), result);
+    }
+  }
+  return first;
+}
+
+Value* sink(Match& m) {
+  const Node& node = m.root();
+  if (node.is("Transpose")) {
+    if (axes_of(node.input(0)) == nullptr) return nullptr;
+    return transpose(m, node.input(0), *axes_of(node.output()));
+  }
+  if (node.is("Concat") || node.is("Split")) {
+    const Ints* axes = axes_of(node.input(0));
+    if (axes == nullptr || std::count(node.outputs.begin(), node.outputs.end(), nullptr) > 0) {
+      return nullptr;
+    }
+    Attributes attributes = node.attributes;
+    attributes.set("axis", (*axes)[attributes.get<int64_t>("axis")]);
+    return emit_before(m, *axes, node.is("Concat") ? node.inputs.size() : 1, std::move(attributes));
+  }
+  if (node.op->flow != Flow::kElementwise) return nullptr;
+  // Past a broadcast, the Transpose would have more to move.
+  for (const Value* input : node.inputs) {
+    if (axes_of(input) != nullptr && always_equal(input->shape, node.output()->shape)) {
+      return emit_before(m, *axes_of(input), node.inputs.size(), node.attributes);
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+void sink_transposes(Graph& graph) {
+  rewrite(graph, any(), sink);
+
+  std::map<std::pair<const Value*, Ints>, Value*> seen;
+  const Pattern x = any();
+  rewrite(graph, op("Transpose", x), [&](Match& m) {
+    Value* output = m.root().output();
+    const auto [entry, is_new] = seen.try_emplace({m[x], *axes_of(output)}, output);
+    return is_new ? nullptr : entry->second;
+  });
+}
+
+}  // namespace sprat::passes

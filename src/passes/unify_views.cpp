@@ -1,0 +1,26 @@
+// Turns every node that leaves the elements in their order into one View, or into nothing.
+#include "passes/builders.h"
+#include "passes/passes.h"
+
+namespace sprat::passes {
+namespace {
+
+bool keeps_elements(const Node& node) {
+  if (node.op->flow == Flow::kReshape) return true;
+  const Value* input = node.input(0);
+  if (node.is("Transpose")) return moves_nothing(input->shape, node.attributes.get<Ints>("perm"));
+  if (node.is("Expand")) return product(input->shape).is_always(product(node.output()->shape));
+  if (node.is("Cast")) return input->dtype == node.output()->dtype;
+  return node.is("Concat") && node.inputs.size() == 1;
+}
+
+}  // namespace
+
+void unify_views(Graph& graph) {
+  rewrite(graph, any(), [](Match& m) {
+    const Node& node = m.root();
+    return keeps_elements(node) ? view(m, node.input(0), node.output()->shape) : nullptr;
+  });
+}
+
+}  // namespace sprat::passes
