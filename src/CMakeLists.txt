@@ -26,3 +26,14 @@ sprat_layer(passes sprat_ops)
 sprat_layer(cpu sprat_ops sprat_kernels)
 
 sprat_layer(runtime sprat_formats sprat_passes sprat_cpu)
+
+file(GLOB capi_sources CONFIGURE_DEPENDS capi/*.cpp)
+add_library(sprat SHARED ${capi_sources})
+add_library(sprat::sprat ALIAS sprat)
+target_include_directories(sprat PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                        $<INSTALL_INTERFACE:include>)
+target_compile_definitions(sprat PRIVATE SPRAT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(sprat PRIVATE sprat_runtime nlohmann_json::nlohmann_json)
+# The pool's threads never end, so the library must never be unloaded.
+target_link_options(sprat PRIVATE LINKER:-z,nodelete LINKER:--no-undefined
+                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/capi/exports.map)

@@ -186,7 +186,9 @@ void start_thread(void (*body)(void*), void* argument) {
   pthread_sigmask(SIG_SETMASK, &saved, nullptr);
 }
 
-void on_fork(void (*handler)()) { pthread_atfork(nullptr, nullptr, handler); }
+void on_fork(void (*before)(), void (*in_parent)(), void (*in_child)()) {
+  pthread_atfork(before, in_parent, in_child);
+}
 
 FloatMode::FloatMode(Denormals denormals) : saved_(float_mode()) {
   set_float_mode(denormals == Denormals::kFlush ? kIeeeMode | kFlushBits : kIeeeMode);

@@ -40,8 +40,8 @@ void relax();
 // Starts a thread that never ends and takes no signals, unless the system refuses.
 void start_thread(void (*body)(void*), void* argument);
 
-// Has `handler` called in the child of every later fork.
-void on_fork(void (*handler)());
+// Has these called round every later fork. Any may be null.
+void on_fork(void (*before)(), void (*in_parent)(), void (*in_child)());
 
 // Sets the thread's floating-point mode for a scope: round to nearest, no traps.
 class FloatMode {

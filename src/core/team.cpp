@@ -4,6 +4,8 @@
 #include <atomic>
 #include <chrono>
 #include <exception>
+#include <memory>
+#include <span>
 #include <thread>
 
 #include "core/allocator.h"
@@ -143,7 +145,7 @@ class Pool {
 
  private:
   Pool() {
-    os::on_fork([] {
+    os::on_fork(nullptr, nullptr, [] {
       for (std::atomic<Worker*>& slot : instance().slots_) slot = nullptr;
     });
   }

@@ -1,0 +1,85 @@
+// What every function of the C interface has in common.
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/model.h"
+#include "sprat/sprat.h"
+
+// NOLINTBEGIN(readability-identifier-naming): sprat.h names these.
+struct sprat_value {
+  sprat::TensorView view;
+  sprat::Tensor owned = {};
+};
+
+struct sprat_source {
+  std::unique_ptr<sprat::Source> source;
+};
+
+struct sprat_model {
+  sprat_model(const sprat::Source& source, const sprat::ModelOptions& options);
+
+  // The arrays that a sprat_spec points into.
+  struct SpecStorage {
+    sprat_spec spec;
+    std::vector<int64_t> shape;
+    std::vector<const char*> symbols;
+  };
+
+  sprat::Model model;
+  std::vector<SpecStorage> specs;
+  std::vector<const sprat_spec*> spec_list;
+  std::vector<const char*> metadata_keys;
+  std::vector<const char*> metadata_values;
+  sprat_model_info info;
+};
+// NOLINTEND(readability-identifier-naming)
+
+namespace sprat::capi {
+
+// Records the exception in flight as the thread's last error.
+sprat_status report_exception() noexcept;
+
+template <class Body>
+sprat_status guarded(const Body& body) noexcept {
+  try {
+    body();
+    return SPRAT_OK;
+  } catch (...) {
+    return report_exception();
+  }
+}
+
+template <class T>
+T& required(T* pointer, const char* name) {
+  if (pointer == nullptr) fail(Fault::kUsage, "argument \"{}\" is null", name);
+  return *pointer;
+}
+
+// Fields that an older caller lacks get their defaults. A newer caller may have more fields than
+// this library, as long as it leaves them at theirs.
+template <class Options>
+Options read_options(const Options* given) {
+  Options options{};
+  if (given == nullptr) return options;
+  if (given->struct_size < sizeof(given->struct_size)) {
+    fail(Fault::kUsage, "the options' struct_size is not set; start from their _INIT macro");
+  }
+  const auto* bytes = reinterpret_cast<const unsigned char*>(given);
+  const size_t known = std::min(given->struct_size, sizeof(Options));
+  if (std::any_of(bytes + known, bytes + given->struct_size, [](int byte) { return byte != 0; })) {
+    fail(Fault::kUsage, "an option is set that Sprat {} does not have", sprat_version());
+  }
+  std::memcpy(&options, given, known);
+  return options;
+}
+
+std::vector<Input> read_inputs(const sprat_input* inputs, size_t count);
+StopCheck read_stop(const sprat_run_options& options);
+
+}  // namespace sprat::capi

@@ -1,0 +1,106 @@
+#include "capi/boundary.h"
+
+using sprat::capi::guarded;
+using sprat::capi::read_options;
+using sprat::capi::required;
+
+namespace {
+
+sprat::SourceOptions source_options(const sprat_source_options* given) {
+  const char* folder = read_options(given).external_data;
+  return folder != nullptr ? sprat::SourceOptions{folder} : sprat::SourceOptions{};
+}
+
+sprat::ModelOptions model_options(const sprat_model_options* given) {
+  const sprat_model_options options = read_options(given);
+  return {.threads = options.threads,
+          .memory_limit = options.memory_limit,
+          .optimize = options.plain == 0};
+}
+
+void describe(const sprat::Spec& spec, sprat_model::SpecStorage& storage) {
+  if (spec.axes) {
+    for (const sprat::AxisSpec& axis : *spec.axes) {
+      storage.shape.push_back(axis.size.value_or(-1));
+      storage.symbols.push_back(axis.symbol.empty() ? nullptr : axis.symbol.c_str());
+    }
+  }
+  storage.spec = {.name = spec.name.c_str(),
+                  .kind = static_cast<sprat_kind>(spec.kind),
+                  .dtype = static_cast<sprat_dtype>(spec.dtype),
+                  .rank = spec.axes ? std::ssize(*spec.axes) : -1,
+                  .shape = storage.shape.data(),
+                  .symbols = storage.symbols.data()};
+}
+
+}  // namespace
+
+sprat_model::sprat_model(const sprat::Source& source, const sprat::ModelOptions& options)
+    : model(source, options), specs(model.inputs().size() + model.outputs().size()) {
+  for (const auto* list : {&model.inputs(), &model.outputs()}) {
+    for (const sprat::Spec& spec : *list) {
+      SpecStorage& storage = specs[spec_list.size()];
+      describe(spec, storage);
+      spec_list.push_back(&storage.spec);
+    }
+  }
+  for (const auto& [key, value] : model.metadata()) {
+    metadata_keys.push_back(key.c_str());
+    metadata_values.push_back(value.c_str());
+  }
+  info = {.format = model.format().c_str(),
+          .device = "cpu",
+          .threads = model.options().threads,
+          .memory_limit = model.options().memory_limit,
+          .input_count = model.inputs().size(),
+          .inputs = spec_list.data(),
+          .output_count = model.outputs().size(),
+          .outputs = spec_list.data() + model.inputs().size(),
+          .metadata_count = metadata_keys.size(),
+          .metadata_keys = metadata_keys.data(),
+          .metadata_values = metadata_values.data()};
+}
+
+sprat_status sprat_source_open(const char* path, const sprat_source_options* options,
+                               sprat_source** source) {
+  return guarded([&] {
+    required(path, "path");
+    required(source, "source");
+    *source = new sprat_source{sprat::open_source(path, source_options(options))};
+  });
+}
+
+sprat_status sprat_source_open_bytes(const void* bytes, size_t size,
+                                     const sprat_source_options* options, sprat_source** source) {
+  return guarded([&] {
+    const std::span content(static_cast<const std::byte*>(bytes), size);
+    if (size > 0) required(content.data(), "bytes");
+    required(source, "source");
+    *source = new sprat_source{sprat::open_source(content, source_options(options))};
+  });
+}
+
+void sprat_source_free(sprat_source* source) { delete source; }
+
+sprat_status sprat_model_create(const sprat_source* source, const sprat_model_options* options,
+                                sprat_model** model) {
+  return guarded([&] {
+    required(model, "model");
+    *model = new sprat_model(*required(source, "source").source, model_options(options));
+  });
+}
+
+sprat_status sprat_model_load(const char* path, const sprat_model_options* options,
+                              sprat_model** model) {
+  sprat_source* source = nullptr;
+  sprat_status status = sprat_source_open(path, nullptr, &source);
+  if (status == SPRAT_OK) status = sprat_model_create(source, options, model);
+  sprat_source_free(source);
+  return status;
+}
+
+void sprat_model_free(sprat_model* model) { delete model; }
+
+sprat_status sprat_model_get_info(const sprat_model* model, const sprat_model_info** info) {
+  return guarded([&] { required(info, "info") = &required(model, "model").info; });
+}

@@ -1,0 +1,135 @@
+// The calls that answer in JSON, so that a report can grow without a change to the interface.
+#include <cstdlib>
+#include <nlohmann/json.hpp>
+
+#include "capi/boundary.h"
+#include "cpu/cpu.h"
+#include "ops/table.h"
+#include "runtime/check.h"
+#include "runtime/profile.h"
+
+namespace sprat::capi {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+template <class Make>
+sprat_status report(char** json, const Make& make) {
+  return guarded([&] {
+    required(json, "json");
+    // Names in a file can be any bytes.
+    char* text = strdup(make().dump(-1, ' ', false, Json::error_handler_t::replace).c_str());
+    if (text == nullptr) throw std::bad_alloc();
+    *json = text;
+  });
+}
+
+Json describe(const std::vector<Spec>& specs) {
+  Json list = Json::array();
+  for (const Spec& spec : specs) {
+    Json shape;
+    if (spec.axes) {
+      shape = Json::array();
+      for (const AxisSpec& axis : *spec.axes) {
+        shape.push_back(axis.size ? Json(*axis.size)
+                                  : (axis.symbol.empty() ? Json() : Json(axis.symbol)));
+      }
+    }
+    list.push_back({{"name", spec.name},
+                    {"kind", name_of(spec.kind)},
+                    {"dtype", name_of(spec.dtype)},
+                    {"shape", shape}});
+  }
+  return list;
+}
+
+Json describe(const Description& file) {
+  return {{"format", file.format},
+          {"producer", file.producer},
+          {"opsets", file.opsets},
+          {"inputs", describe(file.inputs)},
+          {"outputs", describe(file.outputs)},
+          {"metadata", file.metadata},
+          {"operators", file.operators},
+          {"tensors", file.tensors},
+          {"parameters", file.parameters},
+          {"weight_bytes", file.weight_bytes},
+          {"unsupported", file.unsupported}};
+}
+
+Json describe(const std::vector<StepTime>& steps) {
+  Json list = Json::array();
+  for (const StepTime& step : steps) {
+    list.push_back({{"operator", step.op},
+                    {"nodes", step.nodes},
+                    {"shape", step.shape},
+                    {"plain", step.is_plain},
+                    {"seconds", step.seconds}});
+  }
+  return {{"steps", list}};
+}
+
+// An infinite error is written as null.
+Json describe(const CheckReport& check) {
+  Json outputs = Json::array();
+  for (const Comparison& output : check.outputs) {
+    outputs.push_back(
+        {{"name", output.tensor}, {"error", output.error}, {"agrees", output.agrees()}});
+  }
+  Json first;
+  if (const std::optional<Comparison>& step = check.first_difference) {
+    first = {{"operator", step->op},
+             {"nodes", step->nodes},
+             {"tensor", step->tensor},
+             {"error", step->error}};
+  }
+  return {{"agrees", !check.first_difference},
+          {"tolerance", kTolerance},
+          {"tensors_compared", check.tensors_compared},
+          {"outputs", outputs},
+          {"first_difference", first}};
+}
+
+}  // namespace
+}  // namespace sprat::capi
+
+namespace capi = sprat::capi;
+
+void sprat_text_free(char* text) { std::free(text); }
+
+sprat_status sprat_source_inspect(const sprat_source* source, char** json) {
+  return capi::report(json, [&] {
+    return capi::describe(
+        capi::required(source, "source").source->describe(sprat::builtin_operators()));
+  });
+}
+
+sprat_status sprat_model_statistics(const sprat_model* model, char** json) {
+  return capi::report(json, [&] {
+    const sprat::Model& engine = capi::required(model, "model").model;
+    return capi::Json{{"programs_compiled", engine.plans().programs_compiled()},
+                      {"shapes_bound", engine.plans().shapes_bound()},
+                      {"memory_bytes", engine.allocator().used()},
+                      {"peak_memory_bytes", engine.allocator().peak()},
+                      {"instruction_set", sprat::cpu::instruction_set()}};
+  });
+}
+
+sprat_status sprat_model_profile(const sprat_model* model, const sprat_run_options* options,
+                                 const sprat_input* inputs, size_t input_count, char** json) {
+  return capi::report(json, [&] {
+    return capi::describe(sprat::profile(capi::required(model, "model").model,
+                                         capi::read_inputs(inputs, input_count),
+                                         capi::read_stop(capi::read_options(options))));
+  });
+}
+
+sprat_status sprat_model_check(const sprat_model* model, const sprat_model* reference,
+                               const sprat_run_options* options, const sprat_input* inputs,
+                               size_t input_count, char** json) {
+  return capi::report(json, [&] {
+    return capi::describe(sprat::check(
+        capi::required(model, "model").model, capi::required(reference, "reference").model,
+        capi::read_inputs(inputs, input_count), capi::read_stop(capi::read_options(options))));
+  });
+}

@@ -1,0 +1,61 @@
+#include "capi/boundary.h"
+
+namespace sprat::capi {
+
+std::vector<Input> read_inputs(const sprat_input* inputs, size_t count) {
+  if (count > 0) required(inputs, "inputs");
+  std::vector<Input> result;
+  result.reserve(count);
+  for (const sprat_input& input : std::span(inputs, count)) {
+    result.push_back({input.name, &required(input.value, "inputs[].value").view});
+  }
+  return result;
+}
+
+StopCheck read_stop(const sprat_run_options& options) {
+  if (!(options.timeout >= 0)) {
+    fail(Fault::kUsage, "timeout is {}, but must be a positive number of seconds", options.timeout);
+  }
+  if (options.timeout == 0 && options.interrupt == nullptr) return {};
+  return {options.timeout, options.interrupt, options.interrupt_context};
+}
+
+namespace {
+
+// Which of the model's outputs each result is.
+std::vector<size_t> chosen_outputs(const Model& model, const char* const* names, size_t count) {
+  if (names == nullptr && count != model.outputs().size()) {
+    fail(Fault::kUsage, "result_count is {}, but the model has {} outputs", count,
+         model.outputs().size());
+  }
+  std::vector<size_t> chosen(count);
+  for (size_t i = 0; i < count; ++i) {
+    chosen[i] = names != nullptr ? model.output_index(&required(names[i], "outputs[]")) : i;
+  }
+  return chosen;
+}
+
+}  // namespace
+}  // namespace sprat::capi
+
+sprat_status sprat_model_run(const sprat_model* model, const sprat_run_options* options,
+                             const sprat_input* inputs, size_t input_count, sprat_value** results,
+                             size_t result_count) {
+  namespace capi = sprat::capi;
+  return capi::guarded([&] {
+    const sprat::Model& engine = capi::required(model, "model").model;
+    if (result_count > 0) capi::required(results, "results");
+    const sprat_run_options settings = capi::read_options(options);
+    const std::vector<size_t> chosen = capi::chosen_outputs(engine, settings.outputs, result_count);
+    const std::vector<sprat::Tensor> outputs =
+        engine.run(capi::read_inputs(inputs, input_count), capi::read_stop(settings));
+
+    std::vector<std::unique_ptr<sprat_value>> values(result_count);
+    for (size_t i = 0; i < result_count; ++i) {
+      const sprat::Tensor& tensor = outputs[chosen[i]];
+      values[i] = std::make_unique<sprat_value>(
+          sprat_value{{tensor.dtype(), tensor.shape(), {}, tensor.data()}, tensor});
+    }
+    for (size_t i = 0; i < result_count; ++i) results[i] = values[i].release();
+  });
+}

@@ -1,0 +1,117 @@
+#include "runtime/check.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <map>
+
+#include "core/strided.h"
+
+namespace sprat {
+namespace {
+
+constexpr double kMismatch = std::numeric_limits<double>::infinity();
+
+double relative_error(const Tensor& actual, DType dtype, const Shape& shape, const void* expected) {
+  if (actual.dtype() != dtype || actual.shape() != shape) return kMismatch;
+  if (!FloatTypes::contains(dtype)) {
+    const auto* bytes = static_cast<const std::byte*>(expected);
+    return std::equal(bytes, bytes + actual.bytes(), actual.data()) ? 0 : kMismatch;
+  }
+  return FloatTypes::dispatch(dtype, [&]<class T>(T) {
+    const auto* reference = static_cast<const T*>(expected);
+    double difference = 0;
+    double magnitude = 0;
+    for (const double value : actual.elements<T>()) {
+      const double wanted = *reference++;
+      if (std::isfinite(wanted) && std::isfinite(value)) {
+        difference = std::max(difference, std::abs(value - wanted));
+        magnitude = std::max(magnitude, std::abs(wanted));
+      } else if (value != wanted && !(std::isnan(value) && std::isnan(wanted))) {
+        return kMismatch;
+      }
+    }
+    return difference == 0 ? 0 : difference / magnitude;
+  });
+}
+
+// Calls visit(value, data) for each of the file's tensors that the step has just written.
+template <class Visit>
+void for_each_tensor(const StepView& step, const Visit& visit) {
+  for (size_t i = 0; i < step.node.outputs.size(); ++i) {
+    if (step.node.output(i) == nullptr) continue;
+    for (std::vector<const Value*> pending{step.node.output(i)}; !pending.empty();) {
+      const Value& value = *pending.back();
+      pending.pop_back();
+      if (!value.name.empty()) visit(value, step.frame.output(i));
+      for (const Node* user : value.users) {
+        if (user->op->flow == Flow::kReshape && user->input(0) == &value) {
+          pending.push_back(user->output());
+        }
+      }
+    }
+  }
+}
+
+Tensor copy_in_file_layout(const Value& value, Shape shape, const void* data,
+                           const Allocator& allocator) {
+  Shape strides = dense_strides(shape);
+  if (!value.file_axes.empty()) {
+    shape = permuted(shape, value.file_axes);
+    strides = permuted(strides, value.file_axes);
+  }
+  const size_t size = size_of(value.dtype);
+  const StridedLoop<2> loop = copy_loop(shape, size, dense_strides(shape), strides);
+  Tensor copy(value.dtype, shape, allocator, "the check's copies");
+  copy_strided(loop, size, copy.data(), data, 0, loop.count());
+  return copy;
+}
+
+}  // namespace
+
+CheckReport check(const Model& model, const Model& reference, std::span<const Input> inputs,
+                  const StopCheck& stop) {
+  if (model.outputs().size() != reference.outputs().size()) {
+    fail(Fault::kUsage, "the model and its reference are not from the same source");
+  }
+  // The model's tensors are the ones kept, as fusion leaves it fewer.
+  std::vector<Comparison> steps;
+  std::map<std::string, std::pair<size_t, Tensor>> kept;
+  const Observer keep = [&](const StepView& step) {
+    for_each_tensor(step, [&](const Value& value, const void* data) {
+      if (kept.contains(value.name)) return;
+      kept[value.name] = {steps.size(), copy_in_file_layout(value, step.sizes(value.shape), data,
+                                                            model.allocator())};
+      steps.push_back({value.name, 0, std::string(step.node.op->name), step.node.origin});
+    });
+  };
+  const std::vector<Tensor> actual = model.run(inputs, stop, &keep);
+
+  CheckReport report;
+  const Observer compare = [&](const StepView& step) {
+    for_each_tensor(step, [&](const Value& value, const void* data) {
+      const auto found = kept.extract(value.name);
+      if (found.empty()) return;
+      steps[found.mapped().first].error =
+          relative_error(found.mapped().second, value.dtype, step.sizes(value.shape), data);
+      ++report.tensors_compared;
+    });
+  };
+  const std::vector<Tensor> expected = reference.run(inputs, stop, &compare);
+
+  for (size_t i = 0; i < actual.size(); ++i) {
+    const Tensor& wanted = expected[i];
+    report.outputs.push_back(
+        {model.outputs()[i].name,
+         relative_error(actual[i], wanted.dtype(), wanted.shape(), wanted.data())});
+  }
+  const auto differs = [](const Comparison& comparison) { return !comparison.agrees(); };
+  const auto output = std::find_if(report.outputs.begin(), report.outputs.end(), differs);
+  if (output != report.outputs.end()) {
+    const auto step = std::find_if(steps.begin(), steps.end(), differs);
+    report.first_difference = step != steps.end() ? *step : *output;
+  }
+  return report;
+}
+
+}  // namespace sprat

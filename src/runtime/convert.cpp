@@ -1,0 +1,129 @@
+#include "runtime/convert.h"
+
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <utility>
+
+#include "core/strided.h"
+
+namespace sprat {
+namespace {
+
+bool is_row_major(const TensorView& tensor) {
+  if (tensor.byte_strides.empty()) return true;
+  auto stride = static_cast<int64_t>(size_of(tensor.dtype));
+  for (size_t axis = tensor.shape.size(); axis-- > 0;) {
+    if (tensor.shape[axis] != 1 && tensor.byte_strides[axis] != stride) return false;
+    stride *= tensor.shape[axis];
+  }
+  return true;
+}
+
+float from_float16(uint16_t bits) {
+  const int exponent = (bits >> 10) & 0x1F;
+  const auto fraction = static_cast<float>(bits & 0x3FF);
+  const float magnitude = exponent == 0      ? std::ldexp(fraction, -24)
+                          : exponent != 0x1F ? std::ldexp(fraction + 1024, exponent - 25)
+                          : fraction == 0    ? std::numeric_limits<float>::infinity()
+                                             : std::numeric_limits<float>::quiet_NaN();
+  return (bits & 0x8000) != 0 ? -magnitude : magnitude;
+}
+
+// Whether `value`, a double or a 64-bit integer, may become a To.
+template <class To, class Wide>
+bool may_become(Wide value) {
+  if constexpr (std::is_floating_point_v<To> && std::is_floating_point_v<Wide>) {
+    return true;
+  } else {
+    // Every 64-bit integer is a long double on both x86-64 and aarch64.
+    const auto exact = static_cast<long double>(value);
+    return exact >= std::numeric_limits<To>::lowest() && exact <= std::numeric_limits<To>::max() &&
+           static_cast<long double>(static_cast<To>(value)) == exact;
+  }
+}
+
+template <class Wide>
+void narrow(std::span<const Wide> values, DType given, const Spec& spec, std::byte* target) {
+  ComputeTypes::dispatch(spec.dtype, [&]<class To>(To) {
+    auto* to = reinterpret_cast<To*>(target);
+    for (const Wide value : values) {
+      if (!may_become<To>(value)) {
+        fail(Fault::kInput, "input \"{}\" is {}, but the model takes {}, which cannot hold {}",
+             spec.name, name_of(given), name_of(spec.dtype), value);
+      }
+      *to++ = static_cast<To>(value);
+    }
+  });
+}
+
+// Going through three wide types, a block at a time, spares a loop for every pair of types.
+template <class Stored, class Decode>
+void convert_elements(const StridedLoop<2>& loop, const TensorView& from, const Spec& spec,
+                      const Tensor& to, Decode decode) {
+  using Number = decltype(decode(Stored{}));
+  using Wide = std::conditional_t<std::is_floating_point_v<Number>, double,
+                                  std::conditional_t<std::is_signed_v<Number>, int64_t, uint64_t>>;
+  constexpr int64_t kBlock = 512;
+  std::array<Wide, kBlock> block;
+  const int64_t step = loop.row().strides[1];
+  loop.for_each_row([&](const StridedLoop<2>::Offsets& at, int64_t length) {
+    const std::byte* source = static_cast<const std::byte*>(from.data) + at[1];
+    for (int64_t done = 0; done < length; done += kBlock) {
+      const int64_t count = std::min(kBlock, length - done);
+      for (int64_t i = 0; i < count; ++i) {
+        Stored element;
+        std::memcpy(&element, source + (done + i) * step, sizeof(element));
+        block[i] = decode(element);
+      }
+      narrow(std::span<const Wide>(block).first(count), from.dtype, spec,
+             to.data() + at[0] + done * size_of(spec.dtype));
+    }
+  });
+}
+
+Shape row_major_strides(const Shape& shape, DType dtype) {
+  Shape strides = dense_strides(shape);
+  for (int64_t& stride : strides) stride *= static_cast<int64_t>(size_of(dtype));
+  return strides;
+}
+
+}  // namespace
+
+// A caller's boolean may be any byte, while steps take only 0 and 1.
+bool is_usable_as(const TensorView& tensor, DType dtype) {
+  return tensor.dtype == dtype && dtype != DType::kBool && tensor.data != nullptr &&
+         is_row_major(tensor) && reinterpret_cast<uintptr_t>(tensor.data) % size_of(dtype) == 0;
+}
+
+Tensor convert(const TensorView& tensor, const Spec& spec, const Allocator& allocator) {
+  const DType given = tensor.dtype;
+  if (!ComputeTypes::contains(given) && given != DType::kFloat16 && given != DType::kBFloat16) {
+    fail(Fault::kInput, "input \"{}\" is {}, but the model takes {}", spec.name, name_of(given),
+         name_of(spec.dtype));
+  }
+  Tensor result(spec.dtype, tensor.shape, allocator, "converting an input");
+  const StridedLoop<2> loop(
+      tensor.shape,
+      {row_major_strides(tensor.shape, spec.dtype),
+       tensor.byte_strides.empty() ? row_major_strides(tensor.shape, given) : tensor.byte_strides});
+  if (given == DType::kBool) {
+    convert_elements<uint8_t>(loop, tensor, spec, result, [](uint8_t x) { return x != 0; });
+  } else if (given == spec.dtype) {
+    copy_strided(loop, size_of(given), result.data(), tensor.data, 0, loop.count());
+  } else if (given == DType::kFloat16) {
+    convert_elements<uint16_t>(loop, tensor, spec, result, from_float16);
+  } else if (given == DType::kBFloat16) {
+    convert_elements<uint16_t>(loop, tensor, spec, result,
+                               [](uint16_t x) { return std::bit_cast<float>(uint32_t{x} << 16); });
+  } else {
+    NumberTypes::dispatch(given, [&]<class T>(T) {
+      convert_elements<T>(loop, tensor, spec, result, [](T x) { return x; });
+    });
+  }
+  return result;
+}
+
+}  // namespace sprat

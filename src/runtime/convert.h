@@ -1,0 +1,14 @@
+// Bringing a caller's tensor into the model's element type and into row-major order.
+#pragma once
+
+#include "runtime/inputs.h"
+
+namespace sprat {
+
+// Whether steps can read the elements where they are.
+bool is_usable_as(const TensorView& tensor, DType dtype);
+
+// Floating numbers are rounded to a floating type. Any other change of a value is an input error.
+Tensor convert(const TensorView& tensor, const Spec& spec, const Allocator& allocator);
+
+}  // namespace sprat

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "graph/step.h"
+#include "runtime/program.h"
+
+namespace sprat {
+
+// What a run needs besides its inputs and results. Reused, so that a steady loop allocates none.
+struct Workspace {
+  Buffer arena;
+  std::vector<void*> bases;
+  std::vector<void*> operands;
+};
+
+// A step that has just run.
+struct StepView {
+  const Node& node;
+  const DimValues& sizes;
+  const Frame& frame;
+  bool is_plain;
+};
+
+using Observer = std::function<void(const StepView&)>;
+
+// A program bound to one set of input shapes: a flat list of steps, and a place for each operand.
+// Any number of threads may run it at once.
+class Plan {
+ public:
+  struct Options {
+    bool optimize;
+    int threads;
+  };
+
+  Plan(std::shared_ptr<const Program> program, DimValues sizes, Options options);
+
+  Shape output_shape(size_t index) const;
+
+  // Makes the workspace large enough, and returns uninitialised results.
+  std::vector<Tensor> allocate(Workspace& workspace) const;
+
+  // `observer` may be null.
+  void run(std::span<const void* const> inputs, std::span<const Tensor> results,
+           Workspace& workspace, Team& team, const Observer* observer) const;
+
+ private:
+  // An offset from one of a run's bases: null, the arena, each input, each result, each constant.
+  struct Location {
+    size_t base = 0;
+    size_t offset = 0;
+  };
+  static constexpr size_t kArena = 1;
+  static constexpr size_t kFirstInput = 2;
+
+  struct BoundStep {
+    std::function<void(const Frame&)> run;
+    const Node* node;
+    size_t first_operand;
+    Location scratch;
+    bool is_plain;
+  };
+
+  class Binder;
+
+  std::shared_ptr<const Program> program_;
+  DimValues sizes_;
+  std::vector<BoundStep> steps_;
+  std::vector<Location> operands_;
+  std::vector<Tensor> constants_;
+  std::vector<std::pair<size_t, Location>> copied_results_;
+  size_t arena_bytes_ = 0;
+};
+
+}  // namespace sprat
