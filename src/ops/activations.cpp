@@ -1,0 +1,135 @@
+#include <numbers>
+
+#include "ops/elementwise.h"
+#include "ops/families.h"
+
+namespace sprat::ops {
+namespace {
+
+double sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
+double unit_clamp(double x) { return smaller(larger(x, 0.0), 1.0); }
+double hard_swish(double x) { return x * unit_clamp(x / 6 + 0.5); }
+double softplus(double x) { return larger(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }
+
+// erfc keeps the digits that 1 + erf loses for a negative x.
+double gelu(double x) { return x / 2 * std::erfc(-x / std::numbers::sqrt2); }
+
+double gelu_tanh(double x) {
+  return x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
+}
+
+// Computes in double and rounds once.
+template <class Function>
+Step bind_rounded(const Site& site, Function function) {
+  return bind_unary<FloatTypes>(site,
+                                [function]<class T>(T x) { return static_cast<T>(function(x)); });
+}
+
+template <double (*kFunction)(double)>
+Step bind_fixed(const Site& site) {
+  return bind_rounded(site, [](double x) { return kFunction(x); });
+}
+
+Step bind_leaky_relu(const Site& site) {
+  const double alpha = site.attributes().get<float>("alpha", 0.01F);
+  return bind_rounded(site, [=](double x) { return x < 0 ? alpha * x : x; });
+}
+
+Step bind_hard_sigmoid(const Site& site) {
+  const double alpha = site.attributes().get<float>("alpha", 0.2F);
+  const double beta = site.attributes().get<float>("beta", 0.5F);
+  return bind_rounded(site, [=](double x) { return unit_clamp(alpha * x + beta); });
+}
+
+Step bind_swish(const Site& site) {
+  const double alpha = site.attributes().get<float>("alpha", 1);
+  return bind_rounded(site, [=](double x) { return x * sigmoid(alpha * x); });
+}
+
+bool is_tanh_gelu(const Attributes& attributes) {
+  return choice<bool>(attributes, "approximate", {"none", "tanh"});
+}
+
+void infer_gelu(Node& node) {
+  is_tanh_gelu(node.attributes);
+  same_as_input<FloatTypes>(node);
+}
+
+Step bind_gelu(const Site& site) {
+  return is_tanh_gelu(site.attributes()) ? bind_fixed<gelu_tanh>(site) : bind_fixed<gelu>(site);
+}
+
+struct PRelu {
+  template <class T>
+  T operator()(T x, T slope) const {
+    return is_negative(x) ? static_cast<T>(static_cast<Wrapping<T>>(x) * slope) : x;
+  }
+};
+
+void infer_prelu(Node& node) {
+  same_as_input<WideTypes>(node);
+  expect_same_type(*node.input(0), node.input(1));
+  expect_broadcasts_to(node.input(1), node.input(0)->shape);
+}
+
+void infer_clip(Node& node) {
+  same_as_input<NumberTypes>(node);
+  for (const Value* bound : {node.input(1), node.input(2)}) {
+    expect_same_type(*node.input(0), bound);
+    expect_one_element(bound);
+  }
+}
+
+template <class T>
+void clip_row(const Row& row) {
+  const auto bound = [&](size_t k, T absent) {
+    return row.inputs[k] != nullptr ? *static_cast<const T*>(row.inputs[k]) : absent;
+  };
+  const T low = bound(1, kLowest<T>);
+  const T high = bound(2, kHighest<T>);
+  const T* x = static_cast<const T*>(row.inputs[0]);
+  T* y = static_cast<T*>(row.output);
+  for (int64_t i = 0; i < row.length; ++i) y[i] = smaller(larger(x[i], low), high);
+}
+
+Step bind_clip(const Site& site) {
+  return bind_rows(
+      site, 3, NumberTypes::dispatch(site.input_dtype(0), []<class T>(T) { return &clip_row<T>; }));
+}
+
+constexpr Operator activation(std::string_view name, decltype(Operator::bind) bind,
+                              std::string_view attributes = {},
+                              decltype(Operator::infer) infer = same_as_input<FloatTypes>) {
+  return {.name = name,
+          .attributes = attributes,
+          .flow = Flow::kElementwise,
+          .infer = infer,
+          .bind = bind};
+}
+
+constexpr std::array kOperators{
+    unary<NumberTypes>("Relu", []<class T>(T x) { return larger(x, T{0}); }),
+    activation("Sigmoid", bind_fixed<sigmoid>),
+    activation("HardSwish", bind_fixed<hard_swish>),
+    activation("Softplus", bind_fixed<softplus>),
+    activation("LeakyRelu", bind_leaky_relu, "alpha"),
+    activation("HardSigmoid", bind_hard_sigmoid, "alpha beta"),
+    activation("Swish", bind_swish, "alpha"),
+    activation("Gelu", bind_gelu, "approximate", infer_gelu),
+    Operator{.name = "PRelu",
+             .inputs = {2, 2},
+             .flow = Flow::kElementwise,
+             .infer = infer_prelu,
+             .bind = bind_binary<WideTypes, PRelu>},
+    Operator{.name = "Clip",
+             .inputs = {1, 3},
+             .flow = Flow::kElementwise,
+             .infer = infer_clip,
+             .bind = bind_clip},
+};
+
+}  // namespace
+
+std::span<const Operator> activation_operators() { return kOperators; }
+
+}  // namespace sprat::ops

@@ -1,0 +1,72 @@
+// Comparisons, tests, Boolean operators and Where.
+#include "ops/elementwise.h"
+#include "ops/families.h"
+
+namespace sprat::ops {
+namespace {
+
+template <class Test>
+MaybeDim compare_sizes(const Node& /*node*/, Operands x) {
+  return Test{}(x[0], x[1]) ? 1 : 0;
+}
+
+template <class Allowed, class Test>
+constexpr Operator comparison(std::string_view name) {
+  return binary<Allowed, DType::kBool>(name, Test{}, compare_sizes<Test>);
+}
+
+// As sizes, truth values are 0 and 1.
+MaybeDim and_sizes(const Node& /*node*/, Operands x) { return min(x[0], x[1]); }
+MaybeDim or_sizes(const Node& /*node*/, Operands x) { return max(x[0], x[1]); }
+MaybeDim not_size(const Node& /*node*/, Operands x) { return 1 - x[0]; }
+MaybeDim where_sizes(const Node& /*node*/, Operands x) { return x[0] != 0 ? x[1] : x[2]; }
+
+Step bind_is_inf(const Site& site) {
+  const bool negative = flag(site.attributes(), "detect_negative", true);
+  const bool positive = flag(site.attributes(), "detect_positive", true);
+  return bind_unary<FloatTypes>(
+      site, [=](auto x) { return std::isinf(x) && (x < 0 ? negative : positive); });
+}
+
+void infer_where(Node& node) {
+  expect_type<BoolType>(*node.input(0));
+  expect_same_type(*node.input(1), node.input(2));
+  node.output()->set_type(node.input(1)->dtype, broadcast_inputs(node));
+}
+
+Step bind_where(const Site& site) {
+  return bind_rows(
+      site, 3, ComputeTypes::dispatch(site.output_dtype(), []<class T>(T) {
+        return each_element<bool, T, T>([](bool test, T a, T b) { return test ? a : b; });
+      }));
+}
+
+constexpr std::array kOperators{
+    comparison<ComputeTypes, std::equal_to<>>("Equal"),
+    comparison<NumberTypes, std::less<>>("Less"),
+    comparison<NumberTypes, std::less_equal<>>("LessOrEqual"),
+    comparison<NumberTypes, std::greater<>>("Greater"),
+    comparison<NumberTypes, std::greater_equal<>>("GreaterOrEqual"),
+    comparison<BoolType, std::not_equal_to<>>("Xor"),
+    binary<BoolType>("And", std::logical_and<>{}, and_sizes),
+    binary<BoolType>("Or", std::logical_or<>{}, or_sizes),
+    unary<BoolType>("Not", std::logical_not<>{}, not_size),
+    unary<FloatTypes, DType::kBool>("IsNaN", [](auto x) { return is_nan(x); }),
+    Operator{.name = "IsInf",
+             .attributes = "detect_negative detect_positive",
+             .flow = Flow::kElementwise,
+             .infer = infer_broadcast<FloatTypes, DType::kBool>,
+             .bind = bind_is_inf},
+    Operator{.name = "Where",
+             .inputs = {3, 3},
+             .flow = Flow::kElementwise,
+             .infer = infer_where,
+             .bind = bind_where,
+             .on_sizes = where_sizes},
+};
+
+}  // namespace
+
+std::span<const Operator> logic_operators() { return kOperators; }
+
+}  // namespace sprat::ops

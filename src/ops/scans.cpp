@@ -1,0 +1,98 @@
+// Operators that go along one axis in order.
+#include "ops/families.h"
+#include "ops/lanes.h"
+#include "ops/numbers.h"
+#include "ops/rules.h"
+
+namespace sprat::ops {
+namespace {
+
+void infer_arg_extreme(Node& node) {
+  const Value& x = *node.input(0);
+  expect_type<NumberTypes>(x);
+  const int64_t axis = settle_axis(node, 0);
+  if (x.shape[axis] < 1) {
+    fail(Fault::kInput, "axis {} of shape {} has nothing to pick from", axis, to_string(x.shape));
+  }
+  Dims shape = x.shape;
+  shape[axis] = 1;
+  if (!flag(node.attributes, "keepdims", true)) shape.erase(shape.begin() + axis);
+  node.output()->set_type(DType::kInt64, std::move(shape));
+}
+
+// NaN beats every number, as in NumPy.
+template <class T>
+bool beats(T a, T b, bool seeks_max) {
+  return !is_nan(b) && (is_nan(a) || (seeks_max ? a > b : a < b));
+}
+
+Step bind_arg_extreme(const Site& site) {
+  const Lanes lanes(site.input_shape(0), site.attributes().get<int64_t>("axis"));
+  const bool seeks_max = site.node().is("ArgMax");
+  const bool takes_last = flag(site.attributes(), "select_last_index");
+  return NumberTypes::dispatch(site.input_dtype(0), [&]<class T>(T) {
+    return Step{[=](const Frame& frame) {
+      lanes.for_each(frame.team, [&](int64_t lane, int64_t start) {
+        const T* x = frame.input<T>(0) + start;
+        int64_t best = 0;
+        for (int64_t i = 1; i < lanes.length; ++i) {
+          const T next = x[i * lanes.inner];
+          const T held = x[best * lanes.inner];
+          if (takes_last ? !beats(held, next, seeks_max) : beats(next, held, seeks_max)) best = i;
+        }
+        frame.output<int64_t>()[lane] = best;
+      });
+    }};
+  });
+}
+
+void infer_cumsum(Node& node) {
+  same_as_input<WideTypes>(node);
+  expect_one_element(node.input(1));
+  node.attributes.set("axis", listed_axes(node.input(1), node.input(0)->rank(), 1).front());
+}
+
+Step bind_cumsum(const Site& site) {
+  const Lanes lanes(site.input_shape(0), site.attributes().get<int64_t>("axis"));
+  const bool exclusive = flag(site.attributes(), "exclusive");
+  const bool reverse = flag(site.attributes(), "reverse");
+  const int64_t first = reverse ? (lanes.length - 1) * lanes.inner : 0;
+  const int64_t step = reverse ? -lanes.inner : lanes.inner;
+  return WideTypes::dispatch(site.output_dtype(), [&]<class T>(T) {
+    return Step{[=](const Frame& frame) {
+      lanes.for_each(frame.team, [&](int64_t /*lane*/, int64_t start) {
+        const T* x = frame.input<T>(0) + start + first;
+        T* y = frame.output<T>() + start + first;
+        Total<T> sum = 0;
+        for (int64_t i = 0; i < lanes.length; ++i) {
+          const Total<T> before = sum;
+          sum += static_cast<Total<T>>(x[i * step]);
+          y[i * step] = static_cast<T>(exclusive ? before : sum);
+        }
+      });
+    }};
+  });
+}
+
+constexpr Operator arg_extreme(std::string_view name) {
+  return {.name = name,
+          .attributes = "axis keepdims select_last_index",
+          .infer = infer_arg_extreme,
+          .bind = bind_arg_extreme};
+}
+
+constexpr std::array kOperators{
+    arg_extreme("ArgMax"),
+    arg_extreme("ArgMin"),
+    Operator{.name = "CumSum",
+             .inputs = {2, 2},
+             .attributes = "exclusive reverse",
+             .infer = infer_cumsum,
+             .bind = bind_cumsum},
+};
+
+}  // namespace
+
+std::span<const Operator> scan_operators() { return kOperators; }
+
+}  // namespace sprat::ops
