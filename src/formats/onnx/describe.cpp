@@ -1,0 +1,160 @@
+#include "formats/onnx/describe.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "core/checked.h"
+#include "formats/onnx/opsets.h"
+
+namespace sprat::onnx {
+namespace {
+
+std::string full_name(const NodeProto& node) {
+  return fmt::format("{}{}{}", node.domain, node.domain.empty() ? "" : ".", node.op_type);
+}
+
+// Visits a graph and every graph inside it.
+template <class Body>
+void each_graph(const GraphProto& graph, const Body& body) {
+  body(graph);
+  for (const NodeProto& node : graph.nodes) {
+    for (const AttributeProto& attribute : node.attributes) {
+      for (const GraphProto& child : attribute.graphs) each_graph(child, body);
+    }
+  }
+}
+
+// Calls body(tensor, name) for initialisers and for tensors in attributes.
+template <class Body>
+void each_tensor(const GraphProto& graph, const Body& body) {
+  for (const TensorProto& tensor : graph.initializers) body(tensor, tensor.name);
+  for (const NodeProto& node : graph.nodes) {
+    for (const AttributeProto& attribute : node.attributes) {
+      for (const TensorProto& tensor : attribute.tensors) {
+        body(tensor, node.outputs.empty() ? node.name : node.outputs[0]);
+      }
+    }
+  }
+}
+
+class Survey {
+ public:
+  Survey(const ModelProto& model, const OperatorTable& operators)
+      : model_(model), operators_(operators) {
+    for (const ValueInfoProto& input : model.graph->inputs) check_port(input, "input");
+    for (const ValueInfoProto& output : model.graph->outputs) {
+      // An output need not declare its type.
+      const bool is_bare = output.spec.kind == ValueKind::kTensor && output.exotic_kind.empty() &&
+                           output.spec.dtype == DType::kUndefined;
+      if (!is_bare) check_port(output, "output");
+    }
+    each_graph(*model.graph, [&](const GraphProto& graph) {
+      if (graph.sparse_initializers > 0) others_.insert("sparse initialisers");
+      for (const NodeProto& node : graph.nodes) check_node(node);
+      each_tensor(graph, [&](const TensorProto& tensor, std::string_view name) {
+        check_dtype(tensor.dtype, name);
+      });
+    });
+  }
+
+  std::vector<std::string> findings() const {
+    std::vector<std::string> all;
+    for (const auto& [what, count] : node_counts_) {
+      all.push_back(fmt::format("{} ({} node{})", what, count, count == 1 ? "" : "s"));
+    }
+    for (const auto& [dtype, tensor] : first_of_dtype_) {
+      const std::string_view name = name_of(dtype);
+      all.push_back(fmt::format("element type {} (as in tensor \"{}\")",
+                                name == "unknown" ? fmt::to_string(static_cast<int>(dtype)) : name,
+                                tensor));
+    }
+    all.insert(all.end(), others_.begin(), others_.end());
+    return all;
+  }
+
+ private:
+  void check_dtype(DType dtype, std::string_view tensor) {
+    if (!ComputeTypes::contains(dtype)) first_of_dtype_.try_emplace(dtype, tensor);
+  }
+
+  void check_port(const ValueInfoProto& port, std::string_view role) {
+    const Spec& spec = port.spec;
+    const std::string_view kind = port.exotic_kind.empty() ? name_of(spec.kind) : port.exotic_kind;
+    if (kind == "tensor") return check_dtype(spec.dtype, spec.name);
+    others_.insert(fmt::format("{} {} \"{}\"", kind, role, spec.name));
+  }
+
+  void check_node(const NodeProto& node) {
+    const int64_t opset = model_.opset(node.domain);
+    if (node.domain.empty() && opset < kOldestOpset) {
+      others_.insert(fmt::format("opset {} (the oldest supported is {})", opset, kOldestOpset));
+      return;
+    }
+    const Operator* op = find_operator(node, operators_);
+    if (op == nullptr) {
+      ++node_counts_["operator " + full_name(node)];
+      return;
+    }
+    for (const AttributeProto& attribute : node.attributes) {
+      if (!knows_attribute(*op, node, opset, attribute.name)) {
+        ++node_counts_[fmt::format("attribute \"{}\" of {}", attribute.name, full_name(node))];
+      } else if (node.is("Cast") && attribute.name == "to" && !attribute.ints.empty()) {
+        check_dtype(static_cast<DType>(attribute.ints.back()),
+                    node.outputs.empty() ? node.name : node.outputs[0]);
+      }
+    }
+  }
+
+  const ModelProto& model_;
+  const OperatorTable& operators_;
+  std::map<std::string, int64_t> node_counts_;
+  std::map<DType, std::string_view> first_of_dtype_;
+  std::set<std::string> others_;
+};
+
+void describe_values(const GraphProto& graph, Description& description) {
+  for (const ValueInfoProto& input : graph.inputs) {
+    description.inputs.push_back(input.spec);
+    description.tensors.push_back(input.spec.name);
+  }
+  for (const ValueInfoProto& output : graph.outputs) description.outputs.push_back(output.spec);
+  for (const TensorProto& tensor : graph.initializers) {
+    description.tensors.emplace_back(tensor.name);
+  }
+  for (const NodeProto& node : graph.nodes) {
+    for (const std::string_view output : node.outputs) {
+      if (!output.empty()) description.tensors.emplace_back(output);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> find_unsupported(const ModelProto& model, const OperatorTable& operators) {
+  return Survey(model, operators).findings();
+}
+
+Description describe(const ModelProto& model, const OperatorTable& operators) {
+  Description description{.format = "onnx",
+                          .producer = std::string(model.producer_name),
+                          .unsupported = find_unsupported(model, operators)};
+  if (!model.producer_version.empty()) description.producer.append(" ") += model.producer_version;
+  for (const auto& [domain, version] : model.opsets) {
+    description.opsets.emplace(domain.empty() ? "ai.onnx" : domain, version);
+  }
+  for (const auto& [key, value] : model.metadata) description.metadata.emplace(key, value);
+  describe_values(*model.graph, description);
+  each_graph(*model.graph, [&](const GraphProto& graph) {
+    for (const NodeProto& node : graph.nodes) ++description.operators[full_name(node)];
+    each_tensor(graph, [&](const TensorProto& tensor, std::string_view /*name*/) {
+      const size_t bytes =
+          tensor.raw_data ? tensor.raw_data->size() : byte_size(tensor.dtype, tensor.shape);
+      description.parameters = checked_add(description.parameters, element_count(tensor.shape));
+      description.weight_bytes = checked_add(description.weight_bytes, static_cast<int64_t>(bytes));
+    });
+  });
+  return description;
+}
+
+}  // namespace sprat::onnx

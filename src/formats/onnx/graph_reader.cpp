@@ -1,0 +1,151 @@
+#include "formats/onnx/graph_reader.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "formats/onnx/opsets.h"
+#include "formats/onnx/order.h"
+
+namespace sprat::onnx {
+namespace {
+
+template <class T>
+T last_or_default(const std::vector<T>& items) {
+  return items.empty() ? T{} : items.back();
+}
+
+// Drops absent operands from the end, and checks that the rest are what the operator takes.
+void check_arity(std::vector<Value*>& operands, const Arity& arity, std::string_view role) {
+  while (!operands.empty() && operands.back() == nullptr) operands.pop_back();
+  const size_t count = operands.size();
+  if (count < arity.least || count > arity.most) {
+    fail(Fault::kModel, "it has {} {}{}, but the operator takes {} {}", count, role,
+         count == 1 ? "" : "s", count < arity.least ? "at least" : "at most",
+         std::clamp(count, arity.least, arity.most));
+  }
+  for (size_t i = 0; i < (arity.most == Arity::kAny ? count : arity.least); ++i) {
+    if (operands[i] == nullptr) fail(Fault::kModel, "{} {} is required, but is left out", role, i);
+  }
+}
+
+class GraphReader {
+ public:
+  GraphReader(const ModelProto& model, const OperatorTable& operators, TensorReader& tensors)
+      : model_(model), tensors_(tensors), graph_(operators, tensors.allocator()) {}
+
+  Graph read(const GraphProto& proto) && {
+    if (proto.outputs.empty()) fail(Fault::kModel, "the graph has no outputs");
+    const std::vector<const NodeProto*> nodes = running_order(proto);
+    for (const ValueInfoProto& input : proto.inputs) {
+      define(input.spec.name, graph_.add_input(input.spec));
+    }
+    for (const TensorProto& tensor : proto.initializers) {
+      try {
+        add_constant(tensor.name, tensors_.read(tensor));
+      } catch (const Error& error) {
+        fail(error.fault(), "weight \"{}\": {}", tensor.name, error.what());
+      }
+    }
+    for (const NodeProto* node : nodes) {
+      try {
+        add_node(*node);
+      } catch (const Error& error) {
+        fail(error.fault(), "node \"{}\" ({}): {}", node->origin(), node->op_type, error.what());
+      }
+    }
+    for (const ValueInfoProto& output : proto.outputs) {
+      graph_.add_output(output.spec, find(output.spec.name));
+    }
+    return std::move(graph_);
+  }
+
+ private:
+  Value* define(std::string_view name, Value* value) {
+    if (name.empty()) fail(Fault::kModel, "a tensor has no name");
+    if (!values_.try_emplace(name, value).second) {
+      fail(Fault::kModel, "tensor \"{}\" is defined twice", name);
+    }
+    return value;
+  }
+
+  Value* find(std::string_view name) const {
+    const auto found = values_.find(name);
+    if (found == values_.end()) fail(Fault::kModel, "tensor \"{}\" is not defined", name);
+    return found->second;
+  }
+
+  void add_constant(std::string_view name, Tensor tensor) {
+    define(name, graph_.add_constant(std::move(tensor), std::string(name)));
+  }
+
+  Attribute read_attribute(const AttributeProto& proto) {
+    using Type = AttributeProto::Type;
+    switch (proto.type) {
+      case Type::kFloat: return last_or_default(proto.floats);
+      case Type::kInt: return last_or_default(proto.ints);
+      case Type::kString: return std::string(last_or_default(proto.strings));
+      case Type::kFloats: return proto.floats;
+      case Type::kInts: return proto.ints;
+      case Type::kStrings:
+        return std::vector<std::string>(proto.strings.begin(), proto.strings.end());
+      case Type::kTensor:
+        if (!proto.tensors.empty()) return tensors_.read(proto.tensors.back());
+        break;
+      default: break;
+    }
+    fail(Fault::kModel, "attribute \"{}\" has the wrong type", proto.name);
+  }
+
+  Attributes read_attributes(const NodeProto& node) {
+    Attributes attributes;
+    for (const AttributeProto& attribute : node.attributes) {
+      if (attributes.has(attribute.name)) {
+        fail(Fault::kModel, "attribute \"{}\" is given twice", attribute.name);
+      }
+      attributes.set(attribute.name, read_attribute(attribute));
+    }
+    return attributes;
+  }
+
+  void add_constant_node(const NodeProto& node) {
+    if (!node.inputs.empty() || node.outputs.size() != 1 || node.attributes.size() != 1) {
+      fail(Fault::kModel, "it must have no inputs, one output and one attribute");
+    }
+    add_constant(node.outputs[0],
+                 to_tensor(read_attribute(node.attributes[0]), graph_.allocator()));
+  }
+
+  void add_node(const NodeProto& node) {
+    if (node.is("Constant")) return add_constant_node(node);
+    Draft draft{.op = find_operator(node, graph_.operators()),
+                .attributes = read_attributes(node),
+                .origin = std::string(node.origin())};
+    for (const std::string_view name : node.inputs) {
+      draft.inputs.push_back(name.empty() ? nullptr : find(name));
+    }
+    for (const std::string_view name : node.outputs) {
+      // Where there can be any number, as in a Split, an unnamed output still takes its share.
+      const bool is_absent = name.empty() && draft.op->outputs.most != Arity::kAny;
+      Value* value = is_absent ? nullptr : graph_.add_value(std::string(name));
+      draft.outputs.push_back(name.empty() ? value : define(name, value));
+    }
+    upgrade(node, model_.opset(node.domain), draft, graph_);
+    check_arity(draft.inputs, draft.op->inputs, "input");
+    check_arity(draft.outputs, draft.op->outputs, "output");
+    graph_.add_node(*draft.op, std::move(draft.inputs), std::move(draft.outputs),
+                    std::move(draft.attributes), {std::move(draft.origin)});
+  }
+
+  const ModelProto& model_;
+  TensorReader& tensors_;
+  Graph graph_;
+  std::unordered_map<std::string_view, Value*> values_;
+};
+
+}  // namespace
+
+Graph read_graph(const ModelProto& model, const OperatorTable& operators, TensorReader& tensors) {
+  return GraphReader(model, operators, tensors).read(*model.graph);
+}
+
+}  // namespace sprat::onnx

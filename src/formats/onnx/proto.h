@@ -1,0 +1,97 @@
+// The parts of onnx-ml.proto that Sprat uses, as views of the file's bytes.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "core/shape.h"
+#include "graph/spec.h"
+
+namespace sprat::onnx {
+
+using StringMap = std::map<std::string_view, std::string_view>;
+
+struct TensorProto {
+  std::string_view name;
+  DType dtype = DType::kUndefined;
+  Shape shape;  // No size is negative.
+
+  // The elements are in another file, in `raw_data`, or else in a typed field of `message`.
+  bool is_external = false;
+  StringMap external_data;
+  std::optional<std::string_view> raw_data;
+  std::string_view message;
+};
+
+struct GraphProto;
+
+struct AttributeProto {
+  enum class Type : int64_t {
+    kUndefined,
+    kFloat,
+    kInt,
+    kString,
+    kTensor,
+    kGraph,
+    kFloats,
+    kInts,
+    kStrings,
+  };
+
+  // A single value is the last of its list. Writers may leave out a zero or an empty string.
+  std::string_view name;
+  Type type = Type::kUndefined;
+  std::vector<float> floats;
+  std::vector<int64_t> ints;
+  std::vector<std::string_view> strings;
+  std::vector<TensorProto> tensors;
+  std::vector<GraphProto> graphs;
+};
+
+struct NodeProto {
+  std::string_view name;
+  std::string_view domain;  // Empty for ONNX's own.
+  std::string_view op_type;
+  std::vector<std::string_view> inputs;
+  std::vector<std::string_view> outputs;
+  std::vector<AttributeProto> attributes;
+
+  bool is(std::string_view op) const { return domain.empty() && op_type == op; }
+
+  // What messages call the node: its name, or else its first output's.
+  std::string_view origin() const { return name.empty() && !outputs.empty() ? outputs[0] : name; }
+};
+
+struct ValueInfoProto {
+  Spec spec;
+  std::string_view exotic_kind;  // Set for a kind of value that a Spec cannot describe.
+};
+
+struct GraphProto {
+  std::vector<NodeProto> nodes;
+  std::vector<TensorProto> initializers;
+  size_t sparse_initializers = 0;
+  std::vector<ValueInfoProto> inputs;  // Without the weights that old exporters list here too.
+  std::vector<ValueInfoProto> outputs;
+};
+
+struct ModelProto {
+  std::string_view producer_name;
+  std::string_view producer_version;
+  std::map<std::string_view, int64_t> opsets;  // By domain.
+  StringMap metadata;
+  std::optional<GraphProto> graph;
+
+  // The opset of a domain, or 0 if the file names none.
+  int64_t opset(std::string_view domain) const {
+    const auto found = opsets.find(domain);
+    return found == opsets.end() ? 0 : found->second;
+  }
+};
+
+// Throws an Error or a protozero::exception if the bytes are malformed.
+ModelProto parse_model(std::string_view bytes);
+
+}  // namespace sprat::onnx

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "core/tensor.h"
+#include "formats/bytes.h"
+#include "formats/onnx/external_data.h"
+#include "formats/onnx/proto.h"
+
+namespace sprat::onnx {
+
+// Copies a model's tensors out of its files. Nothing is allocated until the data is known to be
+// there, so a small file cannot claim much memory.
+class TensorReader {
+ public:
+  TensorReader(const SourceBytes& bytes, const DataFolders& folders, Allocator allocator)
+      : bytes_(bytes), external_(folders), allocator_(std::move(allocator)) {}
+
+  const Allocator& allocator() const { return allocator_; }
+
+  // The element type must be one of ComputeTypes.
+  Tensor read(const TensorProto& proto);
+
+ private:
+  Tensor read_bytes(const TensorProto& proto);
+
+  const SourceBytes& bytes_;
+  ExternalData external_;
+  Allocator allocator_;
+};
+
+}  // namespace sprat::onnx

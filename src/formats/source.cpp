@@ -1,0 +1,77 @@
+#include "formats/source.h"
+
+#include <array>
+
+#include "formats/bytes.h"
+#include "formats/onnx/onnx.h"
+
+namespace sprat {
+namespace {
+
+using namespace std::string_view_literals;
+
+// A kind of file that people mistake for a model that Sprat runs.
+struct Signature {
+  size_t offset;
+  std::string_view bytes;
+  std::string_view kind;
+};
+
+constexpr auto kBinarySignatures = std::to_array<Signature>({
+    {0, "PK\x03\x04", "a zip archive, such as a PyTorch checkpoint; unpack it or export to ONNX"},
+    {0, "\x80\x02", "a Python pickle, such as a PyTorch checkpoint; export to ONNX"},
+    {0, "\x80\x03", "a Python pickle; export to ONNX"},
+    {0, "\x80\x04", "a Python pickle; export to ONNX"},
+    {0, "\x80\x05", "a Python pickle; export to ONNX"},
+    {4, "\0\0\0\0{\""sv, "a safetensors file, which holds weights but no graph; export to ONNX"},
+    {0, "\x1f\x8b", "a gzip archive; unpack it"},
+    {0, "\x89HDF", "an HDF5 file, such as a Keras model; export to ONNX"},
+    {0, "GGUF", "a GGUF file"},
+    {4, "TFL3", "a TensorFlow Lite model"},
+    {4, "ORTM", "in ONNX Runtime's own format; use the ONNX file that it was made from"},
+    {0, "\x93NUMPY", "a NumPy array"},
+});
+
+constexpr auto kTextSignatures = std::to_array<Signature>({
+    {0, "version https://git-lfs", "a Git LFS pointer; fetch the real file with \"git lfs pull\""},
+    {0, "<", "an HTML or XML page, as a failed download leaves"},
+    {0, "{", "JSON text"},
+});
+
+const Signature* match(std::span<const Signature> signatures, std::string_view bytes) {
+  for (const Signature& signature : signatures) {
+    if (bytes.size() > signature.offset &&
+        bytes.substr(signature.offset).starts_with(signature.bytes)) {
+      return &signature;
+    }
+  }
+  return nullptr;
+}
+
+std::unique_ptr<Source> recognise(SourceBytes source, const SourceOptions& options) {
+  const std::string_view bytes = source.view();
+  if (bytes.empty()) fail(Fault::kModel, "{} is empty", source.label());
+
+  // Text may start with a byte order mark and blank space.
+  const size_t text = std::min(bytes.find_first_not_of("\xef\xbb\xbf \t\r\n"), bytes.size());
+  const Signature* other = match(kBinarySignatures, bytes);
+  if (other == nullptr) other = match(kTextSignatures, bytes.substr(text));
+  if (other != nullptr) {
+    fail(Fault::kModel, "{} is not an ONNX model: it is {}", source.label(), other->kind);
+  }
+  return onnx::open(std::move(source), options);
+}
+
+}  // namespace
+
+std::unique_ptr<Source> open_source(const std::filesystem::path& path,
+                                    const SourceOptions& options) {
+  return recognise(SourceBytes(path), options);
+}
+
+std::unique_ptr<Source> open_source(std::span<const std::byte> bytes,
+                                    const SourceOptions& options) {
+  return recognise(SourceBytes(bytes), options);
+}
+
+}  // namespace sprat
