@@ -121,7 +121,7 @@ SPRAT_API sprat_status sprat_source_open_bytes(const void* bytes, size_t size,
  *    "inputs": [{"name": "x", "kind": "tensor", "dtype": "float32", "shape": ["batch", 3, null]}],
  *    "outputs": [...], "metadata": {"key": "value"}, "operators": {"Conv": 20},
  *    "tensors": ["name", ...], "parameters": 11689512, "weight_bytes": 46758048,
- *    "unsupported": ["operator Foo (2 nodes)", ...]}
+ *    "external_data": ["weights.bin"], "unsupported": ["operator Foo (2 nodes)", ...]}
  * "shape" is null where the file gives no rank. */
 SPRAT_API sprat_status sprat_source_inspect(const sprat_source* source, char** json);
 

@@ -54,6 +54,7 @@ Json describe(const Description& file) {
           {"tensors", file.tensors},
           {"parameters", file.parameters},
           {"weight_bytes", file.weight_bytes},
+          {"external_data", file.external_data},
           {"unsupported", file.unsupported}};
 }
 

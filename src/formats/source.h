@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -25,6 +26,8 @@ struct Description {
   std::vector<std::string> tensors;
   int64_t parameters = 0;
   int64_t weight_bytes = 0;
+  std::set<std::string>
+      external_data;  // The other files that hold weights, as the file names them.
   std::vector<std::string> unsupported;  // Each reason why the model cannot be run.
 };
 

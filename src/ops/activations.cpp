@@ -74,27 +74,28 @@ void infer_prelu(Node& node) {
 
 void infer_clip(Node& node) {
   same_as_input<NumberTypes>(node);
-  for (const Value* bound : {node.input(1), node.input(2)}) {
-    expect_same_type(*node.input(0), bound);
-    expect_one_element(bound);
-  }
+  expect_scalar_for(*node.input(0), node.input(1));
+  expect_scalar_for(*node.input(0), node.input(2));
 }
 
 template <class T>
-void clip_row(const Row& row) {
-  const auto bound = [&](size_t k, T absent) {
-    return row.inputs[k] != nullptr ? *static_cast<const T*>(row.inputs[k]) : absent;
-  };
-  const T low = bound(1, kLowest<T>);
-  const T high = bound(2, kHighest<T>);
-  const T* x = static_cast<const T*>(row.inputs[0]);
-  T* y = static_cast<T*>(row.output);
-  for (int64_t i = 0; i < row.length; ++i) y[i] = smaller(larger(x[i], low), high);
-}
+struct Clip {
+  DType low_dtype;
+  DType high_dtype;
+
+  void operator()(const Row& row) const {
+    const T low = scalar_as(row.inputs[1], low_dtype, kLowest<T>);
+    const T high = scalar_as(row.inputs[2], high_dtype, kHighest<T>);
+    const T* x = static_cast<const T*>(row.inputs[0]);
+    T* y = static_cast<T*>(row.output);
+    for (int64_t i = 0; i < row.length; ++i) y[i] = smaller(larger(x[i], low), high);
+  }
+};
 
 Step bind_clip(const Site& site) {
-  return bind_rows(
-      site, 3, NumberTypes::dispatch(site.input_dtype(0), []<class T>(T) { return &clip_row<T>; }));
+  return NumberTypes::dispatch(site.input_dtype(0), [&]<class T>(T) {
+    return bind_rows(site, 3, Clip<T>{dtype_if_present(site, 1), dtype_if_present(site, 2)});
+  });
 }
 
 constexpr Operator activation(std::string_view name, decltype(Operator::bind) bind,

@@ -18,8 +18,7 @@ PadMode pad_mode(const Attributes& attributes) {
 // Leaves the Dims attribute "padding": every axis's start, and then every axis's end.
 void infer_pad(Node& node) {
   const Value& x = *node.input(0);
-  expect_same_type(x, node.input(2));
-  expect_one_element(node.input(2));
+  expect_scalar_for(x, node.input(2));
   const PadMode mode = pad_mode(node.attributes);
   const Dims pads = node.input(1)->known_integers();
   const Ints axes = listed_axes(node.input(3), x.rank(), x.rank());

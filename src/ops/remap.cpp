@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ops/rules.h"
+
 namespace sprat::ops {
 namespace {
 
@@ -41,10 +43,11 @@ Step bind_remap(const Site& site, const std::function<int64_t(size_t, int64_t)>&
     axes.push_back({offsets, blocks[axis]});
   }
   if (axes.empty()) axes.push_back({Tensor::of<int64_t>({0}, {1}, site.allocator()), 1});
-  return ComputeTypes::dispatch(site.output_dtype(), [&]<class T>(T) {
-    return Step{[axes, fill_input](const Frame& frame) {
-      const T* fill = fill_input ? frame.input<T>(*fill_input) : nullptr;
-      remap<T>(axes, frame.input<T>(0), fill != nullptr ? *fill : T{}, frame.output<T>());
+  const DType fill_dtype = fill_input ? dtype_if_present(site, *fill_input) : DType::kUndefined;
+  return ComputeTypes::dispatch(site.output_dtype(), [&]<class T>(T zero) {
+    return Step{[=](const Frame& frame) {
+      const T fill = fill_input ? scalar_as(frame.input(*fill_input), fill_dtype, zero) : zero;
+      remap<T>(axes, frame.input<T>(0), fill, frame.output<T>());
     }};
   });
 }

@@ -34,6 +34,13 @@ void expect_one_element(const Value* value) {
        to_string(value->shape));
 }
 
+void expect_scalar_for(const Value& value, const Value* scalar) {
+  if (scalar == nullptr) return;
+  expect_one_element(scalar);
+  if (value.dtype == DType::kFloat64 && scalar->dtype == DType::kFloat32) return;
+  expect_same_type(value, scalar);
+}
+
 void expect_rank_at_least(const Value& value, size_t rank) {
   if (value.rank() >= rank) return;
   fail(Fault::kInput, "tensor \"{}\" must have at least {} {}, but has shape {}", value.name, rank,

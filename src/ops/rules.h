@@ -21,6 +21,10 @@ void expect_type(const Value& value) {
 void expect_same_type(const Value& value, const Value* other);
 void expect_one_element(const Value* value);
 
+// For one element that goes with `value`, such as a bound. Older opsets give these in float32 even
+// beside float64, so steps read them with scalar_as.
+void expect_scalar_for(const Value& value, const Value* scalar);
+
 void expect_rank_at_least(const Value& value, size_t rank);
 
 // The axis counted from the front. A model error unless it is in [-rank, rank).
@@ -56,6 +60,21 @@ Dims broadcast(std::span<const Dim> a, std::span<const Dim> b);
 
 // An input error unless `value` broadcasts to `shape` without widening it. Accepts null.
 void expect_broadcasts_to(const Value* value, std::span<const Dim> shape);
+
+// The element at `scalar`, which has passed expect_scalar_for; or `absent` for null.
+template <class T>
+T scalar_as(const void* scalar, DType dtype, T absent) {
+  if (scalar == nullptr) return absent;
+  if constexpr (std::is_same_v<T, double>) {
+    if (dtype == DType::kFloat32) return *static_cast<const float*>(scalar);
+  }
+  return *static_cast<const T*>(scalar);
+}
+
+// The type of an input that may be absent.
+inline DType dtype_if_present(const Site& site, size_t input) {
+  return site.has_input(input) ? site.input_dtype(input) : DType::kUndefined;
+}
 
 // The rule of an operator whose output is typed and shaped as its first input.
 template <class Allowed>

@@ -148,6 +148,9 @@ Description describe(const ModelProto& model, const OperatorTable& operators) {
   each_graph(*model.graph, [&](const GraphProto& graph) {
     for (const NodeProto& node : graph.nodes) ++description.operators[full_name(node)];
     each_tensor(graph, [&](const TensorProto& tensor, std::string_view /*name*/) {
+      if (tensor.is_external && tensor.external_data.contains("location")) {
+        description.external_data.emplace(tensor.external_data.at("location"));
+      }
       const size_t bytes =
           tensor.raw_data ? tensor.raw_data->size() : byte_size(tensor.dtype, tensor.shape);
       description.parameters = checked_add(description.parameters, element_count(tensor.shape));
