@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(sprat VERSION 0.1.0 DESCRIPTION "A runtime for trained models" LANGUAGES C CXX)
 
 option(SPRAT_TESTS "Build the tests" OFF)
+option(SPRAT_PYTHON "Build the Python package" OFF)
 option(SPRAT_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -12,8 +13,17 @@ include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
 
 add_subdirectory(src)
+add_subdirectory(cli)
+
+if(SPRAT_PYTHON)
+  add_subdirectory(bindings/python)
+endif()
+
+include(cmake/Install.cmake)
 
 if(SPRAT_TESTS)
   enable_testing()
   add_subdirectory(tests/cpp)
+  add_subdirectory(bench)
+  add_subdirectory(examples)
 endif()

@@ -19,3 +19,5 @@ sprat_test(core sprat_core)
 sprat_test(kernels sprat_kernels)
 
 sprat_test(graph sprat_ops)
+
+sprat_test(api sprat::sprat protozero)

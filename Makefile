@@ -1,0 +1,73 @@
+# Each command installs what it lacks: Debian packages with apt-get, Python packages into .venv.
+
+VENV ?= .venv
+WERROR ?= OFF
+PYTHON := $(abspath $(VENV))/bin/python
+
+BUILD_PACKAGES := build-essential ca-certificates cmake git ninja-build pkg-config \
+	python3-dev python3-venv libcli11-dev libfmt-dev libhwy-dev libprotozero-dev \
+	nlohmann-json3-dev libgmock-dev libgtest-dev
+LINT_PACKAGES := clang-format-14 clang-tidy-14
+
+export PYTHONPATH := $(CURDIR)/build/python
+export ORT_DISABLE_TELEMETRY := 1
+export OPENVINO_TELEMETRY_OPTOUT := 1
+export HF_HUB_DISABLE_TELEMETRY := 1
+
+files = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
+
+.PHONY: build demo test test-full bench lint format clean configure system-packages
+.NOTPARALLEL:
+
+build: configure
+	cmake --build build --target sprat_cli sprat_python
+
+demo: build
+	$(PYTHON) examples/search.py
+
+test: $(VENV)/test.installed configure
+	cmake --build build
+	ctest --test-dir build --output-on-failure --no-tests=error
+	$(PYTHON) -m pytest
+
+test-full: $(VENV)/full.installed test
+	$(PYTHON) -m pytest -m slow
+
+# For example: make bench ARGS="resnet18 --threads 2 --quick"
+bench: $(VENV)/full.installed build
+	cmake --build build --target fma_peak
+	$(PYTHON) -m bench $(ARGS)
+
+lint: $(VENV)/test.installed configure
+	@scripts/install-packages.sh $(LINT_PACKAGES)
+	@echo clang-format
+	@clang-format-14 --dry-run --Werror $(call files,'*.c' '*.cpp' '*.h' '*.hpp')
+	@echo clang-tidy
+	@printf '%s\n' $(call files,'*.c' '*.cpp') | xargs -n 1 -P "$$(nproc)" \
+		clang-tidy-14 -p build --quiet --extra-arg=-w
+	$(PYTHON) -m ruff format --check .
+	$(PYTHON) -m ruff check .
+	$(PYTHON) -m mypy
+
+format: $(VENV)/test.installed
+	@scripts/install-packages.sh $(LINT_PACKAGES)
+	@clang-format-14 -i $(call files,'*.c' '*.cpp' '*.h' '*.hpp')
+	$(PYTHON) -m ruff format .
+
+clean:
+	rm -rf build
+
+configure: system-packages $(VENV)/demo.installed
+	cmake -S . -B build -G Ninja --log-level=NOTICE -DSPRAT_TESTS=ON -DSPRAT_PYTHON=ON \
+		-DSPRAT_WERROR=$(WERROR) -DPython_EXECUTABLE=$(PYTHON)
+
+system-packages:
+	@scripts/install-packages.sh $(BUILD_PACKAGES)
+
+$(PYTHON): | system-packages
+	python3 -m venv $(VENV)
+
+$(VENV)/%.installed: $(wildcard scripts/requirements/*.txt) | $(PYTHON)
+	@echo "Installing the Python packages of scripts/requirements/$*.txt into $(VENV)"
+	$(PYTHON) -m pip install --quiet --requirement scripts/requirements/$*.txt
+	@touch $@

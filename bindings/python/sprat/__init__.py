@@ -1,0 +1,41 @@
+"""Sprat runs trained models.
+
+>>> model = sprat.load("model.onnx")
+>>> outputs = model.run({"x": array})
+"""
+
+from sprat import _native
+from sprat._description import Description, TensorSpec, inspect
+from sprat._errors import (
+    Cancelled,
+    DeviceError,
+    Error,
+    InputError,
+    LimitError,
+    ModelError,
+    UsageError,
+)
+from sprat._model import Model, load
+from sprat._paths import include_dir, library_path
+from sprat._profile import Profile, Step
+
+__version__ = _native.version()
+
+__all__ = [
+    "Cancelled",
+    "Description",
+    "DeviceError",
+    "Error",
+    "InputError",
+    "LimitError",
+    "Model",
+    "ModelError",
+    "Profile",
+    "Step",
+    "TensorSpec",
+    "UsageError",
+    "include_dir",
+    "inspect",
+    "library_path",
+    "load",
+]

@@ -1,0 +1,110 @@
+import json
+from collections.abc import Callable
+from typing import Any, Self
+
+from sprat import _native
+from sprat._description import TensorSpec, parse_specs
+from sprat._errors import UsageError
+from sprat._options import Options
+from sprat._origin import Archive, Origin
+from sprat._profile import Profile, Step
+from sprat._source import ModelSource, Source, StrPath
+
+
+class Model(_native.Model):
+    """A model ready to run, from `sprat.load`."""
+
+    def __init__(self, source: Source, options: Options) -> None:
+        origin = Origin(source)
+        super().__init__(origin.open(), options.to_native())
+        self._options = options
+        self._origin: Origin | Archive | None = origin
+        self._facts = self._info()
+
+    @property
+    def inputs(self) -> list[TensorSpec]:
+        return parse_specs(self._facts["inputs"])
+
+    @property
+    def outputs(self) -> list[TensorSpec]:
+        return parse_specs(self._facts["outputs"])
+
+    @property
+    def metadata(self) -> dict[str, str]:
+        """The file's own key-value pairs."""
+        return dict(self._facts["metadata"])
+
+    @property
+    def format(self) -> str:
+        return str(self._facts["format"])
+
+    @property
+    def device(self) -> str:
+        return str(self._facts["device"])
+
+    @property
+    def threads(self) -> int:
+        """The most threads that one run uses."""
+        return int(self._facts["threads"])
+
+    @property
+    def memory_limit(self) -> int:
+        return int(self._facts["memory_limit"])
+
+    def statistics(self) -> dict[str, Any]:
+        """Counters that change as the model runs: programs compiled, shapes bound, memory."""
+        return dict(json.loads(self._statistics()))
+
+    def profile(self, inputs: "_native._Inputs") -> Profile:
+        """Runs the model once and times each step."""
+        return Profile([Step(**step) for step in json.loads(self._profile(inputs))["steps"]])
+
+    def close(self) -> None:
+        """Frees the model, once the runs in progress have ended. Their results stay valid."""
+        self._origin = None
+        self._close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> tuple[Callable[[Archive, Options], "Model"], tuple[Archive, Options]]:
+        origin = self._origin
+        if origin is None:
+            raise UsageError("the model is closed")
+        return _unpickle, (origin.read(), self._options)
+
+    def __repr__(self) -> str:
+        inputs = ", ".join(spec.name for spec in self.inputs)
+        outputs = ", ".join(spec.name for spec in self.outputs)
+        return f"<sprat.Model ({inputs}) -> ({outputs}) on {self.device}>"
+
+
+def _unpickle(archive: Archive, options: Options) -> Model:
+    with archive.unpacked() as source:
+        model = Model(source, options)
+    model._origin = archive
+    return model
+
+
+def load(
+    source: ModelSource,
+    *,
+    threads: int | None = None,
+    optimize: bool = True,
+    memory_limit: int | None = None,
+    external_data: StrPath | None = None,
+) -> Model:
+    """Reads a model and prepares it to run. The file is not needed afterwards.
+
+    Args:
+        source: a path, the bytes of a file, or an onnx.ModelProto.
+        threads: the most that one run uses; by default, the CPUs that this process may use.
+        optimize: False runs every node as written, on its plain implementation.
+        memory_limit: bytes; a model or input that needs more is refused before it is allocated.
+        external_data: the folder of the model's external weights; by default, beside the file.
+    """
+    options = Options(threads=threads, optimize=optimize, memory_limit=memory_limit)
+    return Model(Source.of(source, external_data), options)

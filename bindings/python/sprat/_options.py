@@ -1,0 +1,30 @@
+import operator
+from dataclasses import dataclass
+
+from sprat import _native
+from sprat._errors import UsageError
+
+
+@dataclass(frozen=True)
+class Options:
+    """The keywords of `load` that a model is pickled with."""
+
+    threads: int | None
+    optimize: bool
+    memory_limit: int | None
+
+    def to_native(self) -> _native.ModelOptions:
+        options = _native.ModelOptions()
+        options.threads = _count("threads", self.threads, bits=31)
+        options.optimize = bool(self.optimize)
+        options.memory_limit = _count("memory_limit", self.memory_limit, bits=64)
+        return options
+
+
+def _count(name: str, value: int | None, bits: int) -> int:
+    """The number for a C field, in which zero stands for the default."""
+    if value is None:
+        return 0
+    if not 0 < value < 2**bits:
+        raise UsageError(f"{name} must be positive and below 2**{bits}, not {value}")
+    return operator.index(value)

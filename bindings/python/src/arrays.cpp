@@ -1,0 +1,142 @@
+#include "arrays.h"
+
+#include <nanobind/ndarray.h>
+
+#include <map>
+#include <vector>
+
+// NumPy's own interface reads and makes an array without calling into Python.
+#define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
+#include <numpy/arrayobject.h>
+
+namespace sprat::python {
+namespace {
+
+static_assert(std::is_same_v<npy_intp, int64_t>, "shapes and strides are shared with NumPy");
+
+constexpr std::string_view kUnknown = "unknown";
+
+sprat_dtype dtype_named(std::string_view name, std::string_view input) {
+  for (sprat_dtype dtype = 1; sprat_dtype_name(dtype) != kUnknown; ++dtype) {
+    if (sprat_dtype_name(dtype) == name) return dtype;
+  }
+  fail(SPRAT_INPUT_ERROR, R"(input "{}" has elements of type {}, which Sprat cannot read)", input,
+       name);
+}
+
+// Names are slow to get, so the answers are kept. The global lock guards both caches.
+sprat_dtype from_numpy(PyArray_Descr* descriptor, std::string_view input) {
+  static std::map<PyTypeObject*, sprat_dtype> known;
+  if (const auto found = known.find(descriptor->typeobj); found != known.end()) {
+    return found->second;
+  }
+  const nb::str name(nb::handle(reinterpret_cast<PyObject*>(descriptor)).attr("name"));
+  const sprat_dtype dtype = dtype_named(name.c_str(), input);
+  return known[descriptor->typeobj] = dtype;
+}
+
+PyArray_Descr* new_descriptor(sprat_dtype dtype) {
+  static std::map<sprat_dtype, nb::handle> known;
+  nb::handle& descriptor = known[dtype];
+  if (!descriptor) descriptor = numpy_dtype(sprat_dtype_name(dtype)).release();
+  return reinterpret_cast<PyArray_Descr*>(descriptor.inc_ref().ptr());
+}
+
+std::string name_of(nb::dlpack::dtype dtype) {
+  using Code = nb::dlpack::dtype_code;
+  const int bits = dtype.bits;
+  if (dtype.lanes != 1) return "vector";
+  switch (static_cast<Code>(dtype.code)) {
+    case Code::Bool: return "bool";
+    case Code::Int: return fmt::format("int{}", bits);
+    case Code::UInt: return fmt::format("uint{}", bits);
+    case Code::Float: return fmt::format("float{}", bits);
+    case Code::Bfloat: return fmt::format("bfloat{}", bits);
+    case Code::Complex: return fmt::format("complex{}", bits);
+    default: return fmt::format("DLPack code {}", int{dtype.code});
+  }
+}
+
+// NumPy's own import of DLPack would refuse bfloat16.
+View view_dlpack(nb::ndarray<nb::ro> tensor, std::string_view input) {
+  if (tensor.device_type() != nb::device::cpu::value) {
+    fail(SPRAT_INPUT_ERROR, R"(input "{}" is not in the CPU's memory)", input);
+  }
+  std::vector<int64_t> strides(tensor.ndim());
+  for (size_t axis = 0; axis < strides.size(); ++axis) {
+    strides[axis] = tensor.stride(axis) * static_cast<int64_t>(tensor.itemsize());
+  }
+  Value value(dtype_named(name_of(tensor.dtype()), input), {tensor.shape_ptr(), tensor.ndim()},
+              tensor.data(), strides.data());
+  using Held = nb::ndarray<nb::ro>;
+  return {std::move(value), nb::capsule(new Held(std::move(tensor)), [](void* held) noexcept {
+            delete static_cast<Held*>(held);
+          })};
+}
+
+View view_ndarray(nb::object owner, std::string_view input) {
+  auto* array = reinterpret_cast<PyArrayObject*>(owner.ptr());
+  const std::span shape(PyArray_SHAPE(array), static_cast<size_t>(PyArray_NDIM(array)));
+  return {Value(from_numpy(PyArray_DESCR(array), input), shape, PyArray_DATA(array),
+                PyArray_IS_C_CONTIGUOUS(array) ? nullptr : PyArray_STRIDES(array)),
+          std::move(owner)};
+}
+
+nb::object to_native_ndarray(nb::handle object, std::string_view input) {
+  PyObject* array = PyArray_CheckFromAny(object.ptr(), nullptr, 0, 0,
+                                         NPY_ARRAY_ALIGNED | NPY_ARRAY_NOTSWAPPED, nullptr);
+  if (array != nullptr) return nb::steal(array);
+  if (PyErr_ExceptionMatches(PyExc_Exception) == 0) throw nb::python_error();
+  const nb::python_error cause;
+  fail(SPRAT_INPUT_ERROR, R"(input "{}" is not an array: {})", input,
+       nb::str(cause.value()).c_str());
+}
+
+}  // namespace
+
+void import_numpy() {
+  if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
+}
+
+View view(nb::handle object, std::string_view input) {
+  if (is_ndarray(object)) {
+    if (PyArray_ISBEHAVED_RO(reinterpret_cast<PyArrayObject*>(object.ptr()))) {
+      return view_ndarray(nb::borrow(object), input);
+    }
+  } else if (nb::ndarray<nb::ro> tensor;
+             nb::hasattr(object, "__dlpack__") && nb::try_cast(object, tensor, false)) {
+    return view_dlpack(std::move(tensor), input);
+  }
+  return view_ndarray(to_native_ndarray(object, input), input);
+}
+
+nb::object to_array(Value result) {
+  const std::span<const int64_t> shape = result.shape();
+  nb::object array = nb::steal(PyArray_NewFromDescr(
+      &PyArray_Type, new_descriptor(result.dtype()), static_cast<int>(shape.size()), shape.data(),
+      nullptr, result.data(), NPY_ARRAY_CARRAY, nullptr));
+  if (!array) throw nb::python_error();
+  nb::capsule owner(result.release(), [](void* value) noexcept {
+    sprat_value_free(static_cast<sprat_value*>(value));
+  });
+  if (PyArray_SetBaseObject(reinterpret_cast<PyArrayObject*>(array.ptr()), owner.release().ptr())) {
+    throw nb::python_error();
+  }
+  return array;
+}
+
+bool is_ndarray(nb::handle object) { return PyArray_Check(object.ptr()); }
+
+bool is_scalar(nb::handle object) { return PyArray_IsAnyScalar(object.ptr()); }
+
+nb::object numpy_dtype(std::string_view name) {
+  if (name == kUnknown) return nb::none();
+  const nb::str python_name = to_python(name == "string" ? "object" : name);
+  const nb::module_ numpy = nb::module_::import_("numpy");
+  if (!nb::borrow<nb::dict>(numpy.attr("sctypeDict")).contains(python_name)) {
+    nb::module_::import_("ml_dtypes");  // Registers bfloat16 and the narrower types.
+  }
+  return numpy.attr("dtype")(python_name);
+}
+
+}  // namespace sprat::python

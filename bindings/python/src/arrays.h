@@ -1,0 +1,29 @@
+// Between Python's arrays and Sprat's values, without copying elements.
+#pragma once
+
+#include <string_view>
+
+#include "errors.h"
+
+namespace sprat::python {
+
+void import_numpy();
+
+struct View {
+  Value value;
+  nb::object owner;  // Keeps the elements alive.
+};
+
+// Views anything that NumPy or DLPack can. `input` names it in errors.
+View view(nb::handle object, std::string_view input);
+
+// An ndarray that takes over a run's result.
+nb::object to_array(Value result);
+
+bool is_ndarray(nb::handle object);
+bool is_scalar(nb::handle object);
+
+// The numpy.dtype for a name from sprat_dtype_name, or None for "unknown".
+nb::object numpy_dtype(std::string_view name);
+
+}  // namespace sprat::python

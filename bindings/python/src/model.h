@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "errors.h"
+
+namespace sprat::python {
+
+// The base class of sprat.Model, with the parts that must be quick.
+class NativeModel {
+ public:
+  NativeModel(const Source& source, const ModelOptions& options);
+
+  nb::dict run(nb::handle inputs, nb::handle outputs, std::optional<double> timeout) const;
+  std::string profile(nb::handle inputs) const;
+  std::string statistics() const { return open()->statistics(); }
+
+  // The fields of sprat_model_info, with specs spelt as in sprat_source_inspect's report.
+  nb::dict info() const;
+
+  // Runs in progress share the model, and the last to end frees it.
+  void close() { model_.reset(); }
+
+ private:
+  std::shared_ptr<const Model> open() const;
+
+  std::shared_ptr<const Model> model_;
+  nb::tuple output_names_;
+};
+
+}  // namespace sprat::python

@@ -1,0 +1,73 @@
+// sprat._native, whose types are in _native.pyi.
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+
+#include "arrays.h"
+#include "model.h"
+#include "unlocked.h"
+
+namespace sprat::python {
+namespace {
+
+using namespace nb::literals;
+using Folder = std::optional<std::filesystem::path>;
+
+constexpr const char* kRunDoc = R"(Runs the model and returns its outputs by name.
+
+`inputs` is a dict by name, a list by position or, for a model with one input, that input.
+`outputs` picks some of the model's outputs. Past `timeout` seconds the run raises Cancelled.
+Any number of threads may run a model at once, and the results belong to the caller.)";
+
+void define_source(nb::module_& module) {
+  nb::class_<Source>(module, "Source")
+      .def_static(
+          "from_path",
+          [](const std::filesystem::path& path, const Folder& external_data) {
+            const Unlocked unlocked;
+            return Source(path, {external_data.value_or("")});
+          },
+          "path"_a, "external_data"_a.none())
+      .def_static(
+          "from_bytes",
+          [](const nb::bytes& data, const Folder& external_data) {
+            const std::span bytes(static_cast<const std::byte*>(data.data()), data.size());
+            const Unlocked unlocked;
+            return Source(bytes, {external_data.value_or("")});
+          },
+          "data"_a, "external_data"_a.none(), nb::keep_alive<0, 1>())
+      .def("inspect", &Source::inspect, nb::call_guard<Unlocked>());
+}
+
+void define_model(nb::module_& module) {
+  nb::class_<ModelOptions>(module, "ModelOptions")
+      .def(nb::init<>())
+      .def_rw("threads", &ModelOptions::threads)
+      .def_rw("optimize", &ModelOptions::optimize)
+      .def_rw("memory_limit", &ModelOptions::memory_limit);
+
+  nb::class_<NativeModel>(module, "Model")
+      .def(nb::init<const Source&, const ModelOptions&>(), "source"_a, "options"_a)
+      .def("run", &NativeModel::run, "inputs"_a, nb::kw_only(), "outputs"_a = nb::none(),
+           "timeout"_a = nb::none(), kRunDoc)
+      .def("_profile", &NativeModel::profile, "inputs"_a)
+      .def("_statistics", &NativeModel::statistics)
+      .def("_info", &NativeModel::info)
+      .def("_close", &NativeModel::close);
+}
+
+}  // namespace
+}  // namespace sprat::python
+
+NB_MODULE(_native, module) {
+  using namespace sprat::python;
+  // A model that a daemon thread or a traceback still holds at exit is not worth a warning.
+  nb::set_leak_warnings(false);
+  import_numpy();
+  translate_errors();
+  define_source(module);
+  define_model(module);
+  module.def("version", &sprat_version);
+  module.def("numpy_dtype", &numpy_dtype, "name"_a);
+}

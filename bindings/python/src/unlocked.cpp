@@ -1,0 +1,45 @@
+#include "unlocked.h"
+
+#include <chrono>
+#include <thread>
+
+namespace sprat::python {
+namespace {
+
+bool on_main_thread() {
+  const nb::module_ threading = nb::module_::import_("threading");
+  return threading.attr("main_thread")().attr("ident").equal(threading.attr("get_ident")());
+}
+
+}  // namespace
+
+void Unlocked::listen(RunOptions& options) {
+  options.interrupt = [](void* self) { return static_cast<Unlocked*>(self)->signalled() ? 1 : 0; };
+  options.interrupt_context = this;
+}
+
+void Unlocked::lock() {
+  try {
+    PyEval_RestoreThread(thread_);
+  } catch (...) {
+    // An exiting Python before 3.14 unwinds any daemon thread that asks for the lock, which would
+    // abort the process at the first destructor. Wait for the exit, as later versions do.
+    while (true) std::this_thread::sleep_for(std::chrono::hours(1));
+  }
+}
+
+bool Unlocked::signalled() {
+  // Only the main thread handles signals, so the others need not queue for the lock again.
+  if (!may_be_main_) return false;
+  lock();
+  try {
+    if (PyErr_CheckSignals() == 0) may_be_main_ = on_main_thread();
+  } catch (nb::python_error& error) {
+    error.restore();
+  }
+  const bool raised = PyErr_Occurred() != nullptr;
+  thread_ = PyEval_SaveThread();
+  return raised;
+}
+
+}  // namespace sprat::python

@@ -1,0 +1,21 @@
+#include "array.h"
+
+namespace sprat::cli {
+
+Value Array::value() const {
+  if (!column_major || bytes.empty()) return {dtype, shape, bytes.data()};
+  std::vector<int64_t> strides(shape.size());
+  std::exclusive_scan(shape.begin(), shape.end(), strides.begin(),
+                      static_cast<int64_t>(sprat_dtype_size(dtype)), std::multiplies<>());
+  return {dtype, shape, bytes.data(), strides.data()};
+}
+
+std::optional<int64_t> byte_count(sprat_dtype dtype, std::span<const int64_t> shape) {
+  auto count = static_cast<int64_t>(sprat_dtype_size(dtype));
+  for (const int64_t size : shape) {
+    if (__builtin_mul_overflow(count, size, &count)) return std::nullopt;
+  }
+  return count;
+}
+
+}  // namespace sprat::cli

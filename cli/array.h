@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sprat/sprat.hpp"
+
+namespace sprat::cli {
+
+using Bytes = std::vector<char>;
+
+// An input's elements.
+struct Array {
+  sprat_dtype dtype = SPRAT_UNDEFINED;
+  std::vector<int64_t> shape;
+  Bytes bytes;
+  bool column_major = false;
+
+  Value value() const;
+};
+
+// Nothing if the number overflows.
+std::optional<int64_t> byte_count(sprat_dtype dtype, std::span<const int64_t> shape);
+
+}  // namespace sprat::cli

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "sprat/sprat.hpp"
+
+namespace sprat::cli {
+
+enum ExitStatus { kDone = 0, kFault = 1, kWrongUsage = 2 };
+
+struct Arguments {
+  std::filesystem::path model;
+  SourceOptions source_options;
+  ModelOptions model_options;
+  bool json = false;
+
+  std::vector<std::string> files;   // [NAME=]FILE
+  std::vector<std::string> shapes;  // NAME=SIZE,SIZE,...
+  double timeout = 0;
+
+  std::vector<std::string> destinations;  // [NAME=]FILE
+
+  double seconds = 2;
+  size_t runs = 0;  // Zero for as many as fit in `seconds`.
+  bool profile = false;
+};
+
+ExitStatus inspect(const Arguments& arguments);
+ExitStatus run(const Arguments& arguments);
+ExitStatus bench(const Arguments& arguments);
+ExitStatus check(const Arguments& arguments);
+
+}  // namespace sprat::cli

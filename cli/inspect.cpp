@@ -1,0 +1,57 @@
+#include "commands.h"
+#include "json.h"
+
+namespace sprat::cli {
+namespace {
+
+std::string scalar_text(const Json& scalar) {
+  if (scalar.is_null()) return "?";
+  return scalar.is_string() ? scalar.get<std::string>() : scalar.dump();
+}
+
+std::string spec_text(const Json& spec) {
+  if (spec.at("kind") != "tensor") return scalar_text(spec.at("kind"));
+  if (spec.at("shape").is_null()) return scalar_text(spec.at("dtype")) + ", any shape";
+  std::vector<std::string> axes;
+  for (const Json& axis : spec.at("shape")) axes.push_back(scalar_text(axis));
+  return fmt::format("{} [{}]", scalar_text(spec.at("dtype")), fmt::join(axes, ", "));
+}
+
+void print_specs(std::string_view title, const Json& specs) {
+  say("\n{}", title);
+  for (const Json& spec : specs) say("  {}: {}", scalar_text(spec.at("name")), spec_text(spec));
+}
+
+// Prints an object or a list, unless it is empty.
+void print_section(std::string_view title, const Json& entries) {
+  if (entries.empty()) return;
+  say("\n{}", title);
+  for (const auto& entry : entries.items()) {
+    say("  {}{}", entries.is_object() ? entry.key() + ": " : "", scalar_text(entry.value()));
+  }
+}
+
+}  // namespace
+
+ExitStatus inspect(const Arguments& arguments) {
+  const Json report = Json::parse(Source(arguments.model, arguments.source_options).inspect());
+  if (arguments.json) {
+    print_json(report);
+    return kDone;
+  }
+  const std::string producer = scalar_text(report.at("producer"));
+  say("format: {}{}", scalar_text(report.at("format")),
+      producer.empty() ? "" : ", from " + producer);
+  say("size: {} parameters, {}", scalar_text(report.at("parameters")),
+      bytes_text(report.at("weight_bytes")));
+  print_specs("inputs", report.at("inputs"));
+  print_specs("outputs", report.at("outputs"));
+  print_section("metadata", report.at("metadata"));
+  print_section("operator sets", report.at("opsets"));
+  print_section("operators", report.at("operators"));
+  print_section("external data", report.at("external_data"));
+  print_section("unsupported", report.at("unsupported"));
+  return kDone;
+}
+
+}  // namespace sprat::cli

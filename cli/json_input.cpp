@@ -1,0 +1,141 @@
+#include "json_input.h"
+
+#include <cmath>
+#include <cstring>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "text.h"
+
+namespace sprat::cli {
+namespace {
+
+using nlohmann::json;
+
+// The library's own limit on rank, plus the object that names the inputs.
+constexpr int kDeepest = 33;
+
+// Above this a number with a decimal point or exponent may already have been rounded.
+constexpr double kLargestExact = 0x1p53 - 1;
+
+std::optional<double> to_double(const json& element) {
+  if (element.is_number()) return element.get<double>();
+  if (element == "NaN") return NAN;
+  if (element == "Infinity") return INFINITY;
+  if (element == "-Infinity") return -INFINITY;
+  return std::nullopt;
+}
+
+template <class T, class From>
+std::optional<T> if_in_range(From number) {
+  return std::in_range<T>(number) ? std::optional(static_cast<T>(number)) : std::nullopt;
+}
+
+template <class T>
+std::optional<T> to_integer(const json& element) {
+  if (element.is_number_unsigned()) return if_in_range<T>(element.get<uint64_t>());
+  if (element.is_number_integer()) return if_in_range<T>(element.get<int64_t>());
+  if (!element.is_number_float()) return std::nullopt;
+  const auto number = element.get<double>();
+  if (number != std::trunc(number) || std::abs(number) > kLargestExact) return std::nullopt;
+  return if_in_range<T>(static_cast<int64_t>(number));
+}
+
+// Flattens nested lists into elements of type T, checking them against the first list's shape.
+template <class T>
+class Flattener {
+ public:
+  Flattener(const json& lists, sprat_dtype model_type) : model_type_(model_type) {
+    for (const json* list = &lists; list->is_array(); list = &list->front()) {
+      array_.shape.push_back(std::ssize(*list));
+      if (list->empty()) break;
+    }
+    add(lists);
+  }
+
+  Array take() { return std::move(array_); }
+
+ private:
+  void add(const json& item) {
+    const size_t axis = position_.size();
+    if (axis == array_.shape.size()) return add_element(item);
+    if (!item.is_array() || std::ssize(item) != array_.shape[axis]) {
+      fail(SPRAT_INPUT_ERROR, "the lists are ragged: {} is {}, but the first beside it has {}",
+           where(), describe(item), array_.shape[axis]);
+    }
+    position_.push_back(0);
+    for (const json& child : item) {
+      add(child);
+      ++position_.back();
+    }
+    position_.pop_back();
+  }
+
+  void add_element(const json& item) {
+    std::optional<T> number;
+    if (item.is_boolean()) {
+      number = static_cast<T>(item.get<bool>());
+    } else if constexpr (std::is_integral_v<T>) {
+      number = to_integer<T>(item);
+    } else {
+      number = to_double(item);
+    }
+    if (!number) {
+      fail(SPRAT_INPUT_ERROR, "{} is {}, where the model takes {}", where(), describe(item),
+           sprat_dtype_name(model_type_));
+    }
+    const auto* bytes = reinterpret_cast<const char*>(&*number);
+    array_.bytes.insert(array_.bytes.end(), bytes, bytes + sizeof(T));
+  }
+
+  std::string where() const {
+    return position_.empty() ? "the value" : fmt::format("item [{}]", fmt::join(position_, "]["));
+  }
+
+  static std::string describe(const json& item) {
+    if (item.is_array()) return fmt::format("a list of {}", item.size());
+    return fmt::format("{}{:.40}", item.is_string() ? "the text " : "", item.dump());
+  }
+
+  sprat_dtype model_type_;
+  Array array_{.dtype = dtype_of<T>()};
+  std::vector<size_t> position_;
+};
+
+}  // namespace
+
+json parse_json_input(const Bytes& file) {
+  std::set<std::string> names;
+  const auto watch = [&](int depth, json::parse_event_t event, json& parsed) {
+    if (depth > kDeepest) fail(SPRAT_INPUT_ERROR, "its lists are nested too deeply");
+    if (depth > 0 && event == json::parse_event_t::object_start) {
+      fail(SPRAT_INPUT_ERROR, "it has an object where a number or a list should be");
+    }
+    if (event == json::parse_event_t::key && !names.insert(parsed.get<std::string>()).second) {
+      fail(SPRAT_INPUT_ERROR, "it gives {} twice", parsed.dump());
+    }
+    return true;
+  };
+  // The parser would take a zero byte for the end of the file.
+  if (std::memchr(file.data(), 0, file.size()) != nullptr) {
+    fail(SPRAT_INPUT_ERROR, "it is neither a .npy file nor JSON in UTF-8");
+  }
+  try {
+    return json::parse(file, watch, /*allow_exceptions=*/true, /*ignore_comments=*/true);
+  } catch (const json::exception& error) {
+    const std::string_view message = error.what();
+    fail(SPRAT_INPUT_ERROR, "it is neither a .npy file nor valid JSON: {:.300}",
+         message.substr(message.find("] ") + 2));
+  }
+}
+
+Array json_to_array(const json& lists, sprat_dtype model_type) {
+  const std::string_view name = sprat_dtype_name(model_type);
+  if (model_type == SPRAT_UINT64) return Flattener<uint64_t>(lists, model_type).take();
+  if (model_type == SPRAT_BOOL || name.find("int") != std::string_view::npos) {
+    return Flattener<int64_t>(lists, model_type).take();
+  }
+  return Flattener<double>(lists, model_type).take();
+}
+
+}  // namespace sprat::cli

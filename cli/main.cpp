@@ -1,0 +1,126 @@
+#include <CLI/CLI.hpp>
+#include <cerrno>
+#include <cstring>
+
+#include "commands.h"
+#include "text.h"
+
+namespace sprat::cli {
+namespace {
+
+// CLI11's own PositiveNumber prints its upper bound, which has 309 digits.
+CLI::Validator positive() {
+  return {[](const std::string& text) {
+            return std::strtod(text.c_str(), nullptr) > 0 ? "" : text + " is not a positive number";
+          },
+          ""};
+}
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", fmt::format("sprat {}", sprat_version()));
+    app_.require_subcommand(0, 1);
+
+    add_command("inspect", "Describe a model, and all in it that is unsupported", inspect);
+
+    CLI::App& run_command = add_command("run", "Run a model on .npy or .json files", run);
+    add_input_options(run_command);
+    run_command
+        .add_option("-o,--output", arguments_.destinations,
+                    "Write to a .npy or .json file instead of printing a summary")
+        ->type_name("[NAME=]FILE")
+        ->allow_extra_args(false);
+
+    CLI::App& bench_command = add_command("bench", "Time a model", bench);
+    add_input_options(bench_command);
+    add_shape_option(bench_command);
+    bench_command.add_flag("--profile", arguments_.profile, "Time each step too");
+    CLI::Option* seconds =
+        bench_command.add_option("--seconds", arguments_.seconds, "How long to keep running")
+            ->check(positive())
+            ->capture_default_str();
+    bench_command.add_option("--runs", arguments_.runs, "How many runs to time")
+        ->check(positive())
+        ->excludes(seconds);
+
+    CLI::App& check_command =
+        add_command("check", "Compare the optimised result with the plain one", check);
+    add_input_options(check_command);
+    add_shape_option(check_command);
+  }
+
+  ExitStatus execute(int count, char** words) {
+    try {
+      app_.parse(count, words);
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? kDone : kWrongUsage;
+    }
+    if (chosen_ != nullptr) return chosen_(arguments_);
+    fmt::print(stderr, "{}", app_.help());
+    return kWrongUsage;
+  }
+
+ private:
+  using Command = ExitStatus (*)(const Arguments&);
+
+  CLI::App& add_command(const char* name, const char* summary, Command function) {
+    CLI::App& command = *app_.add_subcommand(name, summary);
+    command.callback([this, function] { chosen_ = function; });
+    add_path(command, "MODEL", arguments_.model, "The model's file")->required();
+    command.add_flag("--json", arguments_.json, "Print the result as JSON");
+
+    ModelOptions& options = arguments_.model_options;
+    command.add_option("--threads", options.threads, "The most threads that a run uses")
+        ->check(positive());
+    command.add_flag("!--no-optimize", options.optimize, "Run every node as written");
+    command.add_option("--memory-limit", options.memory_limit, "Such as 500MB or 2GiB")
+        ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true).description(""))
+        ->check(positive())
+        ->type_name("SIZE");
+    add_path(command, "--external-data", arguments_.source_options.external_data,
+             "The folder of the model's external weights");
+    return command;
+  }
+
+  static CLI::Option* add_path(CLI::App& command, const char* name, std::filesystem::path& path,
+                               const char* summary) {
+    const auto assign = [&path](const std::string& text) { path = text; };
+    return command.add_option_function<std::string>(name, assign, summary)->type_name("PATH");
+  }
+
+  void add_input_options(CLI::App& command) {
+    command.add_option("INPUT", arguments_.files, "A .npy or .json file")->type_name("[NAME=]FILE");
+    command.add_option("--timeout", arguments_.timeout, "Stop a run after this many seconds")
+        ->check(positive());
+  }
+
+  void add_shape_option(CLI::App& command) {
+    command.add_option("--shape", arguments_.shapes, "The sizes of an input that has no file")
+        ->type_name("NAME=1,3,224,224")
+        ->allow_extra_args(false);
+  }
+
+  CLI::App app_{"Sprat runs trained models.", "sprat"};
+  Arguments arguments_;
+  Command chosen_ = nullptr;
+};
+
+}  // namespace
+}  // namespace sprat::cli
+
+// NOLINTNEXTLINE(bugprone-exception-escape): nothing more can be done if standard error fails.
+int main(int count, char** words) {
+  using namespace sprat::cli;
+  try {
+    const ExitStatus status = CommandLine().execute(count, words);
+    if (std::fflush(stdout) != 0) {
+      fail(SPRAT_INPUT_ERROR, "cannot write the result: {}", std::strerror(errno));
+    }
+    return status;
+  } catch (const std::exception& error) {
+    write_line(stderr, fmt::format("sprat: {}", error.what()));
+    const auto* ours = dynamic_cast<const sprat::Error*>(&error);
+    return ours != nullptr && ours->status() == SPRAT_USAGE_ERROR ? kWrongUsage : kFault;
+  }
+}

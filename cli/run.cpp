@@ -1,0 +1,126 @@
+#include <algorithm>
+
+#include "commands.h"
+#include "destinations.h"
+#include "elements.h"
+#include "files.h"
+#include "inputs.h"
+#include "json.h"
+#include "npy.h"
+
+namespace sprat::cli {
+namespace {
+
+constexpr size_t kElementsShown = 8;
+
+struct Results {
+  std::vector<const char*> names;
+  std::vector<Value> values;
+
+  const Value& operator[](const char* name) const {
+    return values[std::find(names.begin(), names.end(), name) - names.begin()];
+  }
+};
+
+// In the model's order: those that go to a file or, if none does, all.
+std::vector<const char*> wanted_outputs(const Model& model,
+                                        const std::vector<Destination>& destinations) {
+  std::vector<const char*> names;
+  for (const sprat_spec* output : model.outputs()) {
+    const auto holds = [&](const Destination& destination) {
+      return std::count(destination.outputs.begin(), destination.outputs.end(), output->name) > 0;
+    };
+    if (destinations.empty() || std::any_of(destinations.begin(), destinations.end(), holds)) {
+      names.push_back(output->name);
+    }
+  }
+  return names;
+}
+
+std::string content_of(const Destination& destination, const Results& results) {
+  if (!destination.is_json) return to_npy(results[destination.outputs.front()]);
+  Json json;
+  for (const char* name : destination.outputs) json[name] = value_to_json(results[name]);
+  return json_text(json);
+}
+
+template <class T>
+std::string element_text(T element) {
+  if constexpr (std::is_integral_v<T>) {
+    return fmt::format("{}", element);
+  } else {
+    return fmt::format("{:.6g}", static_cast<double>(element));
+  }
+}
+
+template <class T>
+void print_elements(std::span<const T> elements) {
+  if (elements.empty()) return;
+  std::vector<std::string> shown;
+  for (const T element : elements.first(std::min(elements.size(), kElementsShown))) {
+    shown.push_back(element_text(element));
+  }
+  const bool cut = elements.size() > kElementsShown;
+  say("  {}{}", fmt::join(shown, ", "), cut ? ", ..." : "");
+  if (!cut) return;
+
+  double least = INFINITY;
+  double greatest = -INFINITY;
+  double sum = 0;
+  for (const T element : elements) {
+    const auto number = static_cast<double>(element);
+    least = std::min(least, number);
+    greatest = std::max(greatest, number);
+    sum += number;
+  }
+  say("  min {:.6g}, max {:.6g}, mean {:.6g}", least, greatest, sum / elements.size());
+}
+
+void print_summary(const Results& results) {
+  for (const char* name : results.names) {
+    const Value& value = results[name];
+    say("{}: {}", name, type_text(value.dtype(), value.shape()));
+    with_element_type(value.dtype(), [&]<class T>(T) {
+      print_elements(std::span(static_cast<const T*>(value.data()), value.size()));
+    });
+  }
+}
+
+void print_report(const Results& results, bool with_values) {
+  Json outputs = Json::array();
+  for (const char* name : results.names) {
+    const Value& value = results[name];
+    outputs.push_back(
+        {{"name", name}, {"dtype", sprat_dtype_name(value.dtype())}, {"shape", value.shape()}});
+    if (with_values) outputs.back()["values"] = value_to_json(value);
+  }
+  print_json({{"outputs", std::move(outputs)}});
+}
+
+}  // namespace
+
+ExitStatus run(const Arguments& arguments) {
+  const Source source(arguments.model, arguments.source_options);
+  const Model model(source, arguments.model_options);
+  const std::vector<Destination> destinations = plan_destinations(source, model, arguments);
+  const Inputs inputs(read_inputs(model, arguments.files));
+
+  Results results{wanted_outputs(model, destinations)};
+  results.values =
+      model.run(inputs.entries(), {.outputs = results.names, .timeout = arguments.timeout});
+
+  std::map<std::filesystem::path, std::string> contents;
+  for (const Destination& destination : destinations) {
+    contents[destination.path] = content_of(destination, results);
+  }
+  write_files(contents);
+
+  if (arguments.json) {
+    print_report(results, destinations.empty());
+  } else if (destinations.empty()) {
+    print_summary(results);
+  }
+  return kDone;
+}
+
+}  // namespace sprat::cli

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "commands.h"
+#include "inputs.h"
+
+namespace sprat::cli {
+
+// The inputs from files, and seeded ones for the rest. An axis takes its size from --shape, from
+// the model, from another input's axis with the same symbol, or else is 1.
+Inputs read_or_make_inputs(const Model& model, const Arguments& arguments);
+
+}  // namespace sprat::cli

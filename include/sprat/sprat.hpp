@@ -1,0 +1,268 @@
+// Sprat for C++20: owning handles and exceptions over sprat.h, whose comments apply here too.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <initializer_list>
+#include <memory>
+#include <numeric>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "sprat/sprat.h"
+
+// The inner namespace keeps these symbols apart from the engine's own.
+namespace sprat::inline api {
+
+class Error : public std::runtime_error {
+ public:
+  Error(sprat_status status, const std::string& message)
+      : std::runtime_error(message), status_(status) {}
+
+  sprat_status status() const { return status_; }
+
+ private:
+  sprat_status status_;
+};
+
+template <class T>
+constexpr sprat_dtype dtype_of() {
+  if constexpr (std::is_same_v<T, bool>) {
+    return SPRAT_BOOL;
+  } else if constexpr (std::is_integral_v<T>) {
+    using BySize = std::array<sprat_dtype, 8>;
+    constexpr BySize kSigned{SPRAT_INT8, SPRAT_INT16, 0, SPRAT_INT32, 0, 0, 0, SPRAT_INT64};
+    constexpr BySize kUnsigned{SPRAT_UINT8, SPRAT_UINT16, 0, SPRAT_UINT32, 0, 0, 0, SPRAT_UINT64};
+    return std::get<sizeof(T) - 1>(std::is_signed_v<T> ? kSigned : kUnsigned);
+  } else {
+    static_assert(std::is_same_v<T, float> || std::is_same_v<T, double>, "not an element type");
+    return std::is_same_v<T, float> ? SPRAT_FLOAT32 : SPRAT_FLOAT64;
+  }
+}
+
+namespace detail {
+
+inline void check(sprat_status status) {
+  if (status != SPRAT_OK) throw Error(status, sprat_last_error());
+}
+
+struct Free {
+  void operator()(char* text) const { sprat_text_free(text); }
+  void operator()(sprat_value* value) const { sprat_value_free(value); }
+  void operator()(sprat_source* source) const { sprat_source_free(source); }
+  void operator()(sprat_model* model) const { sprat_model_free(model); }
+};
+
+template <class T>
+using Handle = std::unique_ptr<T, Free>;
+
+// Calls a C function whose last argument receives a new T.
+template <class T, class Function, class... Args>
+Handle<T> make(Function function, Args... arguments) {
+  T* result = nullptr;
+  check(function(arguments..., &result));
+  return Handle<T>(result);
+}
+
+inline size_t element_count(std::span<const int64_t> shape) {
+  return std::accumulate(shape.begin(), shape.end(), size_t{1}, std::multiplies<>());
+}
+
+}  // namespace detail
+
+// An input or a result of a run.
+class Value {
+ public:
+  explicit Value(sprat_value* owned) : handle_(owned) {}
+
+  // Refers to the caller's elements, which must outlive the value.
+  Value(sprat_dtype dtype, std::span<const int64_t> shape, const void* data,
+        const int64_t* byte_strides = nullptr)
+      : handle_(detail::make<sprat_value>(sprat_tensor_wrap, dtype, shape.size(), shape.data(),
+                                          byte_strides, data)) {}
+
+  // Refers to a vector, array or span in row-major order, which must outlive the value.
+  template <class Elements>
+  Value(Elements& elements, const std::vector<int64_t>& shape)
+      : Value(dtype_of<std::remove_cvref_t<decltype(*std::data(elements))>>(), shape,
+              std::data(elements)) {
+    if (std::size(elements) != size()) {
+      throw Error(SPRAT_INPUT_ERROR, "the shape takes " + std::to_string(size()) +
+                                         " elements, but there are " +
+                                         std::to_string(std::size(elements)));
+    }
+  }
+
+  sprat_dtype dtype() const {
+    sprat_dtype result = SPRAT_UNDEFINED;
+    detail::check(sprat_tensor_get(get(), &result, nullptr, nullptr, nullptr));
+    return result;
+  }
+
+  std::span<const int64_t> shape() const {
+    size_t rank = 0;
+    const int64_t* sizes = nullptr;
+    detail::check(sprat_tensor_get(get(), nullptr, &rank, &sizes, nullptr));
+    return {sizes, rank};
+  }
+
+  size_t size() const { return detail::element_count(shape()); }
+
+  void* data() const {
+    void* result = nullptr;
+    detail::check(sprat_tensor_get(get(), nullptr, nullptr, nullptr, &result));
+    return result;
+  }
+
+  // A result's elements. Throws unless they are of type T.
+  template <class T>
+  std::span<T> elements() const {
+    constexpr sprat_dtype kAsked = dtype_of<std::remove_const_t<T>>();
+    if (dtype() != kAsked) {
+      throw Error(SPRAT_USAGE_ERROR, std::string("the elements are ") + sprat_dtype_name(dtype()) +
+                                         ", not " + sprat_dtype_name(kAsked));
+    }
+    return {static_cast<T*>(data()), size()};
+  }
+
+  sprat_value* get() const { return handle_.get(); }
+  sprat_value* release() { return handle_.release(); }
+
+  // NOLINTNEXTLINE(google-explicit-constructor): lets an input be written {"name", value}.
+  operator const sprat_value*() const { return get(); }
+
+ private:
+  detail::Handle<sprat_value> handle_;
+};
+
+struct SourceOptions {
+  std::filesystem::path external_data = {};
+
+  sprat_source_options to_c() const {
+    sprat_source_options options = SPRAT_SOURCE_OPTIONS_INIT;
+    if (!external_data.empty()) options.external_data = external_data.c_str();
+    return options;
+  }
+};
+
+// A model file, opened once.
+class Source {
+ public:
+  explicit Source(const std::filesystem::path& path, const SourceOptions& options = {}) {
+    const sprat_source_options c_options = options.to_c();
+    handle_ = detail::make<sprat_source>(sprat_source_open, path.c_str(), &c_options);
+  }
+
+  // The bytes must outlive the source.
+  explicit Source(std::span<const std::byte> bytes, const SourceOptions& options = {}) {
+    const sprat_source_options c_options = options.to_c();
+    handle_ =
+        detail::make<sprat_source>(sprat_source_open_bytes, bytes.data(), bytes.size(), &c_options);
+  }
+
+  // JSON, as from sprat_source_inspect.
+  std::string inspect() const { return detail::make<char>(sprat_source_inspect, get()).get(); }
+
+  const sprat_source* get() const { return handle_.get(); }
+
+ private:
+  detail::Handle<sprat_source> handle_;
+};
+
+// Zero stands for the default.
+struct ModelOptions {
+  int32_t threads = 0;
+  bool optimize = true;
+  uint64_t memory_limit = 0;
+
+  sprat_model_options to_c() const {
+    sprat_model_options options = SPRAT_MODEL_OPTIONS_INIT;
+    options.threads = threads;
+    options.plain = optimize ? 0 : 1;
+    options.memory_limit = memory_limit;
+    return options;
+  }
+};
+
+struct RunOptions {
+  std::vector<const char*> outputs = {};  // Empty for all of them.
+  double timeout = 0;
+  int (*interrupt)(void* context) = nullptr;
+  void* interrupt_context = nullptr;
+
+  sprat_run_options to_c() const {
+    sprat_run_options options = SPRAT_RUN_OPTIONS_INIT;
+    options.timeout = timeout;
+    options.interrupt = interrupt;
+    options.interrupt_context = interrupt_context;
+    if (!outputs.empty()) options.outputs = outputs.data();
+    return options;
+  }
+};
+
+// A model ready to run. Any number of threads may use one at once.
+class Model {
+ public:
+  using Inputs = std::span<const sprat_input>;
+  using Specs = std::span<const sprat_spec* const>;
+
+  explicit Model(const Source& source, const ModelOptions& options = {}) {
+    const sprat_model_options c_options = options.to_c();
+    handle_ = detail::make<sprat_model>(sprat_model_create, source.get(), &c_options);
+    detail::check(sprat_model_get_info(get(), &info_));
+  }
+
+  explicit Model(const std::filesystem::path& path, const ModelOptions& options = {})
+      : Model(Source(path), options) {}
+
+  const sprat_model_info& info() const { return *info_; }
+  Specs inputs() const { return {info_->inputs, info_->input_count}; }
+  Specs outputs() const { return {info_->outputs, info_->output_count}; }
+
+  std::vector<Value> run(Inputs inputs, const RunOptions& options = {}) const {
+    const sprat_run_options c_options = options.to_c();
+    const size_t count = options.outputs.empty() ? info_->output_count : options.outputs.size();
+    std::vector<sprat_value*> handles(count);
+    std::vector<Value> results;
+    results.reserve(count);
+    detail::check(
+        sprat_model_run(get(), &c_options, inputs.data(), inputs.size(), handles.data(), count));
+    for (sprat_value* handle : handles) results.emplace_back(handle);
+    return results;
+  }
+
+  std::vector<Value> run(std::initializer_list<sprat_input> inputs,
+                         const RunOptions& options = {}) const {
+    return run(Inputs(inputs.begin(), inputs.size()), options);
+  }
+
+  // These three give JSON, as their C functions describe.
+  std::string statistics() const { return detail::make<char>(sprat_model_statistics, get()).get(); }
+
+  std::string profile(Inputs inputs, const RunOptions& options = {}) const {
+    const sprat_run_options c_options = options.to_c();
+    return detail::make<char>(sprat_model_profile, get(), &c_options, inputs.data(), inputs.size())
+        .get();
+  }
+
+  std::string check(const Model& reference, Inputs inputs, const RunOptions& options = {}) const {
+    const sprat_run_options c_options = options.to_c();
+    return detail::make<char>(sprat_model_check, get(), reference.get(), &c_options, inputs.data(),
+                              inputs.size())
+        .get();
+  }
+
+  const sprat_model* get() const { return handle_.get(); }
+
+ private:
+  detail::Handle<sprat_model> handle_;
+  const sprat_model_info* info_ = nullptr;
+};
+
+}  // namespace sprat::inline api

@@ -1,0 +1,59 @@
+#include <gmock/gmock.h>
+
+#include "sample.h"
+#include "sprat/sprat.hpp"
+
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+static_assert(sprat::dtype_of<int16_t>() == SPRAT_INT16);
+static_assert(sprat::dtype_of<uint32_t>() == SPRAT_UINT32);
+static_assert(sprat::dtype_of<long long>() == SPRAT_INT64);
+
+// The source and its bytes are gone by the time that the model is used.
+sprat::Model load() {
+  const std::string bytes = sum_and_difference();
+  return sprat::Model(sprat::Source(std::as_bytes(std::span(bytes))));
+}
+
+const std::array<float, 2> kA{5, 7};
+const std::array<int32_t, 2> kB{1, 2};
+
+TEST(Wrapper, results_outlive_their_model) {
+  const std::vector<sprat::Value> results =
+      load().run({{"b", sprat::Value(kB, {2})}, {"a", sprat::Value(kA, {2})}});
+  ASSERT_EQ(results.size(), 2);
+  EXPECT_THAT(results[0].elements<float>(), ElementsAre(6, 9));
+  EXPECT_THAT(results[1].elements<const float>(), ElementsAre(4, 5));
+  EXPECT_EQ(results[1].shape()[0], 2);
+}
+
+TEST(Wrapper, outputs_can_be_chosen) {
+  const std::vector<sprat::Value> results = load().run(
+      {{"a", sprat::Value(kA, {2})}, {"b", sprat::Value(kB, {2})}}, {.outputs = {"difference"}});
+  ASSERT_EQ(results.size(), 1);
+  EXPECT_THAT(results[0].elements<float>(), ElementsAre(4, 5));
+}
+
+TEST(Wrapper, specs_give_symbols) {
+  const sprat::Model model = load();
+  const sprat_spec& b = *model.inputs()[1];
+  EXPECT_STREQ(b.name, "b");
+  ASSERT_EQ(b.rank, 1);
+  EXPECT_EQ(b.shape[0], -1);
+  EXPECT_STREQ(b.symbols[0], "n");
+}
+
+TEST(Wrapper, mistakes_throw) {
+  const auto missing_input = [] { load().run({{"a", sprat::Value(kA, {2})}}); };
+  const auto too_few_elements = [] { return sprat::Value(kA, {3}); };
+  const auto wrong_type = [] { return sprat::Value(kA, {2}).elements<double>(); };
+  EXPECT_THAT(missing_input, ThrowsMessage<sprat::Error>(HasSubstr(R"("b" is missing)")));
+  EXPECT_THAT(too_few_elements, ThrowsMessage<sprat::Error>(HasSubstr("takes 3 elements")));
+  EXPECT_THAT(wrong_type, ThrowsMessage<sprat::Error>(HasSubstr("float32, not float64")));
+}
+
+}  // namespace

@@ -1,0 +1,82 @@
+import multiprocessing
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import samples
+import sprat
+from graphs import floats
+from oracle import assert_same_bits
+from processes import python
+
+
+def test_many_callers_each_get_their_own_result():
+    model = sprat.load(samples.layers(4), threads=3)
+    inputs = [floats(1 + 37 * (case % 9), 128, seed=case) for case in range(200)]
+    with ThreadPoolExecutor(8) as pool:
+        together = list(pool.map(model.run, inputs))
+    alone = sprat.load(samples.layers(4), threads=1)
+    for x, result in zip(inputs, together, strict=True):
+        assert_same_bits(result, alone.run(x))
+
+
+def test_close_lets_runs_in_progress_finish():
+    x = floats(2000, 128)
+    model = sprat.load(samples.layers(8))
+    expected = model.run(x)
+    running = threading.Barrier(5)
+
+    def run_until_closed():
+        running.wait()
+        while True:
+            assert_same_bits(model.run(x), expected)
+
+    with ThreadPoolExecutor(4) as pool:
+        callers = [pool.submit(run_until_closed) for _ in range(4)]
+        running.wait()
+        model.run(x)
+        model.close()
+    assert [str(caller.exception()) for caller in callers] == ["the model is closed"] * 4
+
+
+def test_other_threads_go_on_during_a_run():
+    proto, x = samples.endless()
+    model = sprat.load(proto, threads=1)
+    with ThreadPoolExecutor(1) as pool:
+        long_run = pool.submit(model.run, x, timeout=2)
+        # The shape is bound inside the run, so only a run without the lock can be seen at it.
+        while model.statistics()["shapes_bound"] == 0:
+            assert not long_run.done()
+        assert not long_run.done()
+        assert isinstance(long_run.exception(), sprat.Cancelled)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_model_works_in_a_forked_child():
+    model = sprat.load(samples.layers(4), threads=2)
+    expected = model.run(floats(3000, 128))
+
+    def run_in_child():
+        assert_same_bits(model.run(floats(3000, 128)), expected)
+        assert model.run(floats(2000, 128))["y"].shape == (2000, 128)
+
+    child = multiprocessing.get_context("fork").Process(target=run_in_child, daemon=True)
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0
+    assert_same_bits(model.run(floats(3000, 128)), expected)
+
+
+def test_python_exits_cleanly_while_a_daemon_thread_runs():
+    script = """
+import threading, time, samples, sprat
+model = sprat.load(samples.affine())
+def work():
+    while True:
+        model.run(samples.ROWS)
+for _ in range(4):
+    threading.Thread(target=work, daemon=True).start()
+time.sleep(0.1)
+"""
+    assert python("-c", script).stderr == ""

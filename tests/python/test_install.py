@@ -1,0 +1,72 @@
+"""Sprat as it is installed, used from outside the checkout."""
+
+import os
+import sys
+
+import numpy as np
+import pytest
+
+import samples
+import sprat
+from processes import PACKAGE, REPOSITORY, execute
+
+EXAMPLES = REPOSITORY / "examples"
+CLEAN = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
+
+
+@pytest.fixture
+def model(tmp_path):
+    return samples.save(samples.affine(), tmp_path)
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    """An installed tree, moved afterwards to show that it holds no path of its own."""
+    folder = tmp_path_factory.mktemp("install")
+    execute("cmake", "--install", PACKAGE.parents[1], "--prefix", folder / "first")
+    return (folder / "first").rename(folder / "moved")
+
+
+def test_examples_build_with_find_package(prefix, model, tmp_path):
+    execute("cmake", "-S", EXAMPLES, "-B", tmp_path, "-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}")
+    execute("cmake", "--build", tmp_path)
+    for example in ("example_c", "example_cpp"):
+        assert execute(tmp_path / example, model).stdout.split() == ["7.5", "8"]
+        assert "absent" in execute(tmp_path / example, "absent", status=1).stderr
+
+
+def test_c_example_is_twenty_lines_of_c99_and_builds_with_pkg_config(prefix, model, tmp_path):
+    assert len((EXAMPLES / "run.c").read_text().splitlines()) <= 20
+    (description,) = prefix.rglob("sprat.pc")
+    flags = execute("pkg-config", "--cflags", "--libs", description).stdout.split()
+    flags += ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
+    flags += [f"-Wl,-rpath,{description.parents[1]}"]
+    execute("cc", EXAMPLES / "run.c", "-o", tmp_path / "run", *flags)
+    assert execute(tmp_path / "run", model).stdout == "7.5 8\n"
+
+
+def test_installed_command_finds_its_library(prefix, model):
+    assert "[batch, 4]" in execute(prefix / "bin" / "sprat", "inspect", model).stdout
+
+
+@pytest.mark.slow
+def test_pip_installs_the_last_commit(model, tmp_path):
+    def run(program, *words):
+        return execute(
+            tmp_path / "venv/bin" / program, *words, cwd=tmp_path, env=CLEAN, timeout=1800
+        )
+
+    execute(sys.executable, "-m", "venv", tmp_path / "venv")
+    run("pip", "install", f"git+{REPOSITORY.as_uri()}")
+    script = """
+import importlib.metadata, pathlib, sprat
+assert pathlib.Path(sprat.library_path()).is_file()
+assert pathlib.Path(sprat.include_dir(), "sprat/sprat.hpp").is_file()
+assert pathlib.Path(sprat.__file__).with_name("py.typed").is_file()
+assert "/venv/" in sprat.__file__
+result = sprat.load("model.onnx").run([[1, 2, 3, 4]])
+print(importlib.metadata.version("sprat"), result["y"].tolist())
+"""
+    assert run("python", "-c", script).stdout == f"{sprat.__version__} [[7.5, 8.0]]\n"
+    np.save(tmp_path / "x.npy", samples.ROWS)
+    assert "7.5, 8, 19.5, 8" in run("sprat", "run", model, "x.npy").stdout
