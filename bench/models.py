@@ -19,7 +19,9 @@ CACHE = Path(os.environ.get("SPRAT_MODEL_CACHE") or Path(__file__).parents[1] / 
 def _perceptron(path: Path) -> None:
     """Three layers, so small that the cost of a call is most of its time."""
     random = np.random.default_rng(0)
-    nodes, weights, value = [], [], "x"
+    nodes: list[onnx.NodeProto] = []
+    weights: list[onnx.TensorProto] = []
+    value = "x"
     for layer, (columns, rows) in enumerate([(32, 64), (64, 64), (64, 10)]):
         if layer > 0:
             nodes.append(helper.make_node("Relu", [value], [value := f"active{layer}"]))

@@ -35,7 +35,7 @@ nb::list describe(Model::Specs specs) {
 
 nb::tuple chosen_names(nb::handle outputs) {
   nb::tuple names = nb::isinstance<nb::str>(outputs) ? nb::make_tuple(outputs) : nb::tuple(outputs);
-  if (names.size() == 0) fail(SPRAT_USAGE_ERROR, "outputs is empty; None stands for all of them");
+  if (names.empty()) fail(SPRAT_USAGE_ERROR, "outputs is empty; None stands for all of them");
   return names;
 }
 
