@@ -14,6 +14,9 @@ endfunction()
 sprat_layer(core fmt::fmt Threads::Threads)
 
 sprat_layer(kernels sprat_core hwy::hwy)
+# The kernels keep vectors in arrays, which targets with vectors of unknown size do not allow.
+target_compile_definitions(sprat_kernels PRIVATE
+  "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_SSE4|HWY_NEON|HWY_EMU128|HWY_SCALAR))")
 
 sprat_layer(graph sprat_core)
 

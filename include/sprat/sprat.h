@@ -182,7 +182,7 @@ SPRAT_API sprat_status sprat_model_get_info(const sprat_model* model,
 
 /* Counters that change as the model runs, as JSON:
  *   {"programs_compiled": 2, "shapes_bound": 512, "memory_bytes": 1, "peak_memory_bytes": 1,
- *    "instruction_set": "AVX2"} */
+ *    "instruction_set": "avx2"} */
 SPRAT_API sprat_status sprat_model_statistics(const sprat_model* model, char** json);
 
 /* ---- Running ---- */

@@ -1,12 +1,49 @@
 #include "cpu/cpu.h"
 
+#include <algorithm>
+#include <array>
+
+#include "cpu/binders.h"
+
 namespace sprat::cpu {
+namespace {
+
+struct Tuned {
+  std::string_view op;
+  Binder* bind;
+};
+
+constexpr auto kTuned = std::to_array<Tuned>({
+    {"Linear", bind_linear},
+    {"MatMul", bind_matmul},
+    {"ConvNhwc", bind_conv},
+    {"MaxPoolNhwc", bind_pool},
+    {"AveragePoolNhwc", bind_pool},
+    {"GlobalAveragePoolNhwc", bind_global_pool},
+    {"FusedAttention", bind_attention},
+    {"Softmax", bind_softmax},
+    {"LayerNormalization", bind_layer_norm},
+    {"Add", bind_arithmetic},
+    {"Sub", bind_arithmetic},
+    {"Mul", bind_arithmetic},
+    {"Div", bind_arithmetic},
+    {"Transpose", bind_transpose},
+});
+
+}  // namespace
 
 std::optional<Step> bind(const Site& site) {
-  if (site.node().op->bind != nullptr) return std::nullopt;
-  fail(Fault::kModel, "there is no CPU kernel for it");
+  const Node& node = site.node();
+  const auto is_float32 = [](const Value* input) {
+    return input == nullptr || input->dtype == DType::kFloat32;
+  };
+  if (!std::all_of(node.inputs.begin(), node.inputs.end(), is_float32)) return std::nullopt;
+  for (const Tuned& tuned : kTuned) {
+    if (node.is(tuned.op)) return tuned.bind(site, kernels::best());
+  }
+  return bind_activation(site, kernels::best());
 }
 
-std::string instruction_set() { return "none"; }
+std::string instruction_set() { return kernels::best().name; }
 
 }  // namespace sprat::cpu

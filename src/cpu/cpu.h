@@ -11,7 +11,7 @@ namespace sprat::cpu {
 // Empty if the node should run on its plain implementation. Never empty for a fused operator.
 std::optional<Step> bind(const Site& site);
 
-// The instruction set that the kernels use, such as "AVX2". A usage error if SPRAT_CPU is set to
+// The instruction set that the kernels use, such as "avx2". A usage error if SPRAT_CPU is set to
 // a name that is not known.
 std::string instruction_set();
 

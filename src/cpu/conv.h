@@ -1,0 +1,31 @@
+// The three ways to convolve, and the geometry that they share with pooling.
+#pragma once
+
+#include "cpu/binders.h"
+
+namespace sprat::cpu {
+
+kernels::Sweep sweep_of(const Site& site);
+
+struct Convolution {
+  kernels::Sweep sweep;
+  int64_t images;
+  int64_t filters;
+  int64_t groups;
+  Activation activation;
+
+  int64_t taps() const { return sweep.y.kernel * sweep.x.kernel; }
+  int64_t pixels() const { return images * sweep.output_pixels(); }
+};
+
+// Any convolution, as a product of patches and filters.
+Step direct_conv(const Site& site, const Kernels& kernels, const Convolution& conv);
+
+// For as many groups as channels and filters.
+Step depthwise_conv(const Site& site, const Kernels& kernels, const Convolution& conv);
+
+// The side of the output tile that makes Winograd fastest, or 0 if it does not apply or pay.
+int64_t winograd_tile(const Convolution& conv);
+Step winograd_conv(const Site& site, const Kernels& kernels, const Convolution& conv, int64_t tile);
+
+}  // namespace sprat::cpu

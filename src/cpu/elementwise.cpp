@@ -1,0 +1,45 @@
+#include "core/strided.h"
+#include "cpu/binders.h"
+#include "cpu/work.h"
+#include "ops/fused.h"
+
+namespace sprat::cpu {
+
+std::optional<Step> bind_activation(const Site& site, const Kernels& kernels) {
+  const std::optional<Activation> activation = ops::as_activation(site.node());
+  if (!activation) return std::nullopt;
+  const int64_t count = element_count(site.output_shape());
+  return Step{[=, &kernels, activation = *activation](const Frame& frame) {
+    frame.team.for_ranges(count, kLeastFloats, [&](int64_t begin, int64_t end) {
+      kernels.activate(activation, {frame.input<float>(0) + begin, 1, end - begin, 0},
+                       frame.output<float>() + begin);
+    });
+  }};
+}
+
+std::optional<Step> bind_arithmetic(const Site& site, const Kernels& kernels) {
+  using kernels::Arithmetic;
+  const Node& node = site.node();
+  const Arithmetic arithmetic = node.is("Add")   ? Arithmetic::kAdd
+                                : node.is("Sub") ? Arithmetic::kSubtract
+                                : node.is("Mul") ? Arithmetic::kMultiply
+                                                 : Arithmetic::kDivide;
+  const Shape shape = site.output_shape();
+  const StridedLoop<3> loop(
+      shape, {broadcast_strides(site.input_shape(0), shape.size()),
+              broadcast_strides(site.input_shape(1), shape.size()), dense_strides(shape)});
+  // Many rows shorter than a vector go faster in the plain loop.
+  if (loop.row().size < 8 && loop.axes().size() > 1) return std::nullopt;
+  return Step{[=, &kernels](const Frame& frame) {
+    const StridedLoop<3>::Offsets steps = loop.row().strides;
+    frame.team.for_ranges(loop.count(), kLeastFloats, [&](int64_t begin, int64_t end) {
+      loop.for_each_row(begin, end, [&](const StridedLoop<3>::Offsets& at, int64_t length) {
+        kernels.combine(arithmetic, {frame.input<float>(0) + at[0], steps[0]},
+                        {frame.input<float>(1) + at[1], steps[1]}, length,
+                        frame.output<float>() + at[2]);
+      });
+    });
+  }};
+}
+
+}  // namespace sprat::cpu

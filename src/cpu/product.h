@@ -1,0 +1,57 @@
+// What the steps built on a matrix product share: packed weights, and the cut into blocks.
+#pragma once
+
+#include <memory>
+
+#include "cpu/work.h"
+#include "graph/step.h"
+
+namespace sprat::cpu {
+
+// How a weight's elements form matrices of `depth` rows and `columns`, one for each group.
+struct WeightLayout {
+  int64_t groups;
+  int64_t depth;
+  int64_t columns;
+
+  // Zero if stored [depth][columns]. Otherwise stored [group][column][depth / taps][taps], as
+  // convolutions are, and the packed depth is ordered by tap first.
+  int64_t taps;
+};
+
+struct PackedWeights {
+  Buffer buffer;
+  int64_t group_floats;
+
+  const float* group(int64_t index) const { return buffer.data<float>() + index * group_floats; }
+};
+
+// The panels of a constant, which from then on is held in this form alone.
+std::shared_ptr<const PackedWeights> pack_weights(const Site& site, const kernels::Kernels& kernels,
+                                                  const WeightLayout& layout);
+
+// The epilogue of a Linear or a ConvNhwc in one run.
+kernels::Epilogue epilogue_of(const Frame& frame, const Activation& activation);
+
+// A product's result, cut into one block for each task.
+class Blocks {
+ public:
+  Blocks(const kernels::Kernels& kernels, int64_t rows, int64_t depth, int64_t columns,
+         int threads);
+
+  int64_t count() const { return rows_.parts() * columns_.parts(); }
+  int64_t most_rows() const { return rows_.longest(); }
+  int64_t most_columns() const { return columns_.longest(); }
+  bool splits_columns() const { return columns_.parts() > 1; }
+  Range rows(int64_t task) const { return rows_[task / columns_.parts()]; }
+  Range columns(int64_t task) const { return columns_[task % columns_.parts()]; }
+
+  // The part of `whole` that is one task.
+  kernels::Product block(const kernels::Product& whole, int64_t task) const;
+
+ private:
+  Partition rows_;
+  Partition columns_;
+};
+
+}  // namespace sprat::cpu

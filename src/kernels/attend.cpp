@@ -1,0 +1,57 @@
+// Attention for one head, a few queries at a time, so that the scores never leave the cache.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/attend.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/rows-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace sprat::kernels::HWY_NAMESPACE {
+namespace {
+
+// Turns a row of products into weights, and returns what they must still be scaled by. The row has
+// room for whole vectors.
+HWY_INLINE float weigh(float* row, int64_t keys, float scale, const float* mask) {
+  const Vector lowest = splat(-std::numeric_limits<float>::infinity());
+  const Vector largest = largest_along(keys, [&](auto lanes, int64_t i) SPRAT_LAMBDA {
+    Vector score = Whole::load(row + i) * splat(scale);
+    if (mask != nullptr) score += lanes.load(mask + i);
+    Whole::store(lanes.keep(score, lowest), row + i);
+    return score;
+  });
+  return exponentiate(row, round_up(keys, kLanes), largest, row);
+}
+
+}  // namespace
+
+void attend(const AttentionHead& head, float* scratch) {
+  const int64_t keys = head.k.rows;
+  const int64_t depth = head.k.columns;
+  const int64_t stride = round_up(keys, kPanel);
+  float* key_panels = scratch;
+  float* scores = key_panels + depth * stride;
+  float* value_panels = scores + kAttentionRows * stride;
+  pack({head.k.data, depth, keys, 1, head.k.row_stride}, key_panels);
+  pack(head.v, value_panels);
+
+  for (int64_t first = 0; first < head.q.rows; first += kAttentionRows) {
+    const int64_t rows = std::min(kAttentionRows, head.q.rows - first);
+    multiply({head.q.data + first * head.q.row_stride, head.q.row_stride, key_panels, scores,
+              stride, rows, depth, round_up(keys, kLanes)});
+    std::array<float, kAttentionRows> factors;
+    for (int64_t row = 0; row < rows; ++row) {
+      const float* mask =
+          head.mask != nullptr ? head.mask + (first + row) * head.mask_stride : nullptr;
+      factors[row] = weigh(scores + row * stride, keys, head.scale, mask);
+    }
+    float* output = head.output + first * head.output_stride;
+    multiply(
+        {scores, stride, value_panels, output, head.output_stride, rows, keys, head.v.columns});
+    for (int64_t row = 0; row < rows; ++row) {
+      scale_row(output + row * head.output_stride, head.v.columns, factors[row]);
+    }
+  }
+}
+
+}  // namespace sprat::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

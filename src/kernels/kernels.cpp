@@ -1,0 +1,89 @@
+// Collects each target's kernels, and picks among the targets.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/kernels.cpp"
+#include <hwy/foreach_target.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "core/os.h"
+#include "kernels/vector-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace sprat::kernels::HWY_NAMESPACE {
+
+const Kernels* table() {
+  static const Kernels kernels{.panel = kPanel,
+                               .pack = pack,
+                               .multiply = multiply,
+                               .gather_patches = gather_patches,
+                               .depthwise = depthwise,
+                               .winograd_weights = winograd_weights,
+                               .winograd_input = winograd_input,
+                               .winograd_output = winograd_output,
+                               .pool = pool,
+                               .sum_rows = sum_rows,
+                               .softmax = softmax,
+                               .layer_norm = layer_norm,
+                               .activate = activate,
+                               .combine = combine,
+                               .transpose = transpose,
+                               .attend = attend};
+  return &kernels;
+}
+
+}  // namespace sprat::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace sprat::kernels {
+namespace {
+
+struct Target {
+  const char* name;
+  int64_t bit;  // Zero for the one that runs anywhere.
+  const Kernels* (*table)();
+};
+
+// Highway's own dispatch keeps its choice in a global that the host can change, whereas packed
+// weights must meet the same kernels for the whole of their life.
+const std::array<Target, 5> kTargets{{
+    {"avx512", HWY_AVX3, HWY_CHOOSE_AVX3(table)},
+    {"avx2", HWY_AVX2, HWY_CHOOSE_AVX2(table)},
+    {"sse4", HWY_SSE4, HWY_CHOOSE_SSE4(table)},
+    {"neon", HWY_NEON, HWY_CHOOSE_NEON(table)},
+    {"scalar", 0, HWY_CHOOSE_FALLBACK(table)},
+}};
+
+std::vector<Kernels> supported_from(const Target* first) {
+  std::vector<Kernels> sets;
+  for (const Target& target : std::span(first, kTargets.end())) {
+    if (target.table == nullptr || (hwy::SupportedTargets() & target.bit) != target.bit) continue;
+    sets.emplace_back(*target.table()).name = target.name;
+  }
+  return sets;
+}
+
+const Target* fastest_allowed() {
+  std::string cap = os::environment("SPRAT_CPU").value_or("");
+  if (cap.empty()) return kTargets.begin();
+  for (char& letter : cap) letter = static_cast<char>(std::tolower(letter & 0xFF));
+  const Target* found = std::find_if(kTargets.begin(), kTargets.end(),
+                                     [&](const Target& target) { return cap == target.name; });
+  if (found == kTargets.end()) {
+    fail(Fault::kUsage, "SPRAT_CPU is \"{}\", but must be avx512, avx2, sse4, neon or scalar", cap);
+  }
+  return found;
+}
+
+}  // namespace
+
+std::vector<Kernels> supported() { return supported_from(kTargets.begin()); }
+
+const Kernels& best() {
+  static const Kernels kernels = supported_from(fastest_allowed()).front();
+  return kernels;
+}
+
+}  // namespace sprat::kernels
+#endif

@@ -1,0 +1,104 @@
+// The SIMD kernels. Each is written once, compiled for every instruction set, and runs on the
+// calling thread.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "core/checked.h"
+#include "kernels/arguments.h"
+
+namespace sprat::kernels {
+
+// Rows in a product's register tile. Six rows by two vectors leaves AVX2 three registers for
+// operands; a seventh row would spill.
+inline constexpr int64_t kTileRows = 6;
+
+// Queries whose scores are held at once.
+inline constexpr int64_t kAttentionRows = 4 * kTileRows;
+
+// Stores b as panels of Kernels::panel columns, one after another, each row by row. The last is
+// filled out with zeros. One of b's strides must be 1.
+using Pack = void(const Matrix& b, float* panels);
+using Multiply = void(const Product& product);
+
+// Writes one row for each output pixel: `channels` floats from under each tap of its window.
+using GatherPatches = void(const Sweep& sweep, const float* images, int64_t channels, Range pixels,
+                           float* patches);
+
+// `weights` is [tap][channel]. `output` and the residual start at the first of `rows`.
+using Depthwise = void(const Sweep& sweep, const float* images, const float* weights,
+                       const Epilogue& epilogue, Range rows, float* output);
+
+// Turns `count` 3x3 filters, stored [tap][filter], into [point][filter].
+using WinogradWeights = void(int64_t size, const float* taps, int64_t count, float* points,
+                             int64_t point_stride);
+
+// Writes [point][tile][channel].
+using WinogradInput = void(const WinogradTiles& tiles, const float* images, float* points,
+                           int64_t point_stride);
+
+// Reads [point][tile][column], and writes those columns of pixels that are `pixel_stride` apart.
+using WinogradOutput = void(const WinogradTiles& tiles, const float* points, int64_t point_stride,
+                            int64_t columns, const Epilogue& epilogue, float* images,
+                            int64_t pixel_stride);
+
+// `output` starts at the first of `rows`.
+using Pool = void(Pooling pooling, const Sweep& sweep, const float* images, Range rows,
+                  float* output);
+
+// The sum of the rows, times `scale`.
+using SumRows = void(const Matrix& x, float scale, float* sums);
+
+// These work along each of x's dense rows. `bias` may be null.
+using Softmax = void(const float* x, int64_t rows, int64_t columns, float* y);
+using LayerNorm = void(const float* x, int64_t rows, int64_t columns, const float* scale,
+                       const float* bias, float epsilon, float* y);
+
+// y has x's row stride, and may be x.
+using Activate = void(const Activation& activation, const Matrix& x, float* y);
+using Combine = void(Arithmetic arithmetic, RowOperand a, RowOperand b, int64_t count, float* y);
+
+// x's columns become y's rows. Moves any four-byte elements unchanged.
+using Transpose = void(const Matrix& x, float* y, int64_t y_stride);
+
+using Attend = void(const AttentionHead& head, float* scratch);
+
+// One instruction set's kernels.
+struct Kernels {
+  const char* name = nullptr;
+  int64_t panel;
+
+  Pack* pack;
+  Multiply* multiply;
+  GatherPatches* gather_patches;
+  Depthwise* depthwise;
+  WinogradWeights* winograd_weights;
+  WinogradInput* winograd_input;
+  WinogradOutput* winograd_output;
+  Pool* pool;
+  SumRows* sum_rows;
+  Softmax* softmax;
+  LayerNorm* layer_norm;
+  Activate* activate;
+  Combine* combine;
+  Transpose* transpose;
+  Attend* attend;
+
+  int64_t packed_floats(int64_t depth, int64_t columns) const {
+    return checked_mul(depth, round_up(columns, panel));
+  }
+
+  int64_t attention_scratch_floats(int64_t keys, int64_t depth, int64_t value_depth) const {
+    return checked_add(packed_floats(depth + kAttentionRows, keys),
+                       packed_floats(keys, value_depth));
+  }
+};
+
+// The sets that this CPU runs, fastest first.
+std::vector<Kernels> supported();
+
+// The fastest that the environment variable SPRAT_CPU allows. A usage error if it is mistyped.
+const Kernels& best();
+
+}  // namespace sprat::kernels

@@ -1,0 +1,81 @@
+// Vector functions of one number. NaN gives NaN, and infinities give what the formula does.
+// The polynomials are minimax fits.
+#if defined(SPRAT_KERNELS_MATH_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef SPRAT_KERNELS_MATH_INL_H
+#undef SPRAT_KERNELS_MATH_INL_H
+#else
+#define SPRAT_KERNELS_MATH_INL_H
+#endif
+
+#include <numbers>
+
+#include "kernels/vector-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace sprat::kernels::HWY_NAMESPACE {
+
+// Coefficients start with the constant one.
+template <class... Higher>
+HWY_INLINE Vector polynomial(Vector x, float constant, Higher... higher) {
+  if constexpr (sizeof...(higher) == 0) {
+    return splat(constant);
+  } else {
+    return hn::MulAdd(polynomial(x, higher...), x, splat(constant));
+  }
+}
+
+// Adding 1.5 * 2^23 rounds to a whole number and leaves it in the low bits; 127 is the exponent's
+// bias, so a shift then makes that power of two.
+inline constexpr float kRounder = 0x1.8p23F + 127;
+
+HWY_INLINE Vector power_of_two(Vector rounded) {
+  const hn::RebindToSigned<hn::ScalableTag<float>> integers;
+  return hn::BitCast(kTag, hn::ShiftLeft<23>(hn::BitCast(integers, rounded)));
+}
+
+// 2^x for x <= 0, within 3 ULP. Results too small to be normal are 0.
+HWY_INLINE Vector exp2_of_negative(Vector x) {
+  const Vector rounded = x + splat(kRounder);
+  const Vector fraction = x - (rounded - splat(kRounder));
+  const Vector mantissa = polynomial(fraction, 1.0F, 0.693146978F, 0.24022242F, 0.0555073376F,
+                                     0.00967151657F, 0.00132647369F);
+  return hn::IfThenZeroElse(hn::Lt(x, splat(-125)), mantissa * power_of_two(rounded));
+}
+
+// e^x for x <= 0, within 3 + 1.5 |x| ULP: a rounding of the argument, which matters only where
+// the result is negligible.
+HWY_INLINE Vector exp_of_negative(Vector x) {
+  return exp2_of_negative(x * splat(std::numbers::log2e_v<float>));
+}
+
+// Within 5 ULP, and as exp_of_negative for negative x.
+HWY_INLINE Vector sigmoid(Vector x) {
+  const Vector small = exp2_of_negative(hn::Abs(x) * splat(-std::numbers::log2e_v<float>));
+  return hn::IfThenElse(hn::Lt(x, zeros()), small, splat(1)) / (splat(1) + small);
+}
+
+// Within 5 ULP. It goes through e^y - 1, so that small results keep their digits.
+HWY_INLINE Vector tanh(Vector x) {
+  const Vector y = at_least(hn::Abs(x) * splat(-2), splat(-40));
+  const Vector rounded = hn::MulAdd(y, splat(std::numbers::log2e_v<float>), splat(kRounder));
+  const Vector r = hn::NegMulAdd(rounded - splat(kRounder), splat(std::numbers::ln2_v<float>), y);
+  const Vector series =
+      polynomial(r, 0.49999994F, 0.166665211F, 0.041668389F, 0.00836871751F, 0.00138146093F);
+  const Vector scale = power_of_two(rounded);
+  const Vector expm1 = hn::MulAdd(hn::MulAdd(series, r * r, r), scale, scale - splat(1));
+  return hn::CopySign(expm1 / (expm1 + splat(2)), x);
+}
+
+// The standard normal distribution function, within 3e-7, and within 4e-5 of itself down to -6.
+// The polynomial is the logarithm of the tail, and falls without end beyond its fit.
+HWY_INLINE Vector normal_cdf(Vector x) {
+  const Vector tail = exp2_of_negative(
+      polynomial(hn::Abs(x), -1.0F, -1.15112005F, -0.459061421F, -0.0529570785F, 0.00771072006F,
+                 -0.000598684885F, -1.26611622e-05F, 6.61679116e-06F, -3.83717152e-07F));
+  return hn::IfThenElse(hn::Lt(x, zeros()), tail, splat(1) - tail);
+}
+
+}  // namespace sprat::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

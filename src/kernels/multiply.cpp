@@ -1,0 +1,227 @@
+// The matrix product: a tile of sums in registers, fed by a's rows as they lie and b's panels.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/multiply.cpp"
+#include <hwy/foreach_target.h>
+
+#include <utility>
+
+#include "kernels/epilogue-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace sprat::kernels::HWY_NAMESPACE {
+namespace {
+
+// Deeper products go in slices, so that a block of a's rows stays in the second-level cache.
+constexpr int64_t kMostDepth = 512;
+
+constexpr int64_t kLineBytes = 64;
+constexpr int kUnroll = 4;
+
+// Enough sums to keep two FMA units with a latency of four busy.
+constexpr int kSumsInFlight = 8;
+
+constexpr std::array<float, kSumsInFlight * kLanes> kZeros{};
+
+// One slice of the depth, for a strip of columns and some rows.
+struct Strip {
+  const float* a;
+  int64_t a_stride;
+  const float* b;
+  int64_t panel_stride;
+  int64_t depth;
+  const float* start;  // What the sums start from: the bias, zeros, or the slices before.
+  int64_t start_stride;
+  const float* residual;
+  float* c;
+  int64_t c_stride;
+  Activation bounds;
+
+  // Weights come from memory, so each tile fetches its share of the next strip's.
+  const char* ahead;
+  int64_t ahead_step;
+};
+
+// Computes `tiles` tiles down the strip, and leaves it at the row after them.
+template <int kRows, int kVectors>
+void multiply_tiles(Strip& strip, int64_t tiles) {
+  for (; tiles > 0; --tiles) {
+    Vector sums[kRows][kVectors];
+    SPRAT_UNROLL for (int row = 0; row < kRows; ++row) {
+      SPRAT_UNROLL for (int v = 0; v < kVectors; ++v) {
+        sums[row][v] = Whole::load(strip.start + row * strip.start_stride + v * kLanes);
+      }
+    }
+
+    const float* a = strip.a;
+    const float* b = strip.b;
+    const char* ahead = strip.ahead;
+    const int64_t a_stride = strip.a_stride;
+    const int64_t panel_stride = strip.panel_stride;
+    const int64_t ahead_step = strip.ahead_step;
+    const auto accumulate = [&](int k) SPRAT_LAMBDA {
+      Vector weights[kVectors];
+      SPRAT_UNROLL for (int v = 0; v < kVectors; ++v) {
+        weights[v] = Whole::load(b + v / kPanelVectors * panel_stride + k * kPanel +
+                                 v % kPanelVectors * kLanes);
+      }
+      SPRAT_UNROLL for (int row = 0; row < kRows; ++row) {
+        const Vector x = splat(a[row * a_stride + k]);
+        SPRAT_UNROLL for (int v = 0; v < kVectors; ++v) {
+          sums[row][v] = hn::MulAdd(x, weights[v], sums[row][v]);
+        }
+      }
+    };
+    int64_t depth = strip.depth;
+    for (; depth >= kUnroll; depth -= kUnroll, a += kUnroll, b += kUnroll * kPanel) {
+      SPRAT_UNROLL for (int k = 0; k < kUnroll; ++k) {
+        if (k % 2 == 0) __builtin_prefetch(ahead += ahead_step, 0, 2);
+        accumulate(k);
+      }
+    }
+    for (; depth > 0; --depth, ++a, b += kPanel) accumulate(0);
+
+    const int64_t c_stride = strip.c_stride;
+    const auto each_sum = [&](const auto& body) SPRAT_LAMBDA {
+      SPRAT_UNROLL for (int row = 0; row < kRows; ++row) {
+        SPRAT_UNROLL for (int v = 0; v < kVectors; ++v) {
+          body(sums[row][v], row * c_stride + v * kLanes);
+        }
+      }
+    };
+    if (const float* residual = strip.residual) {
+      each_sum([&](Vector& sum, int64_t at) SPRAT_LAMBDA { sum += Whole::load(residual + at); });
+      strip.residual += kRows * c_stride;
+    }
+    if (strip.bounds.kind == Activation::Kind::kClamp) {
+      const Vector low = splat(strip.bounds.alpha);
+      const Vector high = splat(strip.bounds.beta);
+      each_sum([&](Vector& sum, int64_t /*at*/) SPRAT_LAMBDA { sum = clamp(sum, low, high); });
+    }
+    float* c = strip.c;
+    each_sum([&](Vector& sum, int64_t at) SPRAT_LAMBDA { Whole::store(sum, c + at); });
+
+    strip.a += kRows * a_stride;
+    strip.start += kRows * strip.start_stride;
+    strip.c += kRows * c_stride;
+    strip.ahead = ahead;
+  }
+}
+
+using Tiles = void (*)(Strip& strip, int64_t tiles);
+
+template <int... kIndex>
+constexpr auto tiles_by_size(std::integer_sequence<int, kIndex...> /*indices*/) {
+  return std::array<Tiles, sizeof...(kIndex)>{
+      multiply_tiles<kIndex / kPanelVectors + 1, kIndex % kPanelVectors + 1>...};
+}
+
+Tiles tiles_of(int64_t rows, int64_t vectors) {
+  static constexpr auto kBySize =
+      tiles_by_size(std::make_integer_sequence<int, kTileRows * kPanelVectors>());
+  return kBySize[(rows - 1) * kPanelVectors + vectors - 1];
+}
+
+// The rows shared evenly among tiles, since a last tile of one row would take as long as four.
+struct RowTiles {
+  explicit RowTiles(int64_t rows)
+      : count(divide_up(rows, kTileRows)), height(rows / count), taller(rows % count) {}
+
+  void run(Strip& strip, int64_t vectors) const {
+    if (taller > 0) tiles_of(height + 1, vectors)(strip, taller);
+    tiles_of(height, vectors)(strip, count - taller);
+  }
+
+  int64_t count;
+  int64_t height;
+  int64_t taller;
+};
+
+// Columns that end inside a vector go through a buffer, which spares every tile a masked form.
+void multiply_ragged(Strip strip, int64_t rows, int64_t columns) {
+  std::array<float, kTileRows * kPanel> sums{};
+  std::array<float, kTileRows * kPanel> residual{};
+  const auto copy_rows = [&](const float* from, int64_t from_stride, float* to, int64_t to_stride,
+                             int64_t count) {
+    for (int64_t row = 0; row < count; ++row) {
+      std::copy_n(from + row * from_stride, columns, to + row * to_stride);
+    }
+  };
+  for (int64_t row = 0; row < rows; row += kTileRows) {
+    const int64_t count = std::min(kTileRows, rows - row);
+    Strip tile = strip;
+    tile.a += row * strip.a_stride;
+    copy_rows(strip.start + row * strip.start_stride, strip.start_stride, sums.data(), kPanel,
+              count);
+    if (strip.residual != nullptr) {
+      copy_rows(strip.residual + row * strip.c_stride, strip.c_stride, residual.data(), kPanel,
+                count);
+      tile.residual = residual.data();
+    }
+    tile.start = tile.c = sums.data();
+    tile.start_stride = tile.c_stride = kPanel;
+    tiles_of(count, divide_up(columns, kLanes))(tile, 1);
+    copy_rows(sums.data(), kPanel, strip.c + row * strip.c_stride, strip.c_stride, count);
+  }
+}
+
+// One or two rows take several panels at once, to have enough sums in flight.
+constexpr int64_t wide_columns(int64_t rows) { return kSumsInFlight / rows * kLanes; }
+
+void multiply_slice(const Product& product, Range slice) {
+  const Epilogue& epilogue = product.epilogue;
+  const bool is_first = slice.begin == 0;
+  const bool is_last = slice.end == product.depth;
+  const RowTiles tiles(product.rows);
+  const int64_t panel_stride = product.depth * kPanel;
+  const int64_t ahead_step =
+      std::min(kLineBytes, divide_up<int64_t>(2 * kPanel * sizeof(float), tiles.count));
+
+  for (int64_t column = 0, width = 0; column < product.columns; column += width) {
+    const int64_t left = product.columns - column;
+    const bool is_wide = product.rows <= 2 && left >= wide_columns(product.rows);
+    width = is_wide ? wide_columns(product.rows) : std::min(kPanel, left);
+
+    const Epilogue here = epilogue.at(column, column);
+    float* c = product.c + column;
+    const float* b = product.panels + column * product.depth + slice.begin * kPanel;
+    const float* next = width < left || is_last ? b + divide_up(width, kPanel) * panel_stride
+                                                : product.panels + slice.end * kPanel;
+    Strip strip{.a = product.a + slice.begin,
+                .a_stride = product.a_stride,
+                .b = b,
+                .panel_stride = panel_stride,
+                .depth = slice.size(),
+                .start = !is_first ? c : (here.bias != nullptr ? here.bias : kZeros.data()),
+                .start_stride = is_first ? 0 : product.c_stride,
+                .residual = is_last ? here.residual : nullptr,
+                .c = c,
+                .c_stride = product.c_stride,
+                .bounds = is_last ? here.activation : Activation{},
+                .ahead = reinterpret_cast<const char*>(next),
+                .ahead_step = ahead_step};
+    if (is_wide) {
+      product.rows == 1 ? multiply_tiles<1, kSumsInFlight>(strip, 1)
+                        : multiply_tiles<2, kSumsInFlight / 2>(strip, 1);
+    } else if (width % kLanes == 0) {
+      tiles.run(strip, width / kLanes);
+    } else {
+      multiply_ragged(strip, product.rows, width);
+    }
+    if (is_last) finish_activation(here.activation, c, product.rows, width, product.c_stride);
+  }
+}
+
+}  // namespace
+
+void multiply(const Product& product) {
+  if (product.rows == 0) return;
+  // With one tile of rows nothing is used twice, and the weights are best read straight through.
+  const int64_t slices = product.rows <= kTileRows ? 1 : divide_up(product.depth, kMostDepth);
+  const int64_t length = slices == 1 ? product.depth : divide_up(product.depth, slices);
+  for (int64_t begin = 0; begin < product.depth; begin += length) {
+    multiply_slice(product, {begin, std::min(product.depth, begin + length)});
+  }
+}
+
+}  // namespace sprat::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
