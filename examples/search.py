@@ -9,7 +9,7 @@ import time
 import numpy as np
 from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
+from tokenizers import CompiledTokenizer, Padding, Tokenizer, Truncation
 
 import sprat
 
@@ -25,9 +25,11 @@ SENTENCES = [
 ]
 
 
-def embed(model: sprat.Model, tokenizer: Tokenizer, texts: list[str]) -> NDArray[np.float32]:
+def embed(
+    model: sprat.Model, tokenizer: CompiledTokenizer, texts: list[str]
+) -> NDArray[np.float32]:
     """One unit vector for each text: the mean of its tokens' vectors."""
-    encodings = tokenizer.encode_batch(texts)
+    encodings = tokenizer.encode_batch(texts, padding=Padding(), truncation=Truncation(LONGEST))
     ids = np.array([encoding.ids for encoding in encodings])
     mask = np.array([encoding.attention_mask for encoding in encodings])
     inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
@@ -40,9 +42,7 @@ def main() -> None:
     sentences = sys.argv[2:] or SENTENCES
 
     path = hf_hub_download(REPOSITORY, "onnx/model.onnx")
-    tokenizer = Tokenizer.from_file(hf_hub_download(REPOSITORY, "tokenizer.json"))
-    tokenizer.enable_padding()
-    tokenizer.enable_truncation(LONGEST)
+    tokenizer = Tokenizer.from_file(hf_hub_download(REPOSITORY, "tokenizer.json")).compile()
 
     start = time.perf_counter()
     model = sprat.load(path)

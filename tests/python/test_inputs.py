@@ -17,8 +17,13 @@ DTYPES = ["bool", "float32", "float64"] + [f"{u}int{n}" for u in ("", "u") for n
 
 class OnlyDLPack:
     def __init__(self, array):
-        self.__dlpack__ = array.__dlpack__
-        self.__dlpack_device__ = array.__dlpack_device__
+        self._array = array
+
+    def __dlpack__(self, **options):
+        return self._array.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self._array.__dlpack_device__()
 
 
 def read_only(array):
