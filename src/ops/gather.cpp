@@ -86,7 +86,7 @@ Step bind_gather_elements(const Site& site) {
 void infer_gather_nd(Node& node) {
   const Value& data = *node.input(0);
   const Value& indices = *node.input(1);
-  expect_type<Types<int64_t>>(indices);
+  expect_type<IndexTypes>(indices);
   const int64_t batch_axes = node.attributes.get<int64_t>("batch_dims", 0);
   if (batch_axes < 0 || batch_axes >= std::min(std::ssize(data.shape), std::ssize(indices.shape))) {
     refuse_indices(node);
@@ -110,17 +110,19 @@ Step bind_gather_nd(const Site& site) {
   const Lanes data(shape, batch_axes, end);
   const int64_t count = Lanes(index_shape, batch_axes, index_shape.size() - 1).length;
   const size_t bytes = data.inner * size_of(site.input_dtype(0));
-  return {[=](const Frame& frame) {
-    const auto* index = frame.input<int64_t>(1);
-    std::byte* target = frame.output();
-    for (int64_t batch = 0; batch < data.outer; ++batch) {
-      for (int64_t i = 0; i < count; ++i, target += bytes) {
-        int64_t slice = batch;
-        for (const int64_t size : indexed) slice = slice * size + checked_index(*index++, size);
-        std::memcpy(target, frame.input(0) + slice * bytes, bytes);
+  return IndexTypes::dispatch(site.input_dtype(1), [&]<class Index>(Index) {
+    return Step{[=](const Frame& frame) {
+      const auto* index = frame.input<Index>(1);
+      std::byte* target = frame.output();
+      for (int64_t batch = 0; batch < data.outer; ++batch) {
+        for (int64_t i = 0; i < count; ++i, target += bytes) {
+          int64_t slice = batch;
+          for (const int64_t size : indexed) slice = slice * size + checked_index(*index++, size);
+          std::memcpy(target, frame.input(0) + slice * bytes, bytes);
+        }
       }
-    }
-  }};
+    }};
+  });
 }
 
 constexpr std::array kOperators{

@@ -31,6 +31,13 @@ struct Tiling {
   }
 };
 
+template <size_t N>
+std::array<int64_t, N> offsets_of(const StridedLoop<N>& loop, int64_t element) {
+  std::array<int64_t, N> result{};
+  loop.for_each_row(element, element + 1, [&](const auto& at, int64_t /*length*/) { result = at; });
+  return result;
+}
+
 [[noreturn]] void refuse_shapes(const Node& node) {
   fail(Fault::kInput, "cannot multiply shapes {} and {}", to_string(node.input(0)->shape),
        to_string(node.input(1)->shape));
@@ -71,8 +78,7 @@ Step bind_matmul(const Site& site) {
       const int64_t tiles = tiling.count();
       frame.team.for_each(pairs.count() * tiles, [&](int64_t task, int /*thread*/) {
         const int64_t pair = task / tiles;
-        StridedLoop<2>::Offsets at{};
-        pairs.for_each_row(pair, pair + 1, [&](const auto& offsets, int64_t) { at = offsets; });
+        const StridedLoop<2>::Offsets at = offsets_of(pairs, pair);
         const T* left = frame.input<T>(0) + at[0] * tiling.rows * tiling.depth;
         const T* right = frame.input<T>(1) + at[1] * tiling.depth * tiling.columns;
         T* y = frame.output<T>() + pair * tiling.rows * tiling.columns;
@@ -90,32 +96,38 @@ void infer_gemm(Node& node) {
   const Value& b = *node.input(1);
   expect_type<FloatTypes>(a);
   for (const Value* input : node.inputs) expect_same_type(a, input);
-  const size_t a_depth = flag(node.attributes, "transA") ? 0 : 1;
+  Dims shape = a.shape;
+  if (a.rank() > 1 && flag(node.attributes, "transA")) std::swap(shape.back(), shape.end()[-2]);
   const size_t b_depth = flag(node.attributes, "transB") ? 1 : 0;
-  if (a.rank() != 2 || b.rank() != 2 || a.shape[a_depth] != b.shape[b_depth]) refuse_shapes(node);
-  node.output()->set_type(a.dtype, {a.shape[1 - a_depth], b.shape[1 - b_depth]});
-  expect_broadcasts_to(node.input(2), node.output()->shape);
+  if (a.rank() == 0 || b.rank() != 2 || shape.back() != b.shape[b_depth]) refuse_shapes(node);
+  shape.back() = b.shape[1 - b_depth];
+  expect_broadcasts_to(node.input(2), shape);
+  node.output()->set_type(a.dtype, std::move(shape));
 }
 
 Step bind_gemm(const Site& site) {
   const Attributes& attributes = site.attributes();
-  const auto strides = [&](size_t input, std::string_view transposed) {
-    const int64_t width = site.input_shape(input)[1];
-    return flag(attributes, transposed) ? Shape{1, width} : Shape{width, 1};
-  };
-  const Shape a = strides(0, "transA");
-  const Shape b = strides(1, "transB");
-  const Shape c = broadcast_strides(site.has_input(2) ? site.input_shape(2) : Shape{}, 2);
   const double alpha = attributes.get<float>("alpha", 1);
   const double beta = site.has_input(2) ? attributes.get<float>("beta", 1) : 0;
-  const Shape shape = site.output_shape();
-  const Tiling tiling{shape[0], shape[1], site.input_shape(0)[flag(attributes, "transA") ? 0 : 1]};
+  const bool flips_b = flag(attributes, "transB");
+  Shape shape = site.output_shape();
+  if (shape.size() == 1) shape.insert(shape.begin(), 1);
+  const Tiling tiling{shape.end()[-2], shape.back(), site.input_shape(1)[flips_b ? 1 : 0]};
+  // Strides between rows and between columns, after those of any batch axes.
+  const Shape a = flag(attributes, "transA") ? Shape{1, tiling.rows} : Shape{tiling.depth, 1};
+  const Shape b = flips_b ? Shape{1, tiling.depth} : Shape{tiling.columns, 1};
+  const Shape c = broadcast_strides(beta != 0 ? site.input_shape(2) : Shape{}, shape.size());
+  const StridedLoop<1> biases(batch_axes(shape), {c});
   return FloatTypes::dispatch(site.output_dtype(), [&]<class T>(T) {
     return Step{[=](const Frame& frame) {
-      const Matrix<T> bias{frame.input<T>(2), c[0], c[1]};
-      T* y = frame.output<T>();
-      frame.team.for_each(tiling.count(), [&](int64_t tile, int /*thread*/) {
-        tiling.multiply<T>(tile, {frame.input<T>(0), a[0], a[1]}, {frame.input<T>(1), b[0], b[1]},
+      const int64_t tiles = tiling.count();
+      frame.team.for_each(biases.count() * tiles, [&](int64_t task, int /*thread*/) {
+        const int64_t item = task / tiles;
+        const T* left = frame.input<T>(0) + item * tiling.rows * tiling.depth;
+        const Matrix<T> bias{frame.input<T>(2) + offsets_of(biases, item)[0], c.end()[-2],
+                             c.back()};
+        T* y = frame.output<T>() + item * tiling.rows * tiling.columns;
+        tiling.multiply<T>(task % tiles, {left, a[0], a[1]}, {frame.input<T>(1), b[0], b[1]},
                            [&](int64_t i, int64_t j, double sum) {
                              const double added = beta != 0 ? beta * bias.at(i, j) : 0;
                              y[i * tiling.columns + j] = static_cast<T>(alpha * sum + added);

@@ -20,14 +20,18 @@ void softmax(Form form, const T* x, T* y, int64_t length, int64_t step) {
   const int64_t end = length * step;
   T most = kLowest<T>;
   for (int64_t i = 0; i < end; i += step) most = larger(most, x[i]);
-  double sum = 0;
+  // The largest element's term is 1. Summing the others apart from it keeps a logarithm near zero
+  // accurate.
+  double ones = -1;
+  double others = 0;
   for (int64_t i = 0; i < end; i += step) {
     y[i] = std::exp(x[i] - most);
-    sum += y[i];
+    (y[i] == 1 ? ones : others) += y[i];
   }
-  const double log_sum = std::log(sum);
+  others += ones;
+  const double log_sum = std::log1p(others);
   for (int64_t i = 0; i < end; i += step) {
-    y[i] = static_cast<T>(form == Form::kLog ? x[i] - most - log_sum : y[i] / sum);
+    y[i] = static_cast<T>(form == Form::kLog ? x[i] - most - log_sum : y[i] / (1 + others));
   }
 }
 

@@ -1,4 +1,6 @@
 // Turns each product with constant weights into a Linear, and any other Gemm into a MatMul.
+#include <numeric>
+
 #include "passes/builders.h"
 #include "passes/passes.h"
 
@@ -17,8 +19,12 @@ Value* linear(Match& m, Value* x, Value* weights, int64_t transposed) {
 Value* expand_gemm(Match& m) {
   const Node& gemm = m.root();
   const auto oriented = [&](size_t input, std::string_view flag) {
-    const bool flipped = gemm.attributes.get<int64_t>(flag, 0) != 0;
-    return flipped ? transpose(m, gemm.input(input), {1, 0}) : gemm.input(input);
+    Value* operand = gemm.input(input);
+    if (operand->rank() < 2 || gemm.attributes.get<int64_t>(flag, 0) == 0) return operand;
+    Ints axes(operand->rank());
+    std::iota(axes.begin(), axes.end(), 0);
+    std::swap(axes.back(), axes.end()[-2]);
+    return transpose(m, operand, axes);
   };
   const auto scaled = [&](Value* value, std::string_view name) {
     const auto factor = gemm.attributes.get<float>(name, 1);
