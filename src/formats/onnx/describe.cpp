@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/checked.h"
+#include "formats/onnx/external_data.h"
 #include "formats/onnx/opsets.h"
 
 namespace sprat::onnx {
@@ -148,8 +149,11 @@ Description describe(const ModelProto& model, const OperatorTable& operators) {
   each_graph(*model.graph, [&](const GraphProto& graph) {
     for (const NodeProto& node : graph.nodes) ++description.operators[full_name(node)];
     each_tensor(graph, [&](const TensorProto& tensor, std::string_view /*name*/) {
-      if (tensor.is_external && tensor.external_data.contains("location")) {
-        description.external_data.emplace(tensor.external_data.at("location"));
+      // Callers may look at these files, so a location that read() refuses is left out.
+      const auto location = tensor.external_data.find("location");
+      if (tensor.is_external && location != tensor.external_data.end() &&
+          is_local(location->second)) {
+        description.external_data.emplace(location->second);
       }
       const size_t bytes =
           tensor.raw_data ? tensor.raw_data->size() : byte_size(tensor.dtype, tensor.shape);

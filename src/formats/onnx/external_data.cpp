@@ -41,10 +41,17 @@ DataFolders data_folders(const std::optional<fs::path>& model,
   return folders;
 }
 
+bool is_local(std::string_view location) {
+  const fs::path path(location);
+  return !path.has_root_path() && location.find('\0') == std::string_view::npos &&
+         std::find(path.begin(), path.end(), "..") == path.end();
+}
+
 fs::path ExternalData::resolve(std::string_view location) const {
-  const fs::path relative(location);
-  if (relative.has_root_path() || location.find('\0') != std::string_view::npos ||
-      std::find(relative.begin(), relative.end(), "..") != relative.end()) {
+  if (location.find('\0') != std::string_view::npos) {
+    fail(Fault::kModel, "the location of its external data has a zero byte in it");
+  }
+  if (!is_local(location)) {
     fail(Fault::kModel, "its external data \"{}\" is outside the model's folder", location);
   }
   if (!folders_.given) {
@@ -53,7 +60,7 @@ fs::path ExternalData::resolve(std::string_view location) const {
          "one with the option external_data",
          location);
   }
-  const fs::path path = *folders_.given / relative;
+  const fs::path path = *folders_.given / location;
   std::error_code error;
   const fs::path folder = fs::canonical(*folders_.given, error);
   fs::path real = error ? fs::path() : fs::canonical(path, error);

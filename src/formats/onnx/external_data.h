@@ -23,6 +23,9 @@ struct DataFolders {
 DataFolders data_folders(const std::optional<std::filesystem::path>& model,
                          const std::optional<std::filesystem::path>& external_data);
 
+// Whether a location stays in its folder as it is written, links aside.
+bool is_local(std::string_view location);
+
 class ExternalData {
  public:
   explicit ExternalData(const DataFolders& folders) : folders_(folders) {}
