@@ -1,7 +1,6 @@
 #include "json_input.h"
 
 #include <cmath>
-#include <cstring>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -116,16 +115,21 @@ json parse_json_input(const Bytes& file) {
     }
     return true;
   };
+  const auto holds = [text = std::string_view(file.data(), file.size())](auto part) {
+    return text.find(part) != std::string_view::npos;
+  };
   // The parser would take a zero byte for the end of the file.
-  if (std::memchr(file.data(), 0, file.size()) != nullptr) {
+  if (holds('\0')) {
     fail(SPRAT_INPUT_ERROR, "it is neither a .npy file nor JSON in UTF-8");
   }
   try {
     return json::parse(file, watch, /*allow_exceptions=*/true, /*ignore_comments=*/true);
   } catch (const json::exception& error) {
     const std::string_view message = error.what();
-    fail(SPRAT_INPUT_ERROR, "it is neither a .npy file nor valid JSON: {:.300}",
-         message.substr(message.find("] ") + 2));
+    // Python's json module writes these bare, which JSON does not allow.
+    const char* hint = holds("NaN") || holds("Infinity") ? " (NaN and Infinity go in quotes)" : "";
+    fail(SPRAT_INPUT_ERROR, "it is neither a .npy file nor valid JSON: {:.300}{}",
+         message.substr(message.find("] ") + 2), hint);
   }
 }
 

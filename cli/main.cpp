@@ -73,7 +73,8 @@ class CommandLine {
     ModelOptions& options = arguments_.model_options;
     command.add_option("--threads", options.threads, "The most threads that a run uses")
         ->check(positive());
-    command.add_flag("!--no-optimize", options.optimize, "Run every node as written");
+    command.add_flag_callback(
+        "--no-optimize", [&options] { options.optimize = false; }, "Run every node as written");
     command.add_option("--memory-limit", options.memory_limit, "Such as 500MB or 2GiB")
         ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true).description(""))
         ->check(positive())

@@ -128,6 +128,7 @@ BAD_FILES = {
     "an object where": b'[{"x": 1}]',
     "nested too deeply": b"[" * 100_000,
     "valid JSON: .*line 2": b"[[1, 2, 3, 4]]\n[[5, 6, 7, 8]]\n",
+    "go in quotes": b"[[NaN, 2, 3, 4]]",
     "JSON in UTF-8": "[[1, 2, 3, 4]]".encode("utf-16"),
 }
 
