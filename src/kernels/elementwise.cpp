@@ -48,20 +48,19 @@ void activate(const Activation& activation, const Matrix& x, float* y) {
       return map(x, y, [=](Vector v) SPRAT_LAMBDA {
         return hn::IfThenElse(hn::Lt(v, zeros()), v * splat(alpha), v);
       });
-    case Kind::kSigmoid: return map(x, y, [](Vector v) SPRAT_LAMBDA { return sigmoid(v); });
+    case Kind::kSigmoid:
+      return map(x, y, [](Vector v) SPRAT_LAMBDA { return gated(splat(1), v, 1); });
     case Kind::kTanh: return map(x, y, [](Vector v) SPRAT_LAMBDA { return tanh(v); });
     case Kind::kHardSigmoid:
       return map(x, y, [=](Vector v) SPRAT_LAMBDA { return hard_sigmoid(v, alpha, beta); });
     case Kind::kHardSwish:
       return map(x, y, [](Vector v) SPRAT_LAMBDA { return v * hard_sigmoid(v, 1.0F / 6, 0.5F); });
-    case Kind::kSwish:
-      return map(x, y, [=](Vector v) SPRAT_LAMBDA { return v * sigmoid(v * splat(alpha)); });
+    case Kind::kSwish: return map(x, y, [=](Vector v) SPRAT_LAMBDA { return gated(v, v, alpha); });
     case Kind::kGelu: return map(x, y, [](Vector v) SPRAT_LAMBDA { return v * normal_cdf(v); });
     case Kind::kGeluTanh:
       // (1 + tanh(u)) / 2 is sigmoid(2 u), and the factor is 2 sqrt(2 / pi).
       return map(x, y, [](Vector v) SPRAT_LAMBDA {
-        constexpr float kFactor = 1.59576912F;
-        return v * sigmoid(v * polynomial(v * v, kFactor, kFactor * 0.044715F));
+        return gated(v, v * polynomial(v * v, 1.0F, 0.044715F), 1.59576912F);
       });
   }
 }

@@ -14,13 +14,17 @@
 HWY_BEFORE_NAMESPACE();
 namespace sprat::kernels::HWY_NAMESPACE {
 
-// Coefficients start with the constant one.
+// Coefficients start with the constant one. They are taken in pairs, which halves the chain of
+// dependent steps that Horner's rule would make.
+HWY_INLINE Vector polynomial(Vector /*x*/, float constant) { return splat(constant); }
+
 template <class... Higher>
-HWY_INLINE Vector polynomial(Vector x, float constant, Higher... higher) {
+HWY_INLINE Vector polynomial(Vector x, float constant, float linear, Higher... higher) {
+  const Vector pair = hn::MulAdd(x, splat(linear), splat(constant));
   if constexpr (sizeof...(higher) == 0) {
-    return splat(constant);
+    return pair;
   } else {
-    return hn::MulAdd(polynomial(x, higher...), x, splat(constant));
+    return hn::MulAdd(polynomial(x, higher...), x * x, pair);
   }
 }
 
@@ -33,25 +37,25 @@ HWY_INLINE Vector power_of_two(Vector rounded) {
   return hn::BitCast(kTag, hn::ShiftLeft<23>(hn::BitCast(integers, rounded)));
 }
 
-// 2^x for x <= 0, within 3 ULP. Results too small to be normal are 0.
-HWY_INLINE Vector exp2_of_negative(Vector x) {
+// 2^x for x up to 128, within 3 ULP. The ends of the exponent's range give 0 and infinity.
+HWY_INLINE Vector exp2(Vector x) {
+  x = at_least(x, splat(-127));
   const Vector rounded = x + splat(kRounder);
   const Vector fraction = x - (rounded - splat(kRounder));
-  const Vector mantissa = polynomial(fraction, 1.0F, 0.693146978F, 0.24022242F, 0.0555073376F,
-                                     0.00967151657F, 0.00132647369F);
-  return hn::IfThenZeroElse(hn::Lt(x, splat(-125)), mantissa * power_of_two(rounded));
+  return power_of_two(rounded) * polynomial(fraction, 1.0F, 0.693146978F, 0.24022242F,
+                                            0.0555073376F, 0.00967151657F, 0.00132647369F);
 }
 
 // e^x for x <= 0, within 3 + 1.5 |x| ULP: a rounding of the argument, which matters only where
 // the result is negligible.
 HWY_INLINE Vector exp_of_negative(Vector x) {
-  return exp2_of_negative(x * splat(std::numbers::log2e_v<float>));
+  return exp2(x * splat(std::numbers::log2e_v<float>));
 }
 
-// Within 5 ULP, and as exp_of_negative for negative x.
-HWY_INLINE Vector sigmoid(Vector x) {
-  const Vector small = exp2_of_negative(hn::Abs(x) * splat(-std::numbers::log2e_v<float>));
-  return hn::IfThenElse(hn::Lt(x, zeros()), small, splat(1)) / (splat(1) + small);
+// y * sigmoid(slope * x), within 5 ULP, and as exp_of_negative where slope * x is negative.
+HWY_INLINE Vector gated(Vector y, Vector x, float slope) {
+  const Vector exponent = x * splat(-slope * std::numbers::log2e_v<float>);
+  return y / (splat(1) + exp2(at_most(exponent, splat(128))));
 }
 
 // Within 5 ULP. It goes through e^y - 1, so that small results keep their digits.
@@ -69,9 +73,9 @@ HWY_INLINE Vector tanh(Vector x) {
 // The standard normal distribution function, within 3e-7, and within 4e-5 of itself down to -6.
 // The polynomial is the logarithm of the tail, and falls without end beyond its fit.
 HWY_INLINE Vector normal_cdf(Vector x) {
-  const Vector tail = exp2_of_negative(
-      polynomial(hn::Abs(x), -1.0F, -1.15112005F, -0.459061421F, -0.0529570785F, 0.00771072006F,
-                 -0.000598684885F, -1.26611622e-05F, 6.61679116e-06F, -3.83717152e-07F));
+  const Vector tail = exp2(polynomial(hn::Abs(x), -1.0F, -1.15112005F, -0.459061421F,
+                                      -0.0529570785F, 0.00771072006F, -0.000598684885F,
+                                      -1.26611622e-05F, 6.61679116e-06F, -3.83717152e-07F));
   return hn::IfThenElse(hn::Lt(x, zeros()), tail, splat(1) - tail);
 }
 

@@ -15,7 +15,6 @@ namespace {
 constexpr int64_t kMostDepth = 512;
 
 constexpr int64_t kLineBytes = 64;
-constexpr int kUnroll = 4;
 
 // Enough sums to keep two FMA units with a latency of four busy.
 constexpr int kSumsInFlight = 8;
@@ -52,33 +51,27 @@ void multiply_tiles(Strip& strip, int64_t tiles) {
       }
     }
 
-    const float* a = strip.a;
-    const float* b = strip.b;
-    const char* ahead = strip.ahead;
     const int64_t a_stride = strip.a_stride;
     const int64_t panel_stride = strip.panel_stride;
     const int64_t ahead_step = strip.ahead_step;
-    const auto accumulate = [&](int k) SPRAT_LAMBDA {
+    const char* ahead = strip.ahead;
+    const float* b = strip.b;
+    const float* rows[kRows];
+    SPRAT_UNROLL for (int row = 0; row < kRows; ++row) rows[row] = strip.a + row * a_stride;
+    const int64_t depth = strip.depth;
+    _Pragma("GCC unroll 4") for (int64_t k = 0; k < depth; ++k, b += kPanel) {
+      __builtin_prefetch(ahead += ahead_step, 0, 2);
       Vector weights[kVectors];
       SPRAT_UNROLL for (int v = 0; v < kVectors; ++v) {
-        weights[v] = Whole::load(b + v / kPanelVectors * panel_stride + k * kPanel +
-                                 v % kPanelVectors * kLanes);
+        weights[v] = Whole::load(b + v / kPanelVectors * panel_stride + v % kPanelVectors * kLanes);
       }
       SPRAT_UNROLL for (int row = 0; row < kRows; ++row) {
-        const Vector x = splat(a[row * a_stride + k]);
+        const Vector x = splat(rows[row][k]);
         SPRAT_UNROLL for (int v = 0; v < kVectors; ++v) {
           sums[row][v] = hn::MulAdd(x, weights[v], sums[row][v]);
         }
       }
-    };
-    int64_t depth = strip.depth;
-    for (; depth >= kUnroll; depth -= kUnroll, a += kUnroll, b += kUnroll * kPanel) {
-      SPRAT_UNROLL for (int k = 0; k < kUnroll; ++k) {
-        if (k % 2 == 0) __builtin_prefetch(ahead += ahead_step, 0, 2);
-        accumulate(k);
-      }
     }
-    for (; depth > 0; --depth, ++a, b += kPanel) accumulate(0);
 
     const int64_t c_stride = strip.c_stride;
     const auto each_sum = [&](const auto& body) SPRAT_LAMBDA {
@@ -174,7 +167,7 @@ void multiply_slice(const Product& product, Range slice) {
   const RowTiles tiles(product.rows);
   const int64_t panel_stride = product.depth * kPanel;
   const int64_t ahead_step =
-      std::min(kLineBytes, divide_up<int64_t>(2 * kPanel * sizeof(float), tiles.count));
+      std::min(kLineBytes, divide_up<int64_t>(kPanel * sizeof(float), tiles.count));
 
   for (int64_t column = 0, width = 0; column < product.columns; column += width) {
     const int64_t left = product.columns - column;
@@ -207,7 +200,6 @@ void multiply_slice(const Product& product, Range slice) {
     } else {
       multiply_ragged(strip, product.rows, width);
     }
-    if (is_last) finish_activation(here.activation, c, product.rows, width, product.c_stride);
   }
 }
 
@@ -221,6 +213,8 @@ void multiply(const Product& product) {
   for (int64_t begin = 0; begin < product.depth; begin += length) {
     multiply_slice(product, {begin, std::min(product.depth, begin + length)});
   }
+  finish_activation(product.epilogue.activation, product.c, product.rows, product.columns,
+                    product.c_stride);
 }
 
 }  // namespace sprat::kernels::HWY_NAMESPACE
