@@ -70,12 +70,13 @@ HWY_INLINE Vector tanh(Vector x) {
   return hn::CopySign(expm1 / (expm1 + splat(2)), x);
 }
 
-// The standard normal distribution function, within 3e-7, and within 4e-5 of itself down to -6.
-// The polynomial is the logarithm of the tail, and falls without end beyond its fit.
+// The standard normal distribution function, within 2e-7, and within 2e-5 of itself down to -6.
+// The polynomial is the logarithm of the tail; by 16 it has fallen far enough to give 0.
 HWY_INLINE Vector normal_cdf(Vector x) {
-  const Vector tail = exp2(polynomial(hn::Abs(x), -1.0F, -1.15112005F, -0.459061421F,
-                                      -0.0529570785F, 0.00771072006F, -0.000598684885F,
-                                      -1.26611622e-05F, 6.61679116e-06F, -3.83717152e-07F));
+  const Vector tail =
+      exp2(polynomial(at_most(hn::Abs(x), splat(16)), -1.0F, -1.15110491F, -0.459214366F,
+                      -0.0524600886F, 0.00697173226F, -1.69049518e-05F, -0.000273450842F,
+                      7.52471049e-05F, -1.08593546e-05F, 8.57316124e-07F, -2.906612e-08F));
   return hn::IfThenElse(hn::Lt(x, zeros()), tail, splat(1) - tail);
 }
 

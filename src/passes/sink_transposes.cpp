@@ -17,9 +17,14 @@ const Ints* axes_of(const Value* value) {
 // Whether the form of `value` before a Transpose by `axes` is there for the taking.
 bool is_free_to_undo(const Value* value, const Ints& axes) {
   if (value == nullptr || (axes_of(value) != nullptr && *axes_of(value) == axes)) return true;
+  const Ints undo = inverse_permutation(axes);
+  const auto undoes = [&](const Node* user) {
+    return user->is("Transpose") && *axes_of(user->output()) == undo;
+  };
   Dims shape = value->shape;
   shape.insert(shape.begin(), axes.size() - shape.size(), 1);
-  return moves_nothing(shape, inverse_permutation(axes));
+  return moves_nothing(shape, undo) ||
+         std::any_of(value->users.begin(), value->users.end(), undoes);
 }
 
 // Emits the root again on its inputs as they were before `axes`, and transposes each result.
