@@ -1,11 +1,6 @@
 # Each folder is a static library that names the layers and libraries beneath it.
 function(sprat_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
-  if(NOT sources)
-    add_library(sprat_${name} INTERFACE)
-    target_link_libraries(sprat_${name} INTERFACE ${ARGN})
-    return()
-  endif()
   add_library(sprat_${name} STATIC ${sources})
   target_include_directories(sprat_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(sprat_${name} PUBLIC ${ARGN})

@@ -1,0 +1,139 @@
+"""Each rewrite fires where it should, declines where it must, and keeps the result either way."""
+
+import math
+
+import numpy as np
+import pytest
+
+import sprat
+from graphs import floats, make_model, node
+from oracle import assert_agrees, oracle
+
+
+def steps(nodes, inputs, constants=None, outputs="y"):
+    """The operators that run, once the result has been held against ONNX Runtime's."""
+    source = make_model(nodes, inputs, outputs, constants)
+    model = sprat.load(source)
+    assert_agrees(model.run(inputs), oracle(source)(inputs))
+    return [step.operator for step in model.profile(inputs).steps]
+
+
+def batch_norm(x, y, channels):
+    statistics = {name: floats(channels, seed=i) for i, name in enumerate(["g", "b", "mean"])}
+    statistics["var"] = np.abs(floats(channels)) + 0.5
+    return node("BatchNormalization", [x, *statistics], y), statistics
+
+
+def test_a_residual_block_is_two_convolutions():
+    norm, statistics = batch_norm("c1", "n1", 8)
+    nodes = [
+        node("Conv", "x w", "c1", pads=[1] * 4),
+        norm,
+        node("Relu", "n1", "r1"),
+        node("Conv", "r1 w", "c2", pads=[1] * 4),
+        node("Add", "x c2", "sum"),
+        node("Relu", "sum", "y"),
+    ]
+    assert steps(nodes, {"x": floats(2, 8, 9, 9)}, {"w": floats(8, 8, 3, 3)} | statistics) == [
+        *("Transpose", "ConvNhwc", "ConvNhwc", "Transpose")
+    ]
+
+
+def test_branches_stay_channels_last_through_a_split_and_a_concat():
+    nodes = [
+        node("Conv", "x w", "c"),
+        node("Split", "c", "a b", axis=1),
+        node("MaxPool", "b", "p", kernel_shape=[3, 3], pads=[1] * 4),
+        node("Concat", "a p", "both", axis=1),
+        node("Conv", "both w", "y"),
+    ]
+    assert (
+        steps(nodes, {"x": floats(1, 8, 5, 6)}, {"w": floats(8, 8, 1, 1)}).count("Transpose") == 2
+    )
+
+
+def test_a_convolution_that_is_also_an_output_is_not_overwritten_by_its_activation():
+    nodes = [node("Conv", "x w", "c"), node("Relu", "c", "y")]
+    assert "Relu" in steps(nodes, {"x": floats(1, 4, 5, 5)}, {"w": floats(6, 4, 1, 1)}, "y c")
+
+
+def test_a_factor_along_the_width_is_not_folded_as_one_along_the_channels():
+    nodes = [node("Conv", "x w", "c"), node("Mul", "c s", "y")]
+    constants = {"w": floats(5, 4, 1, 1), "s": floats(5)}
+    assert "Mul" in steps(nodes, {"x": floats(1, 4, 5, 5)}, constants)
+
+
+def test_an_add_after_the_activation_is_not_moved_before_it():
+    nodes = [node("MatMul", "x w", "p"), node("Relu", "p", "r"), node("Add", "r x", "y")]
+    assert steps(nodes, {"x": floats(3, 4)}, {"w": floats(4, 4)}) == ["Linear", "Add"]
+
+
+def test_an_add_that_widens_the_product_is_not_fused():
+    nodes = [node("MatMul", "x w", "p"), node("Add", "p b", "y")]
+    assert steps(nodes, {"x": floats(3, 3)}, {"w": floats(3, 1), "b": floats(4)}) == [
+        "Linear",
+        "Add",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("half", "fused"), [(0.5, True), (0.501, False), (np.full((1, 1, 1), 0.5), False)]
+)
+def test_gelu_needs_its_constants_and_must_not_gain_axes(half, fused):
+    nodes = [
+        node("Div", "x root", "d"),
+        node("Erf", "d", "e"),
+        node("Add", "one e", "gate"),
+        node("Mul", "half gate", "m"),
+        node("Mul", "m x", "y"),
+    ]
+    constants = {"root": np.float32(math.sqrt(2)), "one": np.float32(1), "half": np.float32(half)}
+    assert (steps(nodes, {"x": floats(4, 9)}, constants) == ["Gelu"]) == fused
+
+
+def attention(mask_shape, outputs="y"):
+    nodes, constants = [], {"heads": [2, 5, 3, 4], "flat": [2, 5, 12], "root": np.float32(2)}
+    for i, (name, axes) in enumerate(
+        [("q", (0, 2, 1, 3)), ("k", (0, 2, 3, 1)), ("v", (0, 2, 1, 3))]
+    ):
+        constants |= {f"w{name}": floats(6, 12, seed=i), f"b{name}": floats(12, seed=i)}
+        nodes += [
+            node("MatMul", f"x w{name}", f"{name}0"),
+            node("Add", f"{name}0 b{name}", f"{name}1"),
+            node("Reshape", f"{name}1 heads", f"{name}2"),
+            node("Transpose", f"{name}2", name, perm=axes),
+        ]
+    nodes += [
+        node("MatMul", "q k", "raw"),
+        node("Div", "raw root", "scaled"),
+        node("Add", "scaled mask", "scores"),
+        node("Softmax", "scores", "weights"),
+        node("MatMul", "weights v", "mixed"),
+        node("Transpose", "mixed", "joined", perm=[0, 2, 1, 3]),
+        node("Reshape", "joined flat", "y"),
+    ]
+    return steps(nodes, {"x": floats(2, 5, 6), "mask": floats(*mask_shape)}, constants, outputs)
+
+
+@pytest.mark.parametrize("mask_shape", [(2, 1, 1, 5), (5, 5), (1, 3, 5, 5), (5,)])
+def test_self_attention_is_one_product_and_one_step(mask_shape):
+    assert attention(mask_shape) == ["Linear", "FusedAttention"]
+
+
+def test_a_mask_along_the_queries_is_not_read_along_the_keys():
+    assert "FusedAttention" not in attention((2, 1, 5, 1))
+
+
+def test_attention_weights_that_are_asked_for_are_computed():
+    assert "Softmax" in attention((5, 5), outputs="y weights")
+
+
+def test_a_fused_step_names_the_nodes_that_it_replaced():
+    nodes = [node("MatMul", "x w", "p"), node("Add", "p b", "s"), node("Relu", "s", "y")]
+    for each, name in zip(nodes, ["product", "bias", "relu"], strict=True):
+        each.name = name
+    inputs = {"x": floats(3, 4)}
+    model = sprat.load(make_model(nodes, inputs, "y", {"w": floats(4, 5), "b": floats(5)}))
+    assert [list(step.nodes) for step in model.profile(inputs).steps] == [
+        ["product", "bias", "relu"]
+    ]

@@ -1,0 +1,105 @@
+"""Steps large enough to be shared among threads, on every instruction set that this CPU has."""
+
+import os
+
+import numpy as np
+import pytest
+
+import sprat
+from graphs import floats, make_model, node
+from oracle import assert_agrees, assert_same_bits, oracle
+from processes import command_error, command_json
+
+
+def conv(x, w, **attributes):
+    nodes = [node("Conv", "x w b", "c", **attributes), node("Relu", "c", "y")]
+    return nodes, {"x": floats(*x)}, {"w": floats(*w), "b": floats(w[0])}
+
+
+def single(op_type, *shapes, **attributes):
+    inputs = {f"x{i}": floats(*shape, seed=i) for i, shape in enumerate(shapes)}
+    return [node(op_type, list(inputs), "y", **attributes)], inputs, {}
+
+
+def linear(rows, depth, columns):
+    return [node("MatMul", "x w", "y")], {"x": floats(rows, depth)}, {"w": floats(depth, columns)}
+
+
+def attention(heads, queries, keys, depth):
+    nodes = [node("MatMul", "q k", "s"), node("Softmax", "s", "p"), node("MatMul", "p v", "o")]
+    nodes.append(node("Transpose", "o", "y", perm=[0, 2, 1, 3]))
+    shapes = {"q": (queries, depth), "k": (depth, keys), "v": (keys, depth + 1)}
+    return nodes, {name: floats(1, heads, *shape) for name, shape in shapes.items()}, {}
+
+
+SAME = {"pads": [1] * 4}
+CASES = {
+    "one row": linear(1, 700, 1001),
+    "few rows": linear(17, 1100, 333),
+    "many rows": linear(1001, 37, 45),
+    "batched product": single("MatMul", (2, 1, 50, 70), (3, 70, 90)),
+    "deep product": single("MatMul", (20, 3000), (3000, 150)),
+    "winograd 4x4": conv((2, 33, 30, 27), (70, 33, 3, 3), **SAME),
+    "winograd 2x2": conv((1, 130, 7, 7), (150, 130, 3, 3), **SAME),
+    "winograd unpadded": conv((1, 40, 19, 18), (24, 40, 3, 3)),
+    "stem": conv((2, 3, 61, 59), (20, 3, 7, 7), strides=[2, 2], pads=[3] * 4),
+    "strided": conv((1, 60, 11, 11), (130, 60, 3, 3), strides=[2, 2], **SAME),
+    "dilated": conv((1, 12, 30, 30), (20, 12, 3, 3), dilations=[2, 3], pads=[2, 0, 1, 3]),
+    "pointwise": conv((2, 50, 20, 21), (35, 50, 1, 1)),
+    "strided pointwise": conv((1, 50, 20, 21), (135, 50, 1, 1), strides=[2, 2]),
+    "grouped": conv((1, 36, 20, 21), (30, 12, 3, 3), group=3, **SAME),
+    "depthwise": conv((2, 43, 30, 31), (43, 1, 5, 5), group=43, strides=[2, 2], pads=[2] * 4),
+    "one-dimensional": conv((2, 20, 500), (30, 20, 5), pads=[2, 2]),
+    "max pool": single("MaxPool", (2, 19, 40, 41), kernel_shape=[3, 3], strides=[2, 2], **SAME),
+    "average pool": single("AveragePool", (2, 19, 40, 41), kernel_shape=[3, 3], **SAME),
+    "global pool": single("GlobalAveragePool", (2, 19, 70, 71)),
+    "attention": attention(3, 70, 90, 20),
+    "long attention": attention(1, 1100, 600, 8),
+    "softmax": single("Softmax", (100, 333)),
+    "layer norm": single("LayerNormalization", (100, 333), (333,), (333,)),
+    "activation": single("Tanh", (33333,)),
+    "broadcast": single("Div", (30, 1, 45), (40, 1)),
+    "transpose": single("Transpose", (3, 70, 5, 130), perm=[2, 3, 0, 1]),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_agrees_with_onnx_runtime_and_has_the_same_bits_on_any_number_of_threads(name):
+    nodes, inputs, constants = CASES[name]
+    source = make_model(nodes, inputs, "y", constants)
+    alone = sprat.load(source, threads=1)
+    assert not any(step.plain for step in alone.profile(inputs).steps)
+    assert_agrees(alone.run(inputs), oracle(source)(inputs))
+    for threads in (2, 3, 7):
+        assert_same_bits(sprat.load(source, threads=threads).run(inputs), alone.run(inputs))
+
+
+@pytest.mark.parametrize("cap", ["avx512", "avx2", "sse4", "scalar"])
+@pytest.mark.parametrize("name", CASES)
+def test_agrees_with_the_plain_path_under_each_cap(name, cap, tmp_path):
+    nodes, inputs, constants = CASES[name]
+    path = tmp_path / "model.onnx"
+    path.write_bytes(make_model(nodes, inputs, "y", constants).SerializeToString())
+    assert command_json("check", path, env=os.environ | {"SPRAT_CPU": cap})["agrees"]
+
+
+def test_the_cap_is_obeyed_and_a_mistyped_one_is_named(tmp_path):
+    path = tmp_path / "model.onnx"
+    path.write_bytes(make_model(*single("Tanh", (3,))[:2], "y").SerializeToString())
+    report = command_json("bench", path, "--runs", 1, env=os.environ | {"SPRAT_CPU": "SCALAR"})
+    assert report["instruction_set"] == "scalar"
+    message = command_error("check", path, status=2, env=os.environ | {"SPRAT_CPU": "avx3"})
+    assert 'SPRAT_CPU is "avx3"' in message
+
+
+@pytest.mark.parametrize("poison", [np.nan, np.inf])
+@pytest.mark.parametrize("name", CASES)
+def test_what_is_not_finite_on_the_plain_path_is_not_finite_here(name, poison):
+    nodes, inputs, constants = CASES[name]
+    source = make_model(nodes, inputs, "y", constants)
+    inputs = {key: array.copy() for key, array in inputs.items()}
+    next(iter(inputs.values())).flat[0] = poison
+    expected = sprat.load(source, optimize=False).run(inputs)["y"]
+    actual = sprat.load(source).run(inputs)["y"]
+    assert not np.isfinite(actual[~np.isfinite(expected)]).any()
+    assert np.isfinite(actual).any() or not np.isfinite(expected).any()
