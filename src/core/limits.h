@@ -8,6 +8,9 @@ namespace sprat::limits {
 inline constexpr size_t kRank = 32;
 inline constexpr int kThreads = 1024;
 
+// Each size, stride, dilation and pad of a window, so that offsets from them cannot overflow.
+inline constexpr int kWindow = 1 << 24;
+
 // Graphs within graphs, and types within types.
 inline constexpr int kNesting = 64;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/limits.h"
 #include "ops/rules.h"
 
 namespace sprat::ops {
@@ -15,6 +16,9 @@ void check_list(std::string_view name, const Ints& list, size_t length, int64_t 
   }
   if (std::any_of(list.begin(), list.end(), [&](int64_t entry) { return entry < least; })) {
     fail(Fault::kModel, "{} is {}, but no entry may be below {}", name, to_string(list), least);
+  }
+  if (*std::max_element(list.begin(), list.end()) > limits::kWindow) {
+    fail(Fault::kLimit, "{} is {}, but the limit is {}", name, to_string(list), limits::kWindow);
   }
 }
 

@@ -68,6 +68,12 @@ def test_an_invalid_node_is_a_model_error(op, operands, attributes, cause, optim
         sprat.load(model, optimize=optimize).run(inputs)
 
 
+def test_a_window_past_the_limit_is_refused():
+    model, inputs = single_node("MaxPool", IMAGE, kernel_shape=[1, 1], strides=[1, 2**62])
+    with pytest.raises(sprat.LimitError, match=r"strides.*limit is 16777216"):
+        sprat.load(model).run(inputs)
+
+
 def test_a_model_works_after_a_bad_index():
     nodes = [node("Gather", "table i", "y")]
     model = sprat.load(make_model(nodes, {"i": (np.int64, [1])}, "y", {"table": X}))
