@@ -6,7 +6,7 @@ function(sprat_layer name)
   target_link_libraries(sprat_${name} PUBLIC ${ARGN})
 endfunction()
 
-sprat_layer(core fmt::fmt Threads::Threads)
+sprat_layer(core fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 
 sprat_layer(kernels sprat_core hwy::hwy)
 # The kernels keep vectors in arrays, which targets with vectors of unknown size do not allow.
@@ -23,7 +23,10 @@ sprat_layer(passes sprat_ops)
 
 sprat_layer(cpu sprat_ops sprat_kernels)
 
-sprat_layer(runtime sprat_formats sprat_passes sprat_cpu)
+sprat_layer(gpu sprat_ops opencl_headers xxhash_headers)
+sprat_embed_kernels(sprat_gpu)
+
+sprat_layer(runtime sprat_formats sprat_passes sprat_cpu sprat_gpu)
 
 file(GLOB capi_sources CONFIGURE_DEPENDS capi/*.cpp)
 add_library(sprat SHARED ${capi_sources})

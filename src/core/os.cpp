@@ -1,5 +1,6 @@
 #include "core/os.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <pthread.h>
@@ -188,6 +189,22 @@ void start_thread(void (*body)(void*), void* argument) {
 
 void on_fork(void (*before)(), void (*in_parent)(), void (*in_child)()) {
   pthread_atfork(before, in_parent, in_child);
+}
+
+int process_id() { return getpid(); }
+
+void* open_library(const fs::path& name, std::string& cause) {
+  void* library = dlopen(name.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  if (library == nullptr) cause = dlerror();
+  return library;
+}
+
+void* find_symbol(void* library, const char* name) { return dlsym(library, name); }
+
+fs::path own_file() {
+  Dl_info place{};
+  if (dladdr(reinterpret_cast<void*>(&own_file), &place) == 0) return {};
+  return place.dli_fname;
 }
 
 FloatMode::FloatMode(Denormals denormals) : saved_(float_mode()) {

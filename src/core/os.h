@@ -43,6 +43,17 @@ void start_thread(void (*body)(void*), void* argument);
 // Has these called round every later fork. Any may be null.
 void on_fork(void (*before)(), void (*in_parent)(), void (*in_child)());
 
+int process_id();
+
+// Opens a shared library for good. Null if it cannot be opened, with the loader's words in `cause`.
+void* open_library(const std::filesystem::path& name, std::string& cause);
+
+// Null if the library has no such symbol.
+void* find_symbol(void* library, const char* name);
+
+// The shared library or the program that holds Sprat's code.
+std::filesystem::path own_file();
+
 // Sets the thread's floating-point mode for a scope: round to nearest, no traps.
 class FloatMode {
  public:

@@ -107,6 +107,16 @@ Node& Graph::add_node(const Operator& op, std::vector<Value*> inputs, std::vecto
   return node;
 }
 
+void Graph::set_input(Node& node, size_t index, Value* value) {
+  drop_use(*std::exchange(node.inputs[index], value), node);
+  value->users.push_back(&node);
+}
+
+void Graph::set_output(size_t index, Value* value) {
+  --std::exchange(outputs_[index].value, value)->output_uses;
+  ++value->output_uses;
+}
+
 void Graph::replace(Value* from, Value* to) {
   if (to->name.empty()) {
     to->name = from->name;

@@ -111,6 +111,10 @@ class Graph {
                  Attributes attributes = {}, std::vector<std::string> origin = {},
                  Node* before = nullptr);
 
+  // Points one input of a node, or one output of the graph, at another value.
+  void set_input(Node& node, size_t index, Value* value);
+  void set_output(size_t index, Value* value);
+
   // Makes every user of `from` use `to`, which takes over its name if it has none.
   void replace(Value* from, Value* to);
 

@@ -53,18 +53,7 @@ int64_t extended(PadMode mode, int64_t index, int64_t size) {
   return std::min(phase, 2 * (size - 1) - phase);
 }
 
-Step bind_pad(const Site& site) {
-  const PadMode mode = pad_mode(site.attributes());
-  const Shape shape = site.input_shape(0);
-  const Shape padding = site.sizes("padding");
-  const auto source = [&](size_t axis, int64_t i) {
-    const int64_t crop = std::min<int64_t>(padding[axis], 0);
-    const int64_t kept = shape[axis] + crop + std::min<int64_t>(padding[shape.size() + axis], 0);
-    const int64_t index = extended(mode, i - (padding[axis] - crop), kept);
-    return index == kOutside ? kOutside : index - crop;
-  };
-  return bind_remap(site, source, 2);
-}
+Step bind_pad(const Site& site) { return bind_remap(site, pad_source(site), 2); }
 
 void infer_trilu(Node& node) {
   expect_rank_at_least(*node.input(0), 2);
@@ -107,6 +96,18 @@ constexpr std::array kOperators{
 };
 
 }  // namespace
+
+IndexSource pad_source(const Site& site) {
+  const PadMode mode = pad_mode(site.attributes());
+  const Shape shape = site.input_shape(0);
+  const Shape padding = site.sizes("padding");
+  return [=](size_t axis, int64_t i) {
+    const int64_t crop = std::min<int64_t>(padding[axis], 0);
+    const int64_t kept = shape[axis] + crop + std::min<int64_t>(padding[shape.size() + axis], 0);
+    const int64_t index = extended(mode, i - (padding[axis] - crop), kept);
+    return index == kOutside ? kOutside : index - crop;
+  };
+}
 
 std::span<const Operator> padding_operators() { return kOperators; }
 

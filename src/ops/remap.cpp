@@ -28,8 +28,7 @@ void remap(std::span<const Axis> axes, const T* x, T fill, T* y) {
 
 }  // namespace
 
-Step bind_remap(const Site& site, const std::function<int64_t(size_t, int64_t)>& source,
-                std::optional<size_t> fill_input) {
+Step bind_remap(const Site& site, const IndexSource& source, std::optional<size_t> fill_input) {
   const Shape shape = site.output_shape();
   const Shape blocks = dense_strides(shape);
   const Shape strides = dense_strides(site.input_shape(0));

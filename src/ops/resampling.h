@@ -1,7 +1,7 @@
 // How Resize reads one axis of its input.
 #pragma once
 
-#include "graph/attributes.h"
+#include "graph/step.h"
 
 namespace sprat::ops {
 
@@ -15,6 +15,9 @@ struct Stretch {
 
   bool changes() const { return from != to || numerator != denominator; }
 };
+
+// One for each axis of a Resize.
+std::vector<Stretch> stretches_of(const Site& site);
 
 // Output i is the sum over k < taps of weights[i][k] * input[indices[i][k]].
 struct Filter {

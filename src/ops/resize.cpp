@@ -101,20 +101,6 @@ void infer_resize(Node& node) {
   node.output()->set_type(x.dtype, std::move(plan.shape));
 }
 
-std::vector<Stretch> stretches_of(const Site& site) {
-  const Shape from = site.input_shape(0);
-  const Shape to = site.output_shape();
-  const auto& scales = site.attributes().get<std::vector<float>>("axis_scales");
-  const Shape numerators = site.sizes("numerators");
-  const Shape denominators = site.sizes("denominators");
-  std::vector<Stretch> stretches;
-  for (size_t i = 0; i < from.size(); ++i) {
-    stretches.push_back({from[i], to[i], scales[i] * static_cast<double>(numerators[i]),
-                         static_cast<double>(denominators[i])});
-  }
-  return stretches;
-}
-
 // The interpolation of one axis.
 struct Pass {
   Lanes input;
@@ -190,6 +176,20 @@ constexpr std::array kOperators{
 };
 
 }  // namespace
+
+std::vector<Stretch> stretches_of(const Site& site) {
+  const Shape from = site.input_shape(0);
+  const Shape to = site.output_shape();
+  const auto& scales = site.attributes().get<std::vector<float>>("axis_scales");
+  const Shape numerators = site.sizes("numerators");
+  const Shape denominators = site.sizes("denominators");
+  std::vector<Stretch> stretches;
+  for (size_t i = 0; i < from.size(); ++i) {
+    stretches.push_back({from[i], to[i], scales[i] * static_cast<double>(numerators[i]),
+                         static_cast<double>(denominators[i])});
+  }
+  return stretches;
+}
 
 std::span<const Operator> resize_operators() { return kOperators; }
 

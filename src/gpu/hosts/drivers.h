@@ -1,0 +1,34 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string_view>
+
+#include "gpu/hosts/host.h"
+
+namespace sprat::gpu {
+
+// A kind of device. Its calls throw a device error if the driver is missing.
+struct Driver {
+  std::string_view name;
+  int (*device_count)();
+  std::unique_ptr<Host> (*open)(int index);
+};
+
+extern const Driver kCuda;
+extern const Driver kOpenCl;
+
+// The process's one host for that device.
+Host& open_host(const Driver& driver, int index);
+
+// Whether this process is the child of a fork made after a driver was started. No driver survives
+// that, and a call to one may hang, so even its objects are left unfreed.
+bool drivers_are_lost();
+
+// A device error if drivers_are_lost(). Call before the first call to a driver, and before a run.
+void claim_drivers();
+
+// Names a folder such as site-packages/nvidia, in whose */lib NVIDIA's libraries are looked for.
+void add_package_folder(const std::filesystem::path& folder);
+
+}  // namespace sprat::gpu
