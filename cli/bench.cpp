@@ -95,6 +95,7 @@ void print_report(const Json& report, const Inputs& inputs) {
 ExitStatus bench(const Arguments& arguments) {
   const auto start = Clock::now();
   const Model model(Source(arguments.model, arguments.source_options), arguments.model_options);
+  warn_of_fallbacks(model);
   const double load_seconds = seconds_since(start);
 
   const Inputs inputs = read_or_make_inputs(model, arguments);

@@ -29,6 +29,7 @@ void print_report(const Json& report) {
 ExitStatus check(const Arguments& arguments) {
   const Source source(arguments.model, arguments.source_options);
   const Model model(source, arguments.model_options);
+  warn_of_fallbacks(model);
   const Model reference(source, {.threads = arguments.model_options.threads,
                                  .optimize = false,
                                  .memory_limit = arguments.model_options.memory_limit});

@@ -31,5 +31,9 @@ ExitStatus inspect(const Arguments& arguments);
 ExitStatus run(const Arguments& arguments);
 ExitStatus bench(const Arguments& arguments);
 ExitStatus check(const Arguments& arguments);
+ExitStatus list_devices(const Arguments& arguments);
+
+// Tells standard error of all that does not run as the options asked.
+void warn_of_fallbacks(const Model& model);
 
 }  // namespace sprat::cli

@@ -48,6 +48,10 @@ class CommandLine {
         add_command("check", "Compare the optimised result with the plain one", check);
     add_input_options(check_command);
     add_shape_option(check_command);
+
+    app_.add_subcommand("devices", "List the devices that this machine can use")
+        ->callback([this] { chosen_ = list_devices; })
+        ->add_flag("--json", arguments_.json, "Print the result as JSON");
   }
 
   ExitStatus execute(int count, char** words) {
@@ -71,6 +75,20 @@ class CommandLine {
     command.add_flag("--json", arguments_.json, "Print the result as JSON");
 
     ModelOptions& options = arguments_.model_options;
+    command
+        .add_option("--device", options.device, "cpu, cuda or opencl, or several to try in order")
+        ->type_name("KIND[:INDEX],...")
+        ->multi_option_policy(CLI::MultiOptionPolicy::Join)
+        ->delimiter(',');
+    command.add_option("--precision", options.precision, "The lowest that a GPU may use")
+        ->check(CLI::IsMember({"fp32", "fp16", "int8"}));
+    command
+        .add_option_function<std::string>(
+            "--cache", [&options](const std::string& folder) { options.cache = folder; },
+            "The folder for compiled GPU kernels")
+        ->type_name("PATH");
+    command.add_flag_callback(
+        "--no-cache", [&options] { options.cache.emplace(); }, "Keep no compiled GPU kernels");
     command.add_option("--threads", options.threads, "The most threads that a run uses")
         ->check(positive());
     command.add_flag_callback(

@@ -93,6 +93,15 @@ SPRAT_API sprat_status sprat_tensor_wrap(sprat_dtype dtype, size_t rank, const i
 SPRAT_API sprat_status sprat_tensor_get(const sprat_value* value, sprat_dtype* dtype, size_t* rank,
                                         const int64_t** shape, void** data);
 
+/* The same for elements in the memory of a CUDA device, such as "cuda:0". A run reads them after
+ * all that has been queued on CUDA's legacy default stream; work on other streams must be done. */
+SPRAT_API sprat_status sprat_tensor_wrap_device(const char* device, sprat_dtype dtype, size_t rank,
+                                                const int64_t* shape, const int64_t* byte_strides,
+                                                const void* data, sprat_value** value);
+
+/* Where a tensor's elements are: "cpu", or a name such as "cuda:0". Lives as long as the value. */
+SPRAT_API sprat_status sprat_tensor_get_device(const sprat_value* value, const char** device);
+
 SPRAT_API void sprat_value_free(sprat_value* value);
 
 /* ---- Sources ---- */
@@ -127,6 +136,17 @@ SPRAT_API sprat_status sprat_source_inspect(const sprat_source* source, char** j
 
 SPRAT_API void sprat_source_free(sprat_source* source);
 
+/* ---- Devices ---- */
+
+/* What this machine can use and, for the rest, why not. Starts the GPUs' drivers. JSON:
+ *   {"devices": [{"name": "cuda:0", "available": true, "description": "NVIDIA H100",
+ *                 "memory_bytes": 85017493504, "reason": ""}]} */
+SPRAT_API sprat_status sprat_devices(char** json);
+
+/* Names a folder in which pip has put NVIDIA's libraries: site-packages/nvidia. The one beside this
+ * library and that of the active virtual environment are known already. */
+SPRAT_API sprat_status sprat_add_package_folder(const char* folder);
+
 /* ---- Models ---- */
 
 /* A model ready to run. Any number of threads may use one at once. */
@@ -137,9 +157,12 @@ typedef struct sprat_model_options {
   uint64_t memory_limit; /* bytes; default: the memory that this process may use */
   int32_t threads;       /* the most that one run uses; default: the CPUs this process may use */
   int32_t plain;         /* nonzero runs every node as written, on its plain implementation */
+  const char* device;    /* "cpu", "cuda:1", or several to try in order, as "cuda,opencl,cpu" */
+  const char* precision; /* the lowest that a GPU may use: "fp32", "fp16" or "int8" */
+  const char* cache;     /* folder for compiled kernels, or "" for none; default: the user's own */
 } sprat_model_options;
 #define SPRAT_MODEL_OPTIONS_INIT \
-  { sizeof(sprat_model_options), 0, 0, 0 }
+  { sizeof(sprat_model_options), 0, 0, 0, NULL, NULL, NULL }
 
 SPRAT_API sprat_status sprat_model_create(const sprat_source* source,
                                           const sprat_model_options* options, sprat_model** model);
@@ -164,7 +187,7 @@ typedef struct sprat_spec {
 /* Facts that are fixed at load. Later versions may add fields at the end. */
 typedef struct sprat_model_info {
   const char* format; /* "onnx" */
-  const char* device; /* "cpu" */
+  const char* device; /* "cpu", "cuda:0", "opencl:1" */
   int32_t threads;
   uint64_t memory_limit;
   size_t input_count;
@@ -180,9 +203,14 @@ typedef struct sprat_model_info {
 SPRAT_API sprat_status sprat_model_get_info(const sprat_model* model,
                                             const sprat_model_info** info);
 
+/* All that does not run as the options asked, each with its reason. A run on new shapes may add to
+ * it. A kind is "device", "precision", "node", "library" or "cache". JSON:
+ *   {"fallbacks": [{"kind": "device", "name": "cuda", "reason": "..."}]} */
+SPRAT_API sprat_status sprat_model_placement(const sprat_model* model, char** json);
+
 /* Counters that change as the model runs, as JSON:
  *   {"programs_compiled": 2, "shapes_bound": 512, "memory_bytes": 1, "peak_memory_bytes": 1,
- *    "instruction_set": "avx2"} */
+ *    "kernels_compiled": 0, "instruction_set": "avx2"} */
 SPRAT_API sprat_status sprat_model_statistics(const sprat_model* model, char** json);
 
 /* ---- Running ---- */
@@ -199,9 +227,10 @@ typedef struct sprat_run_options {
   int (*interrupt)(void* context); /* polled on the calling thread, every 20 ms or so; */
   void* interrupt_context;         /* the run stops once it returns nonzero */
   const char* const* outputs;      /* the outputs to return, one name per result; default: all */
+  int64_t results_on_device;       /* nonzero leaves the results in a CUDA device's memory */
 } sprat_run_options;
 #define SPRAT_RUN_OPTIONS_INIT \
-  { sizeof(sprat_run_options), 0.0, NULL, NULL, NULL }
+  { sizeof(sprat_run_options), 0.0, NULL, NULL, NULL, 0 }
 
 /* Runs the model and stores `result_count` new values, which belong to the caller.
  * A floating input is rounded to the model's floating type; any other conversion happens only

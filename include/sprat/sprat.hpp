@@ -9,6 +9,7 @@
 #include <initializer_list>
 #include <memory>
 #include <numeric>
+#include <optional>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -76,6 +77,9 @@ inline size_t element_count(std::span<const int64_t> shape) {
 
 }  // namespace detail
 
+// JSON, as from sprat_devices.
+inline std::string devices() { return detail::make<char>(sprat_devices).get(); }
+
 // An input or a result of a run.
 class Value {
  public:
@@ -97,6 +101,20 @@ class Value {
                                          " elements, but there are " +
                                          std::to_string(std::size(elements)));
     }
+  }
+
+  // Refers to the caller's elements in the memory of a device such as "cuda:0".
+  static Value on_device(const char* device, sprat_dtype dtype, std::span<const int64_t> shape,
+                         const void* data, const int64_t* byte_strides = nullptr) {
+    return Value(detail::make<sprat_value>(sprat_tensor_wrap_device, device, dtype, shape.size(),
+                                           shape.data(), byte_strides, data)
+                     .release());
+  }
+
+  const char* device() const {
+    const char* result = nullptr;
+    detail::check(sprat_tensor_get_device(get(), &result));
+    return result;
   }
 
   sprat_dtype dtype() const {
@@ -180,12 +198,18 @@ struct ModelOptions {
   int32_t threads = 0;
   bool optimize = true;
   uint64_t memory_limit = 0;
+  std::string device = "cpu";
+  std::string precision = "fp32";
+  std::optional<std::filesystem::path> cache = {};  // An empty path for none.
 
   sprat_model_options to_c() const {
     sprat_model_options options = SPRAT_MODEL_OPTIONS_INIT;
     options.threads = threads;
     options.plain = optimize ? 0 : 1;
     options.memory_limit = memory_limit;
+    options.device = device.c_str();
+    options.precision = precision.c_str();
+    if (cache) options.cache = cache->c_str();
     return options;
   }
 };
@@ -195,12 +219,14 @@ struct RunOptions {
   double timeout = 0;
   int (*interrupt)(void* context) = nullptr;
   void* interrupt_context = nullptr;
+  bool results_on_device = false;
 
   sprat_run_options to_c() const {
     sprat_run_options options = SPRAT_RUN_OPTIONS_INIT;
     options.timeout = timeout;
     options.interrupt = interrupt;
     options.interrupt_context = interrupt_context;
+    options.results_on_device = results_on_device ? 1 : 0;
     if (!outputs.empty()) options.outputs = outputs.data();
     return options;
   }
@@ -242,7 +268,9 @@ class Model {
     return run(Inputs(inputs.begin(), inputs.size()), options);
   }
 
-  // These three give JSON, as their C functions describe.
+  // These four give JSON, as their C functions describe.
+  std::string placement() const { return detail::make<char>(sprat_model_placement, get()).get(); }
+
   std::string statistics() const { return detail::make<char>(sprat_model_statistics, get()).get(); }
 
   std::string profile(Inputs inputs, const RunOptions& options = {}) const {

@@ -15,6 +15,7 @@
 struct sprat_value {
   sprat::TensorView view;
   sprat::Tensor owned = {};
+  sprat::gpu::Memory owned_on_device = {};
 };
 
 struct sprat_source {

@@ -1,4 +1,5 @@
 #include "capi/boundary.h"
+#include "gpu/hosts/drivers.h"
 
 using sprat::capi::guarded;
 using sprat::capi::read_options;
@@ -16,6 +17,15 @@ sprat::ModelOptions model_options(const sprat_model_options* given) {
   return {.threads = options.threads,
           .memory_limit = options.memory_limit,
           .optimize = options.plain == 0};
+}
+
+sprat::DeviceWishes device_wishes(const sprat_model_options* given) {
+  const sprat_model_options options = read_options(given);
+  sprat::DeviceWishes wishes{.optimize = options.plain == 0};
+  if (options.device != nullptr) wishes.devices = options.device;
+  if (options.precision != nullptr) wishes.precision = options.precision;
+  if (options.cache != nullptr) wishes.cache = options.cache;
+  return wishes;
 }
 
 void describe(const sprat::Spec& spec, sprat_model::SpecStorage& storage) {
@@ -49,7 +59,7 @@ sprat_model::sprat_model(const sprat::Source& source, const sprat::ModelOptions&
     metadata_values.push_back(value.c_str());
   }
   info = {.format = model.format().c_str(),
-          .device = "cpu",
+          .device = model.options().placement.device_name(),
           .threads = model.options().threads,
           .memory_limit = model.options().memory_limit,
           .input_count = model.inputs().size(),
@@ -86,7 +96,12 @@ sprat_status sprat_model_create(const sprat_source* source, const sprat_model_op
                                 sprat_model** model) {
   return guarded([&] {
     required(model, "model");
-    *model = new sprat_model(*required(source, "source").source, model_options(options));
+    const sprat::Source& opened = *required(source, "source").source;
+    sprat::load_on_first_usable(device_wishes(options), [&](sprat::Placement placement) {
+      sprat::ModelOptions placed = model_options(options);
+      placed.placement = std::move(placement);
+      *model = new sprat_model(opened, placed);
+    });
   });
 }
 
@@ -97,6 +112,10 @@ sprat_status sprat_model_load(const char* path, const sprat_model_options* optio
   if (status == SPRAT_OK) status = sprat_model_create(source, options, model);
   sprat_source_free(source);
   return status;
+}
+
+sprat_status sprat_add_package_folder(const char* folder) {
+  return guarded([&] { sprat::gpu::add_package_folder(&required(folder, "folder")); });
 }
 
 void sprat_model_free(sprat_model* model) { delete model; }

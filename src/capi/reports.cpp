@@ -70,12 +70,32 @@ Json describe(const std::vector<StepTime>& steps) {
   return {{"steps", list}};
 }
 
+Json describe(const std::vector<DeviceFacts>& devices) {
+  Json list = Json::array();
+  for (const DeviceFacts& device : devices) {
+    list.push_back({{"name", device.name},
+                    {"available", device.why_not.empty()},
+                    {"description", device.description},
+                    {"memory_bytes", device.memory_bytes},
+                    {"reason", device.why_not}});
+  }
+  return {{"devices", list}};
+}
+
+Json describe(const std::vector<gpu::Fallback>& fallbacks) {
+  Json list = Json::array();
+  for (const gpu::Fallback& fallback : fallbacks) {
+    list.push_back({{"kind", fallback.kind}, {"name", fallback.name}, {"reason", fallback.reason}});
+  }
+  return {{"fallbacks", list}};
+}
+
 // An infinite error is written as null.
 Json describe(const CheckReport& check) {
   Json outputs = Json::array();
   for (const Comparison& output : check.outputs) {
     outputs.push_back(
-        {{"name", output.tensor}, {"error", output.error}, {"agrees", output.agrees()}});
+        {{"name", output.tensor}, {"error", output.error}, {"agrees", check.agrees(output)}});
   }
   Json first;
   if (const std::optional<Comparison>& step = check.first_difference) {
@@ -85,7 +105,7 @@ Json describe(const CheckReport& check) {
              {"error", step->error}};
   }
   return {{"agrees", !check.first_difference},
-          {"tolerance", kTolerance},
+          {"tolerance", check.tolerance},
           {"tensors_compared", check.tensors_compared},
           {"outputs", outputs},
           {"first_difference", first}};
@@ -108,11 +128,23 @@ sprat_status sprat_source_inspect(const sprat_source* source, char** json) {
 sprat_status sprat_model_statistics(const sprat_model* model, char** json) {
   return capi::report(json, [&] {
     const sprat::Model& engine = capi::required(model, "model").model;
+    const std::shared_ptr<sprat::gpu::Device>& device = engine.options().placement.device;
     return capi::Json{{"programs_compiled", engine.plans().programs_compiled()},
                       {"shapes_bound", engine.plans().shapes_bound()},
+                      {"kernels_compiled", device ? device->kernels_compiled() : 0},
                       {"memory_bytes", engine.allocator().used()},
                       {"peak_memory_bytes", engine.allocator().peak()},
                       {"instruction_set", sprat::cpu::instruction_set()}};
+  });
+}
+
+sprat_status sprat_devices(char** json) {
+  return capi::report(json, [] { return capi::describe(sprat::survey_devices()); });
+}
+
+sprat_status sprat_model_placement(const sprat_model* model, char** json) {
+  return capi::report(json, [&] {
+    return capi::describe(capi::required(model, "model").model.options().placement.fallbacks());
   });
 }
 

@@ -47,12 +47,25 @@ sprat_status sprat_model_run(const sprat_model* model, const sprat_run_options* 
     if (result_count > 0) capi::required(results, "results");
     const sprat_run_options settings = capi::read_options(options);
     const std::vector<size_t> chosen = capi::chosen_outputs(engine, settings.outputs, result_count);
+    const std::string_view device = engine.options().placement.device_name();
+    const bool stays = settings.results_on_device != 0;
+    if (stays && !device.starts_with("cuda")) {
+      sprat::fail(sprat::Fault::kUsage, "results can stay only on cuda, not on {}", device);
+    }
+    std::vector<sprat::gpu::Memory> on_device;
     const std::vector<sprat::Tensor> outputs =
-        engine.run(capi::read_inputs(inputs, input_count), capi::read_stop(settings));
+        engine.run(capi::read_inputs(inputs, input_count), capi::read_stop(settings), nullptr,
+                   stays ? &on_device : nullptr);
 
     std::vector<std::unique_ptr<sprat_value>> values(result_count);
     for (size_t i = 0; i < result_count; ++i) {
       const sprat::Tensor& tensor = outputs[chosen[i]];
+      if (stays) {
+        const sprat::gpu::Memory& memory = on_device[chosen[i]];
+        values[i] = std::make_unique<sprat_value>(sprat_value{
+            {tensor.dtype(), tensor.shape(), {}, memory.get(), std::string(device)}, {}, memory});
+        continue;
+      }
       values[i] = std::make_unique<sprat_value>(
           sprat_value{{tensor.dtype(), tensor.shape(), {}, tensor.data()}, tensor});
     }

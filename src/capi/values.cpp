@@ -31,6 +31,29 @@ sprat_status sprat_tensor_wrap(sprat_dtype dtype, size_t rank, const int64_t* sh
   });
 }
 
+sprat_status sprat_tensor_wrap_device(const char* device, sprat_dtype dtype, size_t rank,
+                                      const int64_t* shape, const int64_t* byte_strides,
+                                      const void* data, sprat_value** value) {
+  std::string name;
+  sprat_status status = guarded([&] {
+    name = &required(device, "device");
+    if (name == "cuda") name += ":0";
+    if (!name.starts_with("cuda:")) {
+      fail(Fault::kUsage, "a tensor can be wrapped only on cuda, not on \"{}\"", name);
+    }
+  });
+  if (status == SPRAT_OK) status = sprat_tensor_wrap(dtype, rank, shape, byte_strides, data, value);
+  if (status == SPRAT_OK) (*value)->view.device = std::move(name);
+  return status;
+}
+
+sprat_status sprat_tensor_get_device(const sprat_value* value, const char** device) {
+  return guarded([&] {
+    const std::string& name = required(value, "value").view.device;
+    required(device, "device") = name.empty() ? "cpu" : name.c_str();
+  });
+}
+
 sprat_status sprat_tensor_get(const sprat_value* value, sprat_dtype* dtype, size_t* rank,
                               const int64_t** shape, void** data) {
   return guarded([&] {

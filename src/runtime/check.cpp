@@ -35,15 +35,22 @@ double relative_error(const Tensor& actual, DType dtype, const Shape& shape, con
   });
 }
 
-// Calls visit(value, data) for each of the file's tensors that the step has just written.
+// Calls visit(value, dtype, data) for each of the file's tensors that the step has just written.
 template <class Visit>
 void for_each_tensor(const StepView& step, const Visit& visit) {
   for (size_t i = 0; i < step.node.outputs.size(); ++i) {
     if (step.node.output(i) == nullptr) continue;
+    std::optional<Tensor> fetched;
+    if (step.device != nullptr) {
+      fetched = step.device->fetch(step.task, i, step.sizes(step.node.output(i)->shape));
+    }
     for (std::vector<const Value*> pending{step.node.output(i)}; !pending.empty();) {
       const Value& value = *pending.back();
       pending.pop_back();
-      if (!value.name.empty()) visit(value, step.frame.output(i));
+      if (!value.name.empty()) {
+        visit(value, fetched ? fetched->dtype() : value.dtype,
+              fetched ? fetched->data() : step.frame.output(i));
+      }
       for (const Node* user : value.users) {
         if (user->op->flow == Flow::kReshape && user->input(0) == &value) {
           pending.push_back(user->output());
@@ -53,16 +60,16 @@ void for_each_tensor(const StepView& step, const Visit& visit) {
   }
 }
 
-Tensor copy_in_file_layout(const Value& value, Shape shape, const void* data,
+Tensor copy_in_file_layout(const Value& value, DType dtype, Shape shape, const void* data,
                            const Allocator& allocator) {
   Shape strides = dense_strides(shape);
   if (!value.file_axes.empty()) {
     shape = permuted(shape, value.file_axes);
     strides = permuted(strides, value.file_axes);
   }
-  const size_t size = size_of(value.dtype);
+  const size_t size = size_of(dtype);
   const StridedLoop<2> loop = copy_loop(shape, size, dense_strides(shape), strides);
-  Tensor copy(value.dtype, shape, allocator, "the check's copies");
+  Tensor copy(dtype, shape, allocator, "the check's copies");
   copy_strided(loop, size, copy.data(), data, 0, loop.count());
   return copy;
 }
@@ -78,22 +85,24 @@ CheckReport check(const Model& model, const Model& reference, std::span<const In
   std::vector<Comparison> steps;
   std::map<std::string, std::pair<size_t, Tensor>> kept;
   const Observer keep = [&](const StepView& step) {
-    for_each_tensor(step, [&](const Value& value, const void* data) {
+    for_each_tensor(step, [&](const Value& value, DType dtype, const void* data) {
       if (kept.contains(value.name)) return;
-      kept[value.name] = {steps.size(), copy_in_file_layout(value, step.sizes(value.shape), data,
-                                                            model.allocator())};
+      kept[value.name] = {steps.size(), copy_in_file_layout(value, dtype, step.sizes(value.shape),
+                                                            data, model.allocator())};
       steps.push_back({value.name, 0, std::string(step.node.op->name), step.node.origin});
     });
   };
   const std::vector<Tensor> actual = model.run(inputs, stop, &keep);
 
   CheckReport report;
+  const std::shared_ptr<gpu::Device>& device = model.options().placement.device;
+  if (device && device->half_precision()) report.tolerance = kHalfTolerance;
   const Observer compare = [&](const StepView& step) {
-    for_each_tensor(step, [&](const Value& value, const void* data) {
+    for_each_tensor(step, [&](const Value& value, DType dtype, const void* data) {
       const auto found = kept.extract(value.name);
       if (found.empty()) return;
       steps[found.mapped().first].error =
-          relative_error(found.mapped().second, value.dtype, step.sizes(value.shape), data);
+          relative_error(found.mapped().second, dtype, step.sizes(value.shape), data);
       ++report.tensors_compared;
     });
   };
@@ -105,7 +114,7 @@ CheckReport check(const Model& model, const Model& reference, std::span<const In
         {model.outputs()[i].name,
          relative_error(actual[i], wanted.dtype(), wanted.shape(), wanted.data())});
   }
-  const auto differs = [](const Comparison& comparison) { return !comparison.agrees(); };
+  const auto differs = [&](const Comparison& comparison) { return !report.agrees(comparison); };
   const auto output = std::find_if(report.outputs.begin(), report.outputs.end(), differs);
   if (output != report.outputs.end()) {
     const auto step = std::find_if(steps.begin(), steps.end(), differs);

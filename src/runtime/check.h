@@ -11,6 +11,9 @@ namespace sprat {
 
 inline constexpr double kTolerance = 1e-4;
 
+// For a model in float16, which has eleven bits and rounds after every step.
+inline constexpr double kHalfTolerance = 2e-2;
+
 struct Comparison {
   std::string tensor;
 
@@ -21,11 +24,12 @@ struct Comparison {
   // The step that computed the tensor.
   std::string op = {};
   std::vector<std::string> nodes = {};
-
-  bool agrees() const { return error <= kTolerance; }
 };
 
 struct CheckReport {
+  bool agrees(const Comparison& comparison) const { return comparison.error <= tolerance; }
+
+  double tolerance = kTolerance;
   std::vector<Comparison> outputs;
   size_t tensors_compared = 0;
   std::optional<Comparison> first_difference;  // Only if some output differs.

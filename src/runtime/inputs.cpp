@@ -46,6 +46,7 @@ void accept(const Graph& graph, std::span<const Input> inputs, Feed& feed) {
 
   feed.shapes.resize(ports.size());
   feed.data.resize(ports.size());
+  feed.has_device_tensors = false;
   for (size_t i = 0; i < ports.size(); ++i) {
     const Spec& spec = ports[i].spec;
     if (feed.given[i] == nullptr) {
@@ -55,6 +56,11 @@ void accept(const Graph& graph, std::span<const Input> inputs, Feed& feed) {
     const TensorView& tensor = *feed.given[i];
     check_shape(spec, tensor.shape);
     feed.shapes[i] = tensor.shape;
+    if (!tensor.device.empty()) {
+      feed.has_device_tensors = true;
+      feed.data[i] = nullptr;
+      continue;
+    }
     feed.data[i] = is_usable_as(tensor, spec.dtype)
                        ? tensor.data
                        : feed.copies.emplace_back(convert(tensor, spec, graph.allocator())).data();

@@ -15,6 +15,7 @@ struct TensorView {
   Shape shape;
   Shape byte_strides;  // Empty for row-major order.
   const void* data = nullptr;
+  std::string device = {};  // Such as "cuda:0"; empty for the host's memory.
 };
 
 struct Input {
@@ -28,6 +29,7 @@ struct Feed {
   std::vector<const void*> data;
   std::vector<Tensor> copies;  // Of those that had to be converted.
   std::vector<const TensorView*> given;
+  bool has_device_tensors = false;  // Their `data` is null, and is left to the device's run.
 };
 
 // Fills `feed`, reusing its memory, or throws an input error in the user's names.

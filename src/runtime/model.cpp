@@ -5,6 +5,7 @@
 #include "core/limits.h"
 #include "core/os.h"
 #include "cpu/cpu.h"
+#include "gpu/hosts/drivers.h"
 #include "ops/table.h"
 #include "passes/passes.h"
 
@@ -97,13 +98,42 @@ Model::Model(const Source& source, const ModelOptions& options)
     : options_(with_defaults(options)),
       allocator_(options_.memory_limit),
       plans_(read_graph(source, allocator_, options_.optimize),
-             {options_.optimize, options_.threads}) {
+             {options_.optimize, options_.threads, options_.placement.device.get()}) {
   Description description = source.describe(builtin_operators());
   format_ = std::move(description.format);
   metadata_ = std::move(description.metadata);
   for (const Port& port : plans_.graph().inputs()) inputs_.push_back(port.spec);
   for (const Port& port : plans_.graph().outputs()) outputs_.push_back(port.spec);
   at_load(source, [&] { prepare_fixed_shapes(); });
+  if (options_.placement.device) at_load(source, [&] { try_device(); });
+}
+
+// Binds a likely shape, so that a device that cannot build the kernels or hold the weights fails
+// now, while another can still be chosen, and so that the placement is known before any run.
+void Model::try_device() {
+  constexpr int64_t kLikelyLength = 64;
+  gpu::Device& device = *options_.placement.device;
+  device.setup_queue();
+  std::vector<Shape> shapes;
+  for (const Spec& input : inputs_) {
+    if (!input.axes) return;
+    Shape& shape = shapes.emplace_back();
+    for (const AxisSpec& axis : *input.axes) {
+      shape.push_back(axis.size.value_or(shape.empty() ? 1 : kLikelyLength));
+    }
+  }
+  std::shared_ptr<const Plan> plan;
+  try {
+    plan = plans_.plan_for(shapes);
+  } catch (const Error& error) {
+    // Any other fault may lie in the guess.
+    if (error.fault() == Fault::kDevice) throw;
+    return;
+  }
+  if (std::all_of(inputs_.begin(), inputs_.end(),
+                  [](const Spec& spec) { return fixed_shape(spec); })) {
+    device.allocate(plan->device_plan()->arena_bytes, "the run's working memory");
+  }
 }
 
 // If the file fixes every input size, any fault shows now, and the outputs' sizes are known.
@@ -133,6 +163,14 @@ size_t Model::output_index(const char* name) const {
 
 std::vector<Tensor> Model::prepare(std::span<const Input> inputs, Context& context) const {
   accept(plans_.graph(), inputs, context.feed);
+  for (size_t i = 0; context.feed.has_device_tensors && i < inputs_.size(); ++i) {
+    const TensorView& tensor = *context.feed.given[i];
+    const std::string_view device = options_.placement.device_name();
+    if (!tensor.device.empty() && tensor.device != device) {
+      fail(Fault::kInput, "input \"{}\" is on {}, but the model runs on {}", inputs_[i].name,
+           tensor.device, device);
+    }
+  }
   const std::vector<Shape>& shapes = context.feed.shapes;
   if (!context.plan || context.planned_shapes != shapes) {
     context.plan = nullptr;
@@ -149,7 +187,9 @@ std::vector<Tensor> Model::prepare(std::span<const Input> inputs, Context& conte
 }
 
 std::vector<Tensor> Model::run(std::span<const Input> inputs, const StopCheck& stop,
-                               const Observer* observer) const {
+                               const Observer* observer,
+                               std::vector<gpu::Memory>* on_device) const {
+  if (options_.placement.device) gpu::claim_drivers();
   const os::FloatMode mode(os::FloatMode::Denormals::kKeep);
   Lease lease(*this);
   Context& context = lease.context();
@@ -162,7 +202,14 @@ std::vector<Tensor> Model::run(std::span<const Input> inputs, const StopCheck& s
     results = prepare(inputs, context);
   }
   Team team(options_.threads, stop);
-  context.plan->run(context.feed.data, results, context.workspace, team, observer);
+  std::optional<DeviceRun> device;
+  if (const DevicePlan* plan = context.plan->device_plan()) {
+    device.emplace(*plan, context.workspace.on_device, context.feed, results, on_device,
+                   observer != nullptr);
+  }
+  context.plan->run(context.feed.data, results, context.workspace, team, observer,
+                    device ? &*device : nullptr);
+  if (device) device->finish();
   for (const Tensor& result : results) result.buffer().hand_over();
   return results;
 }

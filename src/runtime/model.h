@@ -7,6 +7,7 @@
 
 #include "core/mutex.h"
 #include "formats/source.h"
+#include "runtime/devices.h"
 #include "runtime/inputs.h"
 #include "runtime/plan_cache.h"
 
@@ -16,6 +17,7 @@ struct ModelOptions {
   int threads = 0;          // Zero for the CPUs that the process may use.
   size_t memory_limit = 0;  // Zero for the memory that the process may use.
   bool optimize = true;
+  Placement placement = {};
 };
 
 // A model ready to run, from any number of threads at once.
@@ -34,9 +36,11 @@ class Model {
   // An input error if there is none of that name.
   size_t output_index(const char* name) const;
 
-  // Every output, in order, no longer counted against the memory limit.
+  // Every output, in order, no longer counted against the memory limit. If `on_device` is not
+  // null it takes the elements, and the tensors give only their types and shapes.
   std::vector<Tensor> run(std::span<const Input> inputs, const StopCheck& stop,
-                          const Observer* observer = nullptr) const;
+                          const Observer* observer = nullptr,
+                          std::vector<gpu::Memory>* on_device = nullptr) const;
 
  private:
   // One run's own state, kept for the next.
@@ -49,6 +53,7 @@ class Model {
   class Lease;
 
   void prepare_fixed_shapes();
+  void try_device();
   std::vector<Tensor> prepare(std::span<const Input> inputs, Context& context) const;
 
   ModelOptions options_;

@@ -23,7 +23,7 @@ class Plan::Binder {
     for (size_t index = 0; index < program_.tasks().size(); ++index) {
       const Program::Task& task = program_.tasks()[index];
       try {
-        bind(task);
+        gpu::is_on_device(*task.node) ? hand_to_device(index) : bind(task);
       } catch (const Error& error) {
         blame(*task.node, error);
       }
@@ -68,6 +68,19 @@ class Plan::Binder {
     for (const size_t storage : task.outputs) plan_.operands_.push_back(locate(storage));
   }
 
+  // The device places its own operands. Only a transfer has one on the host.
+  void hand_to_device(size_t index) {
+    const Program::Task& task = program_.tasks()[index];
+    const size_t first = plan_.operands_.size();
+    plan_.steps_.push_back({nullptr, task.node, first, {}, false, index});
+    plan_.operands_.resize(first + task.inputs.size() + task.outputs.size());
+    if (task.node->op == &gpu::kToDevice) plan_.operands_[first] = locate(task.inputs[0]);
+    if (task.node->op == &gpu::kToHost) {
+      place_output(task.outputs[0]);
+      plan_.operands_.back() = locate(task.outputs[0]);
+    }
+  }
+
   size_t place_output(size_t index) {
     const Program::Storage& storage = program_.storages()[index];
     const size_t bytes = byte_size(*storage.value, plan_.sizes_);
@@ -108,6 +121,9 @@ class Plan::Binder {
 
 Plan::Plan(std::shared_ptr<const Program> program, DimValues sizes, Options options)
     : program_(std::move(program)), sizes_(std::move(sizes)) {
+  if (options.device != nullptr) {
+    device_plan_ = std::make_unique<const DevicePlan>(*options.device, *program_, sizes_);
+  }
   Binder(*this, options).bind_all();
 }
 
@@ -131,7 +147,8 @@ std::vector<Tensor> Plan::allocate(Workspace& workspace) const {
 }
 
 void Plan::run(std::span<const void* const> inputs, std::span<const Tensor> results,
-               Workspace& workspace, Team& team, const Observer* observer) const {
+               Workspace& workspace, Team& team, const Observer* observer,
+               DeviceRun* device) const {
   std::vector<void*>& bases = workspace.bases;
   bases.assign({nullptr, workspace.arena.data()});
   for (const void* input : inputs) bases.push_back(const_cast<void*>(input));
@@ -151,12 +168,16 @@ void Plan::run(std::span<const void* const> inputs, std::span<const Tensor> resu
                       {operands + input_count, step.node->outputs.size()},
                       address(step.scratch),
                       team};
+    if (!step.run) device->step(step.task, frame);
     try {
-      step.run(frame);
+      if (step.run) step.run(frame);
     } catch (const Error& error) {
       blame(*step.node, error);
     }
-    if (observer != nullptr) (*observer)({*step.node, sizes_, frame, step.is_plain});
+    if (observer != nullptr) {
+      (*observer)(
+          {*step.node, sizes_, frame, step.is_plain, step.run ? nullptr : device, step.task});
+    }
   }
   for (const auto& [index, location] : copied_results_) {
     std::copy_n(address(location), results[index].bytes(), results[index].data());

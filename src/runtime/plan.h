@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "graph/step.h"
+#include "runtime/device_run.h"
 #include "runtime/program.h"
 
 namespace sprat {
@@ -14,6 +15,7 @@ struct Workspace {
   Buffer arena;
   std::vector<void*> bases;
   std::vector<void*> operands;
+  DeviceWorkspace on_device;
 };
 
 // A step that has just run.
@@ -22,6 +24,10 @@ struct StepView {
   const DimValues& sizes;
   const Frame& frame;
   bool is_plain;
+
+  // Not null for a step on a device, whose outputs are not in the frame but can be fetched.
+  DeviceRun* device;
+  size_t task;
 };
 
 using Observer = std::function<void(const StepView&)>;
@@ -33,18 +39,22 @@ class Plan {
   struct Options {
     bool optimize;
     int threads;
+    gpu::Device* device;  // Null for the CPU.
   };
 
   Plan(std::shared_ptr<const Program> program, DimValues sizes, Options options);
 
   Shape output_shape(size_t index) const;
 
+  // Null for the CPU.
+  const DevicePlan* device_plan() const { return device_plan_.get(); }
+
   // Makes the workspace large enough, and returns uninitialised results.
   std::vector<Tensor> allocate(Workspace& workspace) const;
 
-  // `observer` may be null.
+  // `observer` may be null, and so is `device` for the CPU.
   void run(std::span<const void* const> inputs, std::span<const Tensor> results,
-           Workspace& workspace, Team& team, const Observer* observer) const;
+           Workspace& workspace, Team& team, const Observer* observer, DeviceRun* device) const;
 
  private:
   // An offset from one of a run's bases: null, the arena, each input, each result, each constant.
@@ -56,17 +66,19 @@ class Plan {
   static constexpr size_t kFirstInput = 2;
 
   struct BoundStep {
-    std::function<void(const Frame&)> run;
+    std::function<void(const Frame&)> run;  // Empty for a step on the device.
     const Node* node;
     size_t first_operand;
     Location scratch;
     bool is_plain;
+    size_t task = 0;
   };
 
   class Binder;
 
   std::shared_ptr<const Program> program_;
   DimValues sizes_;
+  std::unique_ptr<const DevicePlan> device_plan_;
   std::vector<BoundStep> steps_;
   std::vector<Location> operands_;
   std::vector<Tensor> constants_;

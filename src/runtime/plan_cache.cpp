@@ -40,7 +40,8 @@ std::shared_ptr<const Plan> PlanCache::make(const std::vector<Shape>& input_shap
       return std::make_shared<const Plan>(*program, std::move(*sizes), options_);
     }
   }
-  programs_.push_front(std::make_shared<const Program>(graph_, input_shapes, options_.optimize));
+  programs_.push_front(
+      std::make_shared<const Program>(graph_, input_shapes, options_.optimize, options_.device));
   ++programs_compiled_;
   if (programs_.size() > kMostPrograms) programs_.pop_back();
   return std::make_shared<const Plan>(programs_.front(), DimValues(), options_);

@@ -2,13 +2,16 @@
 
 #include <unordered_map>
 
+#include "gpu/gpu.h"
 #include "passes/passes.h"
 
 namespace sprat {
 
-Program::Program(const Graph& graph, std::span<const Shape> input_shapes, bool optimize)
+Program::Program(const Graph& graph, std::span<const Shape> input_shapes, bool optimize,
+                 gpu::Device* device)
     : graph_(passes::specialise(graph, trace(graph, input_shapes))) {
   if (optimize) passes::fuse(graph_);
+  if (device != nullptr) gpu::prepare(graph_, *device);
   schedule();
 }
 

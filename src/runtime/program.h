@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "gpu/device.h"
 #include "graph/graph.h"
 
 namespace sprat {
@@ -27,7 +28,9 @@ class Program {
   };
   static constexpr size_t kAbsent = -1;
 
-  Program(const Graph& graph, std::span<const Shape> input_shapes, bool optimize);
+  // `device` is null for the CPU.
+  Program(const Graph& graph, std::span<const Shape> input_shapes, bool optimize,
+          gpu::Device* device);
 
   // The sizes for these inputs, if they belong to the family.
   std::optional<DimValues> sizes_for(std::span<const Shape> input_shapes) const;

@@ -6,6 +6,7 @@
 
 from sprat import _native
 from sprat._description import Description, TensorSpec, inspect
+from sprat._devices import Device, Fallback, devices
 from sprat._errors import (
     Cancelled,
     DeviceError,
@@ -24,8 +25,10 @@ __version__ = _native.version()
 __all__ = [
     "Cancelled",
     "Description",
+    "Device",
     "DeviceError",
     "Error",
+    "Fallback",
     "InputError",
     "LimitError",
     "Model",
@@ -34,6 +37,7 @@ __all__ = [
     "Step",
     "TensorSpec",
     "UsageError",
+    "devices",
     "include_dir",
     "inspect",
     "library_path",

@@ -1,9 +1,11 @@
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, Self
 
 from sprat import _native
 from sprat._description import TensorSpec, parse_specs
+from sprat._devices import Fallback
 from sprat._errors import UsageError
 from sprat._options import Options
 from sprat._origin import Archive, Origin
@@ -41,6 +43,11 @@ class Model(_native.Model):
     @property
     def device(self) -> str:
         return str(self._facts["device"])
+
+    @property
+    def placement(self) -> list[Fallback]:
+        """All that does not run as asked, such as devices passed over and nodes on the CPU."""
+        return [Fallback(**entry) for entry in json.loads(self._placement())["fallbacks"]]
 
     @property
     def threads(self) -> int:
@@ -92,6 +99,9 @@ def _unpickle(archive: Archive, options: Options) -> Model:
 def load(
     source: ModelSource,
     *,
+    device: str | Sequence[str] = "cpu",
+    precision: str = "fp32",
+    cache: StrPath | bool = True,
     threads: int | None = None,
     optimize: bool = True,
     memory_limit: int | None = None,
@@ -101,10 +111,20 @@ def load(
 
     Args:
         source: a path, the bytes of a file, or an onnx.ModelProto.
+        device: "cpu", "cuda" or "opencl", with an optional ":index"; or a list to try in order.
+        precision: the lowest that a GPU may use, "fp32" or "fp16".
+        cache: the folder for compiled GPU kernels; by default the user's own, and False for none.
         threads: the most that one run uses; by default, the CPUs that this process may use.
         optimize: False runs every node as written, on its plain implementation.
         memory_limit: bytes; a model or input that needs more is refused before it is allocated.
         external_data: the folder of the model's external weights; by default, beside the file.
     """
-    options = Options(threads=threads, optimize=optimize, memory_limit=memory_limit)
+    options = Options(
+        threads=threads,
+        optimize=optimize,
+        memory_limit=memory_limit,
+        device=device if isinstance(device, str) else ",".join(device),
+        precision=precision,
+        cache=cache if isinstance(cache, bool) else Path(cache).absolute(),
+    )
     return Model(Source.of(source, external_data), options)

@@ -1,7 +1,9 @@
 import operator
 from dataclasses import dataclass
+from pathlib import Path
 
 from sprat import _native
+from sprat._devices import find_nvidia_packages
 from sprat._errors import UsageError
 
 
@@ -12,12 +14,21 @@ class Options:
     threads: int | None
     optimize: bool
     memory_limit: int | None
+    device: str
+    precision: str
+    cache: Path | bool
 
     def to_native(self) -> _native.ModelOptions:
         options = _native.ModelOptions()
         options.threads = _count("threads", self.threads, bits=31)
         options.optimize = bool(self.optimize)
         options.memory_limit = _count("memory_limit", self.memory_limit, bits=64)
+        options.device = self.device
+        options.precision = self.precision
+        if self.cache is not True:
+            options.cache = "" if self.cache is False else self.cache
+        if self.device != "cpu":
+            find_nvidia_packages()
         return options
 
 

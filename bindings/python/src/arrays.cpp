@@ -2,6 +2,7 @@
 
 #include <nanobind/ndarray.h>
 
+#include <cstring>
 #include <map>
 #include <vector>
 
@@ -59,19 +60,55 @@ std::string name_of(nb::dlpack::dtype dtype) {
 
 // NumPy's own import of DLPack would refuse bfloat16.
 View view_dlpack(nb::ndarray<nb::ro> tensor, std::string_view input) {
-  if (tensor.device_type() != nb::device::cpu::value) {
-    fail(SPRAT_INPUT_ERROR, R"(input "{}" is not in the CPU's memory)", input);
+  const bool is_on_cuda = tensor.device_type() == nb::device::cuda::value;
+  if (!is_on_cuda && tensor.device_type() != nb::device::cpu::value &&
+      tensor.device_type() != nb::device::cuda_host::value) {
+    fail(SPRAT_INPUT_ERROR, R"(input "{}" is not in the CPU's memory or a CUDA device's)", input);
   }
   std::vector<int64_t> strides(tensor.ndim());
   for (size_t axis = 0; axis < strides.size(); ++axis) {
     strides[axis] = tensor.stride(axis) * static_cast<int64_t>(tensor.itemsize());
   }
-  Value value(dtype_named(name_of(tensor.dtype()), input), {tensor.shape_ptr(), tensor.ndim()},
-              tensor.data(), strides.data());
+  const sprat_dtype dtype = dtype_named(name_of(tensor.dtype()), input);
+  const std::span shape(tensor.shape_ptr(), tensor.ndim());
+  Value value = is_on_cuda ? Value::on_device(fmt::format("cuda:{}", tensor.device_id()).c_str(),
+                                              dtype, shape, tensor.data(), strides.data())
+                           : Value(dtype, shape, tensor.data(), strides.data());
   using Held = nb::ndarray<nb::ro>;
-  return {std::move(value), nb::capsule(new Held(std::move(tensor)), [](void* held) noexcept {
-            delete static_cast<Held*>(held);
-          })};
+  return {std::move(value),
+          nb::capsule(new Held(std::move(tensor)),
+                      [](void* held) noexcept { delete static_cast<Held*>(held); }),
+          is_on_cuda};
+}
+
+// What nanobind should import. A producer on CUDA must be told which stream will read the tensor,
+// so that it can make that stream wait; a run waits for the legacy default one.
+nb::object dlpack_source(nb::handle object, std::string_view input) {
+  constexpr int kLegacyDefaultStream = 1;
+  if (!nb::hasattr(object, "__dlpack_device__")) return nb::borrow(object);
+  try {
+    const nb::object place = object.attr("__dlpack_device__")();
+    if (nb::cast<int>(place[0]) != nb::device::cuda::value) return nb::borrow(object);
+    return object.attr("__dlpack__")(nb::arg("stream") = kLegacyDefaultStream);
+  } catch (const nb::python_error& cause) {
+    if (!cause.matches(PyExc_Exception)) throw;
+    fail(SPRAT_INPUT_ERROR, R"(input "{}" cannot be read through DLPack: {})", input,
+         nb::str(cause.value()).c_str());
+  }
+}
+
+nb::dlpack::dtype dlpack_dtype(sprat_dtype dtype) {
+  using Code = nb::dlpack::dtype_code;
+  const std::string_view name = sprat_dtype_name(dtype);
+  Code code = name.starts_with("float") ? Code::Float : Code::Int;
+  if (name.starts_with("uint")) code = Code::UInt;
+  if (dtype == SPRAT_BOOL) code = Code::Bool;
+  return {static_cast<uint8_t>(code), static_cast<uint8_t>(8 * sprat_dtype_size(dtype)), 1};
+}
+
+nb::capsule owner_of(Value& result) {
+  return {result.release(),
+          [](void* value) noexcept { sprat_value_free(static_cast<sprat_value*>(value)); }};
 }
 
 View view_ndarray(nb::object owner, std::string_view input) {
@@ -104,7 +141,8 @@ View view(nb::handle object, std::string_view input) {
       return view_ndarray(nb::borrow(object), input);
     }
   } else if (nb::ndarray<nb::ro> tensor;
-             nb::hasattr(object, "__dlpack__") && nb::try_cast(object, tensor, false)) {
+             nb::hasattr(object, "__dlpack__") &&
+             nb::try_cast(dlpack_source(object, input), tensor, false)) {
     return view_dlpack(std::move(tensor), input);
   }
   return view_ndarray(to_native_ndarray(object, input), input);
@@ -116,13 +154,22 @@ nb::object to_array(Value result) {
       &PyArray_Type, new_descriptor(result.dtype()), static_cast<int>(shape.size()), shape.data(),
       nullptr, result.data(), NPY_ARRAY_CARRAY, nullptr));
   if (!array) throw nb::python_error();
-  nb::capsule owner(result.release(), [](void* value) noexcept {
-    sprat_value_free(static_cast<sprat_value*>(value));
-  });
+  nb::capsule owner = owner_of(result);
   if (PyArray_SetBaseObject(reinterpret_cast<PyArrayObject*>(array.ptr()), owner.release().ptr())) {
     throw nb::python_error();
   }
   return array;
+}
+
+nb::object to_device_array(Value result) {
+  const std::span<const int64_t> sizes = result.shape();
+  const std::vector<size_t> shape(sizes.begin(), sizes.end());
+  const int index = std::stoi(std::string(result.device()).substr(std::strlen("cuda:")));
+  const nb::dlpack::dtype dtype = dlpack_dtype(result.dtype());
+  void* data = result.data();
+  return nb::ndarray<nb::array_api>(data, shape.size(), shape.data(), owner_of(result), nullptr,
+                                    dtype, nb::device::cuda::value, index)
+      .cast(nb::rv_policy::reference);
 }
 
 bool is_ndarray(nb::handle object) { return PyArray_Check(object.ptr()); }

@@ -12,6 +12,7 @@ void import_numpy();
 struct View {
   Value value;
   nb::object owner;  // Keeps the elements alive.
+  bool is_on_device = false;
 };
 
 // Views anything that NumPy or DLPack can. `input` names it in errors.
@@ -19,6 +20,9 @@ View view(nb::handle object, std::string_view input);
 
 // An ndarray that takes over a run's result.
 nb::object to_array(Value result);
+
+// The same for a result on a CUDA device, as an object that DLPack can view.
+nb::object to_device_array(Value result);
 
 bool is_ndarray(nb::handle object);
 bool is_scalar(nb::handle object);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "arrays.h"
@@ -12,6 +13,10 @@ class Inputs {
   Inputs(const Model& model, nb::handle inputs);
 
   Model::Inputs entries() const { return entries_; }
+
+  bool any_on_device() const {
+    return std::any_of(views_.begin(), views_.end(), std::mem_fn(&View::is_on_device));
+  }
 
  private:
   void add_named(const nb::dict& inputs);

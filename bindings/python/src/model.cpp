@@ -58,6 +58,9 @@ nb::dict NativeModel::run(nb::handle inputs, nb::handle outputs,
   const nb::tuple names = outputs.is_none() ? output_names_ : chosen_names(outputs);
 
   RunOptions options;
+  // On any other device, the run itself says what is wrong with such an input.
+  options.results_on_device =
+      given.any_on_device() && std::string_view(model->info().device).starts_with("cuda");
   if (!outputs.is_none()) {
     for (const nb::handle name : names) options.outputs.push_back(name_to_c(name));
   }
@@ -74,7 +77,8 @@ nb::dict NativeModel::run(nb::handle inputs, nb::handle outputs,
   }
 
   nb::dict results;
-  for (size_t i = 0; i < values.size(); ++i) results[names[i]] = to_array(std::move(values[i]));
+  const auto wrap = options.results_on_device ? to_device_array : to_array;
+  for (size_t i = 0; i < values.size(); ++i) results[names[i]] = wrap(std::move(values[i]));
   return results;
 }
 

@@ -15,6 +15,7 @@ class NativeModel {
 
   nb::dict run(nb::handle inputs, nb::handle outputs, std::optional<double> timeout) const;
   std::string profile(nb::handle inputs) const;
+  std::string placement() const { return open()->placement(); }
   std::string statistics() const { return open()->statistics(); }
 
   // The fields of sprat_model_info, with specs spelt as in sprat_source_inspect's report.

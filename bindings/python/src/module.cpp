@@ -18,7 +18,8 @@ constexpr const char* kRunDoc = R"(Runs the model and returns its outputs by nam
 
 `inputs` is a dict by name, a list by position or, for a model with one input, that input.
 `outputs` picks some of the model's outputs. Past `timeout` seconds the run raises Cancelled.
-Any number of threads may run a model at once, and the results belong to the caller.)";
+Any number of threads may run a model at once, and the results belong to the caller.
+If an input is on the model's CUDA device the outputs stay there too, for `from_dlpack`.)";
 
 void define_source(nb::module_& module) {
   nb::class_<Source>(module, "Source")
@@ -45,13 +46,17 @@ void define_model(nb::module_& module) {
       .def(nb::init<>())
       .def_rw("threads", &ModelOptions::threads)
       .def_rw("optimize", &ModelOptions::optimize)
-      .def_rw("memory_limit", &ModelOptions::memory_limit);
+      .def_rw("memory_limit", &ModelOptions::memory_limit)
+      .def_rw("device", &ModelOptions::device)
+      .def_rw("precision", &ModelOptions::precision)
+      .def_rw("cache", &ModelOptions::cache);
 
   nb::class_<NativeModel>(module, "Model")
       .def(nb::init<const Source&, const ModelOptions&>(), "source"_a, "options"_a)
       .def("run", &NativeModel::run, "inputs"_a, nb::kw_only(), "outputs"_a = nb::none(),
            "timeout"_a = nb::none(), kRunDoc)
       .def("_profile", &NativeModel::profile, "inputs"_a)
+      .def("_placement", &NativeModel::placement)
       .def("_statistics", &NativeModel::statistics)
       .def("_info", &NativeModel::info)
       .def("_close", &NativeModel::close);
@@ -69,5 +74,12 @@ NB_MODULE(_native, module) {
   define_source(module);
   define_model(module);
   module.def("version", &sprat_version);
+  module.def("devices", &sprat::devices, nb::call_guard<Unlocked>());
+  module.def(
+      "add_package_folder",
+      [](const std::filesystem::path& folder) {
+        sprat::detail::check(sprat_add_package_folder(folder.c_str()));
+      },
+      "folder"_a);
   module.def("numpy_dtype", &numpy_dtype, "name"_a);
 }

@@ -1,0 +1,44 @@
+// Choosing a device from the user's list.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gpu/device.h"
+
+namespace sprat {
+
+struct DeviceWishes {
+  std::string devices = "cpu";  // Separated by commas, in order of preference.
+  std::string precision = "fp32";
+  std::optional<std::filesystem::path> cache = {};  // Absent for the user's own; empty for none.
+  bool optimize = true;
+};
+
+// Where a model runs.
+struct Placement {
+  std::shared_ptr<gpu::Device> device;  // Null for the CPU.
+  std::vector<gpu::Fallback> choices;   // Those made in choosing it.
+
+  const char* device_name() const { return device ? device->name().c_str() : "cpu"; }
+  std::vector<gpu::Fallback> fallbacks() const;
+};
+
+// Calls `load` for one listed device after another, until it ends without a device error.
+void load_on_first_usable(const DeviceWishes& wishes, const std::function<void(Placement)>& load);
+
+struct DeviceFacts {
+  std::string name;
+  std::string description = {};
+  size_t memory_bytes = 0;
+  std::string why_not = {};  // Empty if it can be used.
+};
+
+// Every device of this machine, and each kind of which none can be used.
+std::vector<DeviceFacts> survey_devices();
+
+}  // namespace sprat
