@@ -6,7 +6,8 @@ PYTHON := $(abspath $(VENV))/bin/python
 
 BUILD_PACKAGES := build-essential ca-certificates cmake git ninja-build pkg-config \
 	python3-dev python3-venv libcli11-dev libfmt-dev libhwy-dev libprotozero-dev \
-	nlohmann-json3-dev libgmock-dev libgtest-dev
+	nlohmann-json3-dev libgmock-dev libgtest-dev libxxhash-dev opencl-c-headers
+TEST_PACKAGES := pocl-opencl-icd
 LINT_PACKAGES := clang-format-14 clang-tidy-14
 
 export PYTHONPATH := $(CURDIR)/build/python
@@ -16,7 +17,7 @@ export HF_HUB_DISABLE_TELEMETRY := 1
 
 files = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 
-.PHONY: build demo test test-full bench lint format clean configure system-packages
+.PHONY: build demo test test-full bench gpu-check lint format clean configure system-packages
 .NOTPARALLEL:
 
 build: configure
@@ -26,6 +27,7 @@ demo: build
 	$(PYTHON) examples/search.py
 
 test: $(VENV)/test.installed configure
+	@scripts/install-packages.sh $(TEST_PACKAGES)
 	cmake --build build
 	ctest --test-dir build --output-on-failure --no-tests=error
 	$(PYTHON) -m pytest
@@ -37,6 +39,10 @@ test-full: $(VENV)/full.installed test
 bench: $(VENV)/full.installed build
 	cmake --build build --target fma_peak
 	$(PYTHON) -m bench $(ARGS)
+
+# Installs nothing, since such machines are often offline: see scripts/gpu-check.sh.
+gpu-check:
+	scripts/gpu-check.sh
 
 lint: $(VENV)/test.installed configure
 	@scripts/install-packages.sh $(LINT_PACKAGES)

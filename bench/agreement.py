@@ -12,15 +12,17 @@ Arrays: TypeAlias = Mapping[str, NDArray[Any]]
 TOLERANCE = 1e-4
 
 
-def disagreements(actual: Arrays, expected: Arrays) -> list[str]:
+def disagreements(actual: Arrays, expected: Arrays, tolerance: float = TOLERANCE) -> list[str]:
     """Describes each output that does not agree."""
     if list(actual) != list(expected):
         return [f"the outputs are {list(actual)}, not {list(expected)}"]
-    faults = {name: _fault(actual[name], np.asarray(expected[name])) for name in expected}
+    faults = {
+        name: _fault(actual[name], np.asarray(expected[name]), tolerance) for name in expected
+    }
     return [f'"{name}" {fault}' for name, fault in faults.items() if fault]
 
 
-def _fault(actual: NDArray[Any], expected: NDArray[Any]) -> str | None:
+def _fault(actual: NDArray[Any], expected: NDArray[Any], tolerance: float) -> str | None:
     if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
         return f"is {actual.dtype}{list(actual.shape)}, not {expected.dtype}{list(expected.shape)}"
     if "float" not in expected.dtype.name:
@@ -33,6 +35,6 @@ def _fault(actual: NDArray[Any], expected: NDArray[Any]) -> str | None:
         return "lacks a NaN or infinity that the oracle has"
     error = np.abs(actual[finite] - expected[finite]).max(initial=0)
     scale = np.abs(expected[finite]).max(initial=0)
-    if error <= TOLERANCE * scale:
+    if error <= tolerance * scale:
         return None
     return f"is off by {error:.3g}, where the largest magnitude is {scale:.3g}"

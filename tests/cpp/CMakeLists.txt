@@ -16,3 +16,12 @@ sprat_test(kernels sprat_kernels)
 sprat_test(engine sprat_runtime)
 
 sprat_test(api sprat::sprat protozero)
+
+sprat_test(gpu sprat_runtime)
+# Where NVIDIA's headers are installed, Sprat's own declarations are held against them.
+find_path(CUDA_HEADERS cublasLt.h HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
+find_path(CUDNN_HEADERS cudnn_graph.h HINTS ${CUDA_HEADERS})
+if(CUDA_HEADERS AND CUDNN_HEADERS)
+  target_include_directories(gpu_test SYSTEM PRIVATE ${CUDA_HEADERS} ${CUDNN_HEADERS})
+  target_compile_definitions(gpu_test PRIVATE SPRAT_HAS_NVIDIA_HEADERS)
+endif()

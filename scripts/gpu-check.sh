@@ -1,0 +1,13 @@
+#!/bin/bash
+# Runs the device tests and the benchmark on an NVIDIA GPU. It needs no network.
+#
+# It uses the package that `make build` left in build/python, which may have been built elsewhere.
+# The Python, $GPU_PYTHON or else python3, must be of the version that it was built for, and must
+# have PyTorch for CUDA, torchvision, onnx, onnxruntime, pytest and hypothesis.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+export PYTHONPATH="$PWD/build/python" SPRAT_TEST_DEVICE=cuda ORT_DISABLE_TELEMETRY=1
+python=${GPU_PYTHON:-python3}
+"$python" -m pytest tests/python/test_devices*.py
+"$python" -m bench.gpu
