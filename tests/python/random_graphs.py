@@ -152,7 +152,7 @@ def linear(g, x):
 
 
 def window(g, x, *, pads_within_kernel):
-    """The attributes of a sliding window that fits any x but an empty one, and its result's sizes."""
+    """The attributes of a window that fits any x but an empty one, and its result's sizes."""
     count = x.rank - 2
     kernel = [g.pick(1, 2, 3, 5) for _ in range(count)] if g.chance(0.5) else [3] * count
     strides = [g.pick(1, 1, 2)] * count
