@@ -69,7 +69,7 @@ enum {
 /* NumPy's name for the type, such as "float32"; "unknown" for a number that is not a type. */
 SPRAT_API const char* sprat_dtype_name(sprat_dtype dtype);
 
-/* Bytes in one element; 0 for strings, types narrower than a byte and unknown types. */
+/* Bytes in one element; 0 for an unknown type. A type narrower than a byte takes a whole one. */
 SPRAT_API size_t sprat_dtype_size(sprat_dtype dtype);
 
 typedef enum sprat_kind {

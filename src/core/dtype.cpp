@@ -19,7 +19,7 @@ constexpr auto kTraits = std::to_array<Traits>({
     {"int16", 2},
     {"int32", 4},
     {"int64", 8},
-    {"string", 0},
+    {"string", sizeof(Text)},
     {"bool", 1},
     {"float16", 2},
     {"float64", 8},
@@ -32,14 +32,16 @@ constexpr auto kTraits = std::to_array<Traits>({
     {"float8_e4m3fnuz", 1},
     {"float8_e5m2", 1},
     {"float8_e5m2fnuz", 1},
-    {"uint4", 0},
-    {"int4", 0},
-    {"float4_e2m1fn", 0},
+    {"uint4", 1},
+    {"int4", 1},
+    {"float4_e2m1fn", 1},
     {"float8_e8m0fnu", 1},
-    {"uint2", 0},
-    {"int2", 0},
+    {"uint2", 1},
+    {"int2", 1},
+    {"float6_e2m3fn", 1},
+    {"float6_e3m2fn", 1},
 });
-static_assert(kTraits.size() == static_cast<size_t>(DType::kInt2) + 1);
+static_assert(kTraits.size() == static_cast<size_t>(DType::kFloat6E3M2) + 1);
 
 const Traits& traits_of(DType dtype) {
   const auto index = static_cast<size_t>(dtype);

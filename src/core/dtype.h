@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 #include <type_traits>
 
 #include "core/error.h"
@@ -37,13 +38,26 @@ enum class DType : int32_t {
   kFloat8E8M0,
   kUint2,
   kInt2,
+  kFloat6E2M3,
+  kFloat6E3M2,
 };
 
 // NumPy's or ml_dtypes' name; "unknown" for a number that is not in the list.
 const char* name_of(DType dtype);
 
-// Bytes in one element; 0 for strings, types narrower than a byte and unknown types.
+// Bytes in one element; 0 for an unknown type. A type narrower than a byte takes a whole one, in
+// its low bits, as in ml_dtypes.
 size_t size_of(DType dtype);
+
+// An element of a string tensor, laid out as sprat_string. It only refers to its characters, so
+// code that moves elements needs no case for strings. All zeros is the empty string.
+struct Text {
+  const char* data = nullptr;
+  size_t size = 0;
+
+  static Text of(std::string_view view) { return {view.data(), view.size()}; }
+  std::string_view view() const { return {data, size}; }
+};
 
 template <class T>
 inline constexpr DType kDTypeOf = DType::kUndefined;
@@ -59,6 +73,7 @@ template <> inline constexpr DType kDTypeOf<uint8_t> = DType::kUint8;
 template <> inline constexpr DType kDTypeOf<uint16_t> = DType::kUint16;
 template <> inline constexpr DType kDTypeOf<uint32_t> = DType::kUint32;
 template <> inline constexpr DType kDTypeOf<uint64_t> = DType::kUint64;
+template <> inline constexpr DType kDTypeOf<Text> = DType::kString;
 // clang-format on
 
 // A set of element types that some code is written for.

@@ -11,7 +11,8 @@
 
 namespace sprat {
 
-// Row-major elements in host memory. Copies share the elements.
+// Row-major elements in host memory. Copies share the elements, so only code that has just made a
+// tensor writes to it.
 class Tensor {
  public:
   Tensor() = default;
@@ -26,15 +27,20 @@ class Tensor {
     return tensor;
   }
 
+  // A string tensor with its own copy of the characters.
+  static Tensor of_texts(std::span<const Text> texts, Shape shape, const Allocator& allocator);
+
+  // Refers to elements that outlive it and all its copies, such as a run's inputs.
+  static Tensor borrow(DType dtype, Shape shape, const void* data);
+
   DType dtype() const { return dtype_; }
   const Shape& shape() const { return shape_; }
   int64_t count() const { return element_count(shape_); }
-  size_t bytes() const { return buffer_->size(); }
-  Buffer& buffer() const { return *buffer_; }
+  size_t bytes() const { return byte_size(dtype_, shape_); }
 
   template <class T = std::byte>
   T* data() const {
-    return buffer_->data<T>();
+    return static_cast<T*>(data_);
   }
 
   template <class T>
@@ -44,6 +50,12 @@ class Tensor {
 
   // The same elements under another shape of the same count.
   Tensor reshaped(Shape shape) const;
+
+  // A tensor that shares nothing with this one, not even characters.
+  Tensor copy(const Allocator& allocator, std::string_view purpose) const;
+
+  // Makes the elements the user's to keep: shared with nothing, and no longer counted.
+  void hand_over(const Allocator& allocator);
 
   // A copy of the elements of any compute type, each cast to T.
   template <class T>
@@ -57,7 +69,8 @@ class Tensor {
  private:
   DType dtype_ = DType::kUndefined;
   Shape shape_;
-  std::shared_ptr<Buffer> buffer_;
+  std::shared_ptr<Buffer> buffer_;  // Null if the elements are borrowed.
+  void* data_ = nullptr;
 };
 
 }  // namespace sprat

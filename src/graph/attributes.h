@@ -20,9 +20,12 @@ using Ints = std::vector<int64_t>;
 
 // Files give all but the last two. Dims are what a shape rule or a rewrite has worked out from
 // sizes, such as a convolution's padding, so that no device works it out again.
+//
+// A graph holds the constants that it uses from the graphs round it. Their other values are
+// passed: the node's last "captures" inputs are also the last inputs of each of its graphs.
 using Attribute =
     std::variant<int64_t, float, std::string, Ints, std::vector<float>, std::vector<std::string>,
-                 Tensor, std::shared_ptr<const Graph>, Dims, Activation>;
+                 Tensor, std::shared_ptr<Graph>, Dims, Activation>;
 
 class Attributes {
  public:

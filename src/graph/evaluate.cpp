@@ -48,6 +48,9 @@ std::vector<std::optional<Tensor>> evaluate(const Node& node,
     const Buffer scratch = allocator.allocate(step.scratch_bytes, "computing a constant");
     Team team(1);
     step.run({pointers_to(inputs), pointers_to(outputs), scratch.data(), team});
+    for (std::optional<Tensor>& tensor : outputs) {
+      if (tensor && tensor->dtype() == DType::kString) tensor = tensor->copy(allocator, "strings");
+    }
     return outputs;
   } catch (const Error& error) {
     blame(node, error);

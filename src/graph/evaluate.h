@@ -8,7 +8,7 @@
 
 namespace sprat {
 
-// Runs the node's shape rule. An error names the node.
+// Runs the node's shape rule. An error names the node; ElementsNeeded passes through.
 void infer(Node& node);
 
 // Runs the plain implementation of an inferred node whose shapes are all constant. There is one

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/limits.h"
+#include "graph/evaluate.h"
 
 namespace sprat {
 namespace {
@@ -38,14 +39,20 @@ Dims Value::known_integers() const {
   }
   if (sizes) return *sizes;
   if (constant) return to_dims(constant->tensor().to_vector<int64_t>());
-  fail(Fault::kModel,
-       "a size depends on the data in tensor \"{}\"; only sizes that follow from the inputs' "
-       "shapes are supported",
-       name);
+  throw ElementsNeeded{this};
+}
+
+std::vector<double> Value::known_numbers() const {
+  if (constant) return constant->tensor().to_vector<double>();
+  if (!sizes) throw ElementsNeeded{this};
+  const Shape numbers = pin(*sizes);
+  return {numbers.begin(), numbers.end()};
 }
 
 std::optional<double> Value::scalar() const {
-  if (!constant || element_count(constant->shape()) != 1) return std::nullopt;
+  if (!constant || !ComputeTypes::contains(dtype) || element_count(constant->shape()) != 1) {
+    return std::nullopt;
+  }
   return constant->tensor().to_vector<double>().front();
 }
 
@@ -55,13 +62,14 @@ bool Node::is(std::string_view name) const {
 
 void blame(const Node& node, const Error& error) {
   if (error.fault() == Fault::kCancelled) throw error;
-  fail(error.fault(), "node{} \"{}\" ({}): {}", node.origin.size() > 1 ? "s" : "",
-       fmt::format("{}", fmt::join(node.origin, "\", \"")), node.op->name, error.what());
+  throw BlamedError(error.fault(),
+                    fmt::format("node{} \"{}\" ({}): {}", node.origin.size() > 1 ? "s" : "",
+                                fmt::format("{}", fmt::join(node.origin, "\", \"")), node.op->name,
+                                error.what()));
 }
 
 Value* Graph::add_input(Spec spec) {
   Value* value = add_value(spec.name);
-  value->kind = spec.kind;
   inputs_.push_back({std::move(spec), value});
   return value;
 }
@@ -86,6 +94,16 @@ Value* Graph::add_constant(std::shared_ptr<const Constant> constant, std::string
   value->set_type(constant->dtype(), to_dims(constant->shape()));
   value->constant = std::move(constant);
   return value;
+}
+
+Value* Graph::add_sizes(DType dtype, Dims shape, Dims sizes) {
+  Value* value = add_value();
+  value->set_type(dtype, std::move(shape));
+  value->sizes = std::move(sizes);
+  const auto constant = [](const Dim& dim) { return dim.is_constant(); };
+  return std::all_of(value->sizes->begin(), value->sizes->end(), constant)
+             ? add_constant(tensor_of_sizes(*value, DimValues(), allocator_))
+             : value;
 }
 
 Node& Graph::add_node(const Operator& op, std::vector<Value*> inputs, std::vector<Value*> outputs,

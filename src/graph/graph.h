@@ -23,7 +23,6 @@ struct Value {
   Ints file_axes;
 
   // Known for constants, and for every value once the graph is specialised.
-  ValueKind kind = ValueKind::kTensor;
   DType dtype = DType::kUndefined;
   Dims shape;
 
@@ -42,11 +41,21 @@ struct Value {
   void set_type(DType new_dtype, Dims new_shape);
 
   // The elements of an integer or boolean tensor that decides a size, such as Reshape's second
-  // input. A model error if they are known only in a run.
+  // input. Throws ElementsNeeded if they are not known yet.
   Dims known_integers() const;
+
+  // Likewise for a tensor of any number type, such as Resize's scales. Each other set of numbers
+  // compiles a new program.
+  std::vector<double> known_numbers() const;
 
   // The element of a constant that has exactly one.
   std::optional<double> scalar() const;
+};
+
+// Thrown through a shape rule. The runtime then computes the value first, and compiles the rest
+// of the graph with its elements as further input sizes.
+struct ElementsNeeded {
+  const Value* value;
 };
 
 struct Node {
@@ -70,6 +79,12 @@ struct Node {
   friend class Graph;
 
   std::list<Node>::iterator place_;
+};
+
+// An error that already names its node.
+class BlamedError : public Error {
+ public:
+  using Error::Error;
 };
 
 // Throws `error` again, with the node as the user knows it in front: node "conv1" (Conv): ...
@@ -105,6 +120,9 @@ class Graph {
   Value* add_value(std::string name = {});
   Value* add_constant(Tensor tensor, std::string name = {});
   Value* add_constant(std::shared_ptr<const Constant> constant, std::string name = {});
+
+  // A value whose elements are these sizes: a constant, if they all are.
+  Value* add_sizes(DType dtype, Dims shape, Dims sizes);
 
   // Adds a node in front of `before`, or at the end. Its outputs are values with no producer.
   Node& add_node(const Operator& op, std::vector<Value*> inputs, std::vector<Value*> outputs,

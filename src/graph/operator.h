@@ -3,17 +3,22 @@
 #include <cstddef>
 #include <limits>
 #include <map>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "graph/dim.h"
 
 namespace sprat {
 
+struct Computation;
+class Expansion;
 struct Node;
 class Site;
 struct Step;
+struct Value;
 
 // The domain of the operators that only rewrites make. No file may name it.
 inline constexpr std::string_view kFusedDomain = "sprat";
@@ -60,6 +65,21 @@ struct Operator {
   // For an elementwise operator on integers or booleans: one element of its result, computed on
   // sizes. Empty declines.
   std::optional<Dim> (*on_sizes)(const Node& node, std::span<const Dim> operands) = nullptr;
+
+  // In place of the three above, for an operator defined by others: returns one value for each
+  // output, or null for one that is left out.
+  std::vector<Value*> (*expand)(Expansion& expansion) = nullptr;
+
+  // In place of the four above: see graph/call.h. Called once, at load, when no input has a type
+  // yet but constants.
+  Computation (*prepare)(const Node& node) = nullptr;
+
+  // For the tensors within an output, their element type, given that of each input. Null if that
+  // is always the first input's. Needed at load, before the shape rule can run.
+  DType (*result_type)(const Node& node, size_t output, std::span<const DType> inputs) = nullptr;
+
+  // Whether two runs on the same inputs may differ, so that the node is never folded.
+  bool is_random = false;
 };
 
 class OperatorTable {

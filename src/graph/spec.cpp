@@ -4,16 +4,6 @@
 
 namespace sprat {
 
-const char* name_of(ValueKind kind) {
-  switch (kind) {
-    case ValueKind::kTensor: return "tensor";
-    case ValueKind::kSequence: return "sequence";
-    case ValueKind::kMap: return "map";
-    case ValueKind::kOptional: return "optional";
-  }
-  return "unknown";
-}
-
 std::string to_string(const std::vector<AxisSpec>& axes) {
   std::vector<std::string> names;
   names.reserve(axes.size());

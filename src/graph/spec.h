@@ -1,18 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "core/dtype.h"
+#include "core/datum.h"
 
 namespace sprat {
-
-// Numbered as sprat_kind.
-enum class ValueKind { kTensor, kSequence, kMap, kOptional };
-
-const char* name_of(ValueKind kind);
 
 struct AxisSpec {
   std::optional<int64_t> size;
@@ -23,8 +19,11 @@ struct AxisSpec {
 struct Spec {
   std::string name;
   ValueKind kind = ValueKind::kTensor;
-  DType dtype = DType::kUndefined;
+  DType dtype = DType::kUndefined;  // Of a tensor's elements, or of a map's keys.
   std::optional<std::vector<AxisSpec>> axes;
+
+  // What a sequence or an optional holds, or a map's values. It has no name.
+  std::shared_ptr<const Spec> element = nullptr;
 };
 
 // "[batch, 3, ?, ?]"

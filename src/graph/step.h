@@ -45,7 +45,8 @@ class Site {
 };
 
 // What a step works on in one run. Operands are row-major and aligned only to their element; an
-// absent one is null. No output overlaps an input.
+// absent one is null. No output overlaps an input. The characters of a string output must be an
+// input's, or live as long as the step.
 struct Frame {
   std::span<void* const> inputs;
   std::span<void* const> outputs;

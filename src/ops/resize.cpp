@@ -36,10 +36,8 @@ struct Plan {
 
 void plan_by_scales(const Value& operand, const Ints& axes, Plan& plan) {
   expect_type<Types<float>>(operand);
-  if (!operand.constant) {
-    fail(Fault::kModel, "the scales in tensor \"{}\" must be constant", operand.name);
-  }
-  const std::vector<float> scales = operand.constant->tensor().to_vector<float>();
+  const std::vector<double> numbers = operand.known_numbers();
+  const std::vector<float> scales(numbers.begin(), numbers.end());
   for (size_t i = 0; i < axes.size(); ++i) {
     if (!std::isfinite(scales[i]) || scales[i] <= 0) {
       fail(Fault::kModel, "a scale is {}, but must be above 0", scales[i]);

@@ -26,7 +26,8 @@ bool has_only_constant_inputs(const Node& node) {
 
 bool fold_constant_node(Graph& graph, Node& node, size_t most_bytes) {
   const bool is_free = node.op->flow == Flow::kReshape;
-  if (!is_free && (node.op->bind == nullptr || total_bytes(node.outputs) > most_bytes)) {
+  if (!is_free &&
+      (node.op->bind == nullptr || node.op->is_random || total_bytes(node.outputs) > most_bytes)) {
     return false;
   }
   std::vector<std::optional<Tensor>> inputs(node.inputs.size());
@@ -45,7 +46,7 @@ void fold_constants(Graph& graph) {
     Node& node = *next++;
     if (node.is("Identity")) {
       graph.replace(node.output(), node.input(0));
-    } else if (has_only_constant_inputs(node)) {
+    } else if (node.op->infer != nullptr && has_only_constant_inputs(node)) {
       infer(node);
       const size_t most_bytes = std::max(kSmallConstantBytes, total_bytes(node.inputs));
       if (!fold_constant_node(graph, node, most_bytes) && !fold_size_node(graph, node)) {

@@ -35,14 +35,7 @@ bool fits(const Dim& size, DType dtype) {
 }
 
 void replace_with_sizes(Graph& graph, Value* output, Dims sizes) {
-  Value* value = graph.add_value();
-  value->set_type(output->dtype, output->shape);
-  value->sizes = std::move(sizes);
-  const auto constant = [](const Dim& dim) { return dim.is_constant(); };
-  if (std::all_of(value->sizes->begin(), value->sizes->end(), constant)) {
-    value = graph.add_constant(tensor_of_sizes(*value, DimValues(), graph.allocator()));
-  }
-  graph.replace(output, value);
+  graph.replace(output, graph.add_sizes(output->dtype, output->shape, std::move(sizes)));
 }
 
 bool fold_elementwise(Graph& graph, Node& node) {

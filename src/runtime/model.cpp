@@ -210,7 +210,7 @@ std::vector<Tensor> Model::run(std::span<const Input> inputs, const StopCheck& s
   context.plan->run(context.feed.data, results, context.workspace, team, observer,
                     device ? &*device : nullptr);
   if (device) device->finish();
-  for (const Tensor& result : results) result.buffer().hand_over();
+  for (Tensor& result : results) result.hand_over(allocator_);
   return results;
 }
 

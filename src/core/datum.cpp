@@ -1,0 +1,46 @@
+#include "core/datum.h"
+
+namespace sprat {
+
+const char* name_of(ValueKind kind) {
+  switch (kind) {
+    case ValueKind::kTensor: return "tensor";
+    case ValueKind::kSequence: return "sequence";
+    case ValueKind::kMap: return "map";
+    case ValueKind::kOptional: return "optional";
+  }
+  return "unknown";
+}
+
+Datum::Datum(ValueKind kind, std::vector<Datum> items)
+    : kind_(kind), items_(std::make_shared<std::vector<Datum>>(std::move(items))) {}
+
+void Datum::expect(ValueKind kind) const {
+  if (is_absent() || kind_ != kind) {
+    fail(Fault::kModel, "an operand must be of kind {}, but is {}", name_of(kind),
+         is_absent() ? "left out" : fmt::format("of kind {}", name_of(kind_)));
+  }
+}
+
+const Tensor& Datum::tensor() const {
+  expect(ValueKind::kTensor);
+  return tensor_;
+}
+
+std::span<const Datum> Datum::items(ValueKind kind) const {
+  expect(kind);
+  return *items_;
+}
+
+std::vector<Datum>& Datum::edit_items(ValueKind kind) {
+  expect(kind);
+  if (items_.use_count() > 1) items_ = std::make_shared<std::vector<Datum>>(*items_);
+  return *items_;
+}
+
+void Datum::hand_over(const Allocator& allocator) {
+  if (kind_ == ValueKind::kTensor) return tensor_.hand_over(allocator);
+  for (Datum& item : edit_items(kind_)) item.hand_over(allocator);
+}
+
+}  // namespace sprat

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "core/tensor.h"
+
+namespace sprat {
+
+// Numbered as sprat_kind.
+enum class ValueKind { kTensor, kSequence, kMap, kOptional };
+
+const char* name_of(ValueKind kind);
+
+// A value of any kind, in a run. Copies are cheap, and no change to one shows in another.
+class Datum {
+ public:
+  // An operand that is left out.
+  Datum() = default;
+
+  // NOLINTNEXTLINE(google-explicit-constructor): a tensor is a value.
+  Datum(Tensor tensor) : tensor_(std::move(tensor)) {}
+
+  // A sequence has any number of items and an optional at most one. A map has two: a vector of
+  // its keys and a vector of their values.
+  Datum(ValueKind kind, std::vector<Datum> items);
+
+  ValueKind kind() const { return kind_; }
+  bool is_absent() const { return !items_ && tensor_.dtype() == DType::kUndefined; }
+
+  // Each is a model error for a value of another kind.
+  const Tensor& tensor() const;
+  std::span<const Datum> items(ValueKind kind) const;
+
+  // Copies the list only if it is shared, so that appending in a loop takes linear time.
+  std::vector<Datum>& edit_items(ValueKind kind);
+
+  // Tensor::hand_over for every tensor within.
+  void hand_over(const Allocator& allocator);
+
+ private:
+  void expect(ValueKind kind) const;
+
+  ValueKind kind_ = ValueKind::kTensor;
+  Tensor tensor_;
+  std::shared_ptr<std::vector<Datum>> items_;
+};
+
+}  // namespace sprat
