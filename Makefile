@@ -50,7 +50,7 @@ lint: $(VENV)/test.installed configure
 	@clang-format-14 --dry-run --Werror $(call files,'*.c' '*.cpp' '*.h' '*.hpp')
 	@echo clang-tidy
 	@printf '%s\n' $(call files,'*.c' '*.cpp') | xargs -n 1 -P "$$(nproc)" \
-		clang-tidy-14 -p build --quiet --extra-arg=-w
+		clang-tidy-14 -p build --quiet --extra-arg=-w --extra-arg=-fno-caret-diagnostics
 	$(PYTHON) -m ruff format --check .
 	$(PYTHON) -m ruff check .
 	$(PYTHON) -m mypy
