@@ -3,19 +3,22 @@
 
 #include "ops/families.h"
 #include "ops/numbers.h"
+#include "ops/result_types.h"
 #include "ops/rules.h"
 
 namespace sprat::ops {
 namespace {
 
+DType type_of_value(const Node& node, size_t /*output*/, InputTypes /*inputs*/) {
+  return node.attributes.has("value") ? node.attributes.get<Tensor>("value").dtype()
+                                      : DType::kFloat32;
+}
+
 void infer_constant_of_shape(Node& node) {
-  DType dtype = DType::kFloat32;
-  if (node.attributes.has("value")) {
-    const auto& value = node.attributes.get<Tensor>("value");
-    if (value.count() != 1) fail(Fault::kModel, "attribute \"value\" must have one element");
-    dtype = value.dtype();
+  if (node.attributes.has("value") && node.attributes.get<Tensor>("value").count() != 1) {
+    fail(Fault::kModel, "attribute \"value\" must have one element");
   }
-  node.output()->set_type(dtype, listed_sizes(*node.input(0)));
+  node.output()->set_type(type_of_value(node, 0, {}), listed_sizes(*node.input(0)));
 }
 
 Step bind_constant_of_shape(const Site& site) {
@@ -97,7 +100,8 @@ constexpr std::array kOperators{
     Operator{.name = "ConstantOfShape",
              .attributes = "value",
              .infer = infer_constant_of_shape,
-             .bind = bind_constant_of_shape},
+             .bind = bind_constant_of_shape,
+             .result_type = type_of_value},
     // "stash_type" concerns only the 16-bit floating types.
     Operator{.name = "Range",
              .inputs = {3, 3},

@@ -1,6 +1,7 @@
 // Comparisons, tests, Boolean operators and Where.
 #include "ops/elementwise.h"
 #include "ops/families.h"
+#include "ops/result_types.h"
 
 namespace sprat::ops {
 namespace {
@@ -10,9 +11,14 @@ MaybeDim compare_sizes(const Node& /*node*/, Operands x) {
   return Test{}(x[0], x[1]) ? 1 : 0;
 }
 
+constexpr Operator giving_bool(Operator op) {
+  op.result_type = type_is<DType::kBool>;
+  return op;
+}
+
 template <class Allowed, class Test>
 constexpr Operator comparison(std::string_view name) {
-  return binary<Allowed, DType::kBool>(name, Test{}, compare_sizes<Test>);
+  return giving_bool(binary<Allowed, DType::kBool>(name, Test{}, compare_sizes<Test>));
 }
 
 // As sizes, truth values are 0 and 1.
@@ -51,18 +57,20 @@ constexpr std::array kOperators{
     binary<BoolType>("And", std::logical_and<>{}, and_sizes),
     binary<BoolType>("Or", std::logical_or<>{}, or_sizes),
     unary<BoolType>("Not", std::logical_not<>{}, not_size),
-    unary<FloatTypes, DType::kBool>("IsNaN", [](auto x) { return is_nan(x); }),
+    giving_bool(unary<FloatTypes, DType::kBool>("IsNaN", [](auto x) { return is_nan(x); })),
     Operator{.name = "IsInf",
              .attributes = "detect_negative detect_positive",
              .flow = Flow::kElementwise,
              .infer = infer_broadcast<FloatTypes, DType::kBool>,
-             .bind = bind_is_inf},
+             .bind = bind_is_inf,
+             .result_type = type_is<DType::kBool>},
     Operator{.name = "Where",
              .inputs = {3, 3},
              .flow = Flow::kElementwise,
              .infer = infer_where,
              .bind = bind_where,
-             .on_sizes = where_sizes},
+             .on_sizes = where_sizes,
+             .result_type = type_of_input<1>},
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "core/strided.h"
 #include "ops/families.h"
 #include "ops/lanes.h"
+#include "ops/result_types.h"
 #include "ops/rules.h"
 
 namespace sprat::ops {
@@ -136,7 +137,8 @@ constexpr std::array kOperators{
              .outputs = {1, 3},
              .attributes = "axis epsilon stash_type",
              .infer = infer_layer_norm,
-             .bind = bind_layer_norm},
+             .bind = bind_layer_norm,
+             .result_type = later_types_are<DType::kFloat32>},
 };
 
 }  // namespace

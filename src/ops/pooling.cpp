@@ -1,5 +1,6 @@
 #include "ops/families.h"
 #include "ops/numbers.h"
+#include "ops/result_types.h"
 #include "ops/rules.h"
 #include "ops/sliding.h"
 
@@ -90,7 +91,8 @@ constexpr std::array kOperators{
              .outputs = {1, 2},
              .attributes = "auto_pad ceil_mode dilations kernel_shape pads storage_order strides",
              .infer = infer_pool<MaxPoolTypes>,
-             .bind = bind_max_pool},
+             .bind = bind_max_pool,
+             .result_type = later_types_are<DType::kInt64>},
     Operator{
         .name = "AveragePool",
         .attributes = "auto_pad ceil_mode count_include_pad dilations kernel_shape pads strides",

@@ -2,6 +2,7 @@
 #include "ops/families.h"
 #include "ops/lanes.h"
 #include "ops/numbers.h"
+#include "ops/result_types.h"
 #include "ops/rules.h"
 
 namespace sprat::ops {
@@ -78,7 +79,8 @@ constexpr Operator arg_extreme(std::string_view name) {
   return {.name = name,
           .attributes = "axis keepdims select_last_index",
           .infer = infer_arg_extreme,
-          .bind = bind_arg_extreme};
+          .bind = bind_arg_extreme,
+          .result_type = type_is<DType::kInt64>};
 }
 
 constexpr std::array kOperators{

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "ops/families.h"
+#include "ops/result_types.h"
 #include "ops/rules.h"
 
 namespace sprat::ops {
@@ -121,8 +122,11 @@ constexpr Operator reshape(std::string_view name, decltype(Operator::infer) infe
 }
 
 constexpr std::array kOperators{
-    Operator{.name = "Shape", .attributes = "start end", .infer = infer_shape},
-    Operator{.name = "Size", .infer = infer_size},
+    Operator{.name = "Shape",
+             .attributes = "start end",
+             .infer = infer_shape,
+             .result_type = type_is<DType::kInt64>},
+    Operator{.name = "Size", .infer = infer_size, .result_type = type_is<DType::kInt64>},
     reshape("Identity", same_as_input<ComputeTypes>),
     reshape("Reshape", infer_reshape, {2, 2}, "allowzero"),
     reshape("Flatten", infer_flatten, {1, 1}, "axis"),
@@ -133,7 +137,8 @@ constexpr std::array kOperators{
              .outputs = {1, 2},
              .attributes = "seed",
              .infer = infer_dropout,
-             .bind = bind_dropout},
+             .bind = bind_dropout,
+             .result_type = later_types_are<DType::kBool>},
 };
 
 }  // namespace
