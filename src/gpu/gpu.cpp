@@ -63,7 +63,6 @@ std::string why_not(const Node& node) {
   for (const std::vector<Value*>* values : {&node.inputs, &node.outputs}) {
     for (const Value* value : *values) {
       if (value == nullptr) continue;
-      if (value->kind != ValueKind::kTensor) return "GPU kernels take only tensors";
       if (stored_type(value->dtype) == nullptr) {
         return fmt::format("GPU kernels do not take {}", name_of(value->dtype));
       }
