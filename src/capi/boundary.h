@@ -14,7 +14,7 @@
 // NOLINTBEGIN(readability-identifier-naming): sprat.h names these.
 struct sprat_value {
   sprat::TensorView view;
-  sprat::Tensor owned = {};
+  sprat::Datum owned = {};
   sprat::gpu::Memory owned_on_device = {};
 };
 

@@ -129,8 +129,8 @@ sprat_status sprat_model_statistics(const sprat_model* model, char** json) {
   return capi::report(json, [&] {
     const sprat::Model& engine = capi::required(model, "model").model;
     const std::shared_ptr<sprat::gpu::Device>& device = engine.options().placement.device;
-    return capi::Json{{"programs_compiled", engine.plans().programs_compiled()},
-                      {"shapes_bound", engine.plans().shapes_bound()},
+    return capi::Json{{"programs_compiled", engine.compiler().programs_compiled.load()},
+                      {"shapes_bound", engine.compiler().shapes_bound.load()},
                       {"kernels_compiled", device ? device->kernels_compiled() : 0},
                       {"memory_bytes", engine.allocator().used()},
                       {"peak_memory_bytes", engine.allocator().peak()},

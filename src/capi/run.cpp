@@ -22,6 +22,16 @@ StopCheck read_stop(const sprat_run_options& options) {
 
 namespace {
 
+TensorView view_of(const Datum& value) {
+  if (value.kind() == ValueKind::kTensor) {
+    const Tensor& tensor = value.tensor();
+    return {tensor.dtype(), tensor.shape(), {}, tensor.data()};
+  }
+  TensorView view{.kind = value.kind()};
+  for (const Datum& item : value.items(value.kind())) view.items.push_back(view_of(item));
+  return view;
+}
+
 // Which of the model's outputs each result is.
 std::vector<size_t> chosen_outputs(const Model& model, const char* const* names, size_t count) {
   if (names == nullptr && count != model.outputs().size()) {
@@ -53,21 +63,19 @@ sprat_status sprat_model_run(const sprat_model* model, const sprat_run_options* 
       sprat::fail(sprat::Fault::kUsage, "results can stay only on cuda, not on {}", device);
     }
     std::vector<sprat::gpu::Memory> on_device;
-    const std::vector<sprat::Tensor> outputs =
+    const std::vector<sprat::Datum> outputs =
         engine.run(capi::read_inputs(inputs, input_count), capi::read_stop(settings), nullptr,
                    stays ? &on_device : nullptr);
 
     std::vector<std::unique_ptr<sprat_value>> values(result_count);
     for (size_t i = 0; i < result_count; ++i) {
-      const sprat::Tensor& tensor = outputs[chosen[i]];
-      if (stays) {
-        const sprat::gpu::Memory& memory = on_device[chosen[i]];
-        values[i] = std::make_unique<sprat_value>(sprat_value{
-            {tensor.dtype(), tensor.shape(), {}, memory.get(), std::string(device)}, {}, memory});
-        continue;
-      }
-      values[i] = std::make_unique<sprat_value>(
-          sprat_value{{tensor.dtype(), tensor.shape(), {}, tensor.data()}, tensor});
+      const sprat::Datum& output = outputs[chosen[i]];
+      values[i] = std::make_unique<sprat_value>(sprat_value{capi::view_of(output), output});
+      if (!stays) continue;
+      values[i]->owned = {};
+      values[i]->owned_on_device = on_device[chosen[i]];
+      values[i]->view.data = on_device[chosen[i]].get();
+      values[i]->view.device = device;
     }
     for (size_t i = 0; i < result_count; ++i) results[i] = values[i].release();
   });

@@ -3,6 +3,7 @@
 
 #include "core/checked.h"
 #include "graph/evaluate.h"
+#include "graph/subgraphs.h"
 #include "passes/folding.h"
 #include "passes/passes.h"
 
@@ -41,12 +42,22 @@ bool fold_constant_node(Graph& graph, Node& node, size_t most_bytes) {
   return true;
 }
 
+// A subgraph needs the weights that folding has made outside it as constants, to pack them.
+void pass_constants_inward(Node& node) {
+  for (Graph* subgraph : subgraphs_of(node)) {
+    for (int64_t back = node.attributes.get<int64_t>("captures", 0); back > 0; --back) {
+      const Value& outer = *node.inputs.end()[-back];
+      if (!outer.constant) continue;
+      subgraph->replace(subgraph->inputs().end()[-back].value,
+                        subgraph->add_constant(outer.constant));
+    }
+  }
+}
+
 void fold_constants(Graph& graph) {
   for (auto next = graph.nodes().begin(); next != graph.nodes().end();) {
     Node& node = *next++;
-    if (node.is("Identity")) {
-      graph.replace(node.output(), node.input(0));
-    } else if (node.op->infer != nullptr && has_only_constant_inputs(node)) {
+    if (node.op->infer != nullptr && has_only_constant_inputs(node)) {
       infer(node);
       const size_t most_bytes = std::max(kSmallConstantBytes, total_bytes(node.inputs));
       if (!fold_constant_node(graph, node, most_bytes) && !fold_size_node(graph, node)) {

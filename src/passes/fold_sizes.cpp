@@ -10,9 +10,6 @@
 namespace sprat::passes {
 namespace {
 
-// Pads, the longest list of sizes, has two for each axis.
-constexpr int64_t kMostSizes = 2 * limits::kRank;
-
 bool is_small(const Value& value) {
   const auto constant = [](const Dim& dim) { return dim.is_constant(); };
   return std::all_of(value.shape.begin(), value.shape.end(), constant) &&

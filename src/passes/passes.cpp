@@ -1,9 +1,24 @@
 #include "passes/passes.h"
 
+#include "graph/subgraphs.h"
+
 namespace sprat::passes {
+
+// An Identity may pass a value of any kind, which the nodes that stay in programs cannot.
+void tidy(Graph& graph) {
+  for (Node& node : graph.nodes()) {
+    if (node.is("Identity")) graph.replace(node.output(), node.input(0));
+    for (Graph* subgraph : subgraphs_of(node)) tidy(*subgraph);
+  }
+  graph.remove_unused();
+}
 
 void simplify(Graph& graph) {
   fold_constants(graph);
+  for (Node& node : graph.nodes()) {
+    pass_constants_inward(node);
+    for (Graph* subgraph : subgraphs_of(node)) simplify(*subgraph);
+  }
   fold_channel_scales(graph);
   merge_projections(graph);
   graph.remove_unused();

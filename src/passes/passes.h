@@ -1,24 +1,23 @@
 // Graph-to-graph rewrites. Each keeps results, and declines wherever one of its conditions fails.
 #pragma once
 
-#include <span>
-
 #include "graph/graph.h"
 
 namespace sprat::passes {
 
+// At load, with or without optimisation: what the runtime relies on, in subgraphs too.
+void tidy(Graph& graph);
+
 // At load, before any size is known. Every rewrite that makes new weights belongs here, so that
 // all programs share them.
 void simplify(Graph& graph);
-
-// A copy in which every value has a type and a shape, and what follows from sizes is folded.
-Graph specialise(const Graph& graph, std::span<const Dims> input_shapes);
 
 // On a specialised graph: fuses operators and chooses layouts.
 void fuse(Graph& graph);
 
 // The steps of simplify().
 void fold_constants(Graph& graph);
+void pass_constants_inward(Node& node);
 void fold_channel_scales(Graph& graph);
 void merge_projections(Graph& graph);
 

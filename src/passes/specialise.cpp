@@ -1,10 +1,12 @@
 // Gives every value a type and a shape, for one family of input sizes.
+#include "passes/specialise.h"
+
 #include <unordered_map>
+#include <unordered_set>
 
 #include "graph/evaluate.h"
 #include "graph/expansion.h"
 #include "passes/folding.h"
-#include "passes/passes.h"
 
 namespace sprat::passes {
 namespace {
@@ -53,12 +55,37 @@ void settle(Graph& graph, Node& node) {
   }
 }
 
-}  // namespace
+// The unknown inputs from which folding could work out `value`; none if it needs a run. Where
+// `is_last_resort`, any nodes may lie between.
+std::vector<size_t> inputs_behind(const Graph& graph, const Value* value, bool is_last_resort) {
+  const auto could_fold = [&](const Value& next) {
+    const bool is_list = next.rank() <= 1 && product(next.shape).example() <= kMostSizes &&
+                         (IndexTypes::contains(next.dtype) || next.dtype == DType::kBool);
+    return is_last_resort || (&next == value && next.producer == nullptr) ||
+           (is_list && (next.producer == nullptr || next.producer->op->flow != Flow::kOther));
+  };
+  std::unordered_set<const Value*> seen{value};
+  for (std::vector<const Value*> pending{value}; !pending.empty();) {
+    const Value& next = *pending.back();
+    pending.pop_back();
+    if (!could_fold(next)) return {};
+    if (next.producer == nullptr) continue;
+    for (const Value* input : next.producer->inputs) {
+      const bool is_unknown = input != nullptr && !input->constant && !input->sizes;
+      if (is_unknown && seen.insert(input).second) pending.push_back(input);
+    }
+  }
+  std::vector<size_t> inputs;
+  for (size_t i = 0; i < graph.inputs().size(); ++i) {
+    if (seen.contains(graph.inputs()[i].value)) inputs.push_back(i);
+  }
+  return inputs;
+}
 
-Graph specialise(const Graph& graph, std::span<const Dims> input_shapes) {
-  Graph result(graph.operators(), graph.allocator());
+Graph copy_of(const Region& region, std::span<const InputFacts> inputs) {
+  Graph result(region.graph->operators(), region.graph->allocator());
   std::unordered_map<const Value*, Value*> copies{{nullptr, nullptr}};
-  const auto copy_of = [&](const Value* value) {
+  const auto copy = [&](const Value* value) {
     const auto [entry, is_new] = copies.try_emplace(value);
     if (is_new) {
       entry->second = value->constant ? result.add_constant(value->constant, value->name)
@@ -66,25 +93,45 @@ Graph specialise(const Graph& graph, std::span<const Dims> input_shapes) {
     }
     return entry->second;
   };
-  const auto copies_of = [&](std::vector<Value*> values) {
-    for (Value*& value : values) value = copy_of(value);
+  const auto copy_all = [&](std::vector<Value*> values) {
+    for (Value*& value : values) value = copy(value);
     return values;
   };
 
-  for (size_t i = 0; i < graph.inputs().size(); ++i) {
-    const Port& port = graph.inputs()[i];
-    Value* input = copies[port.value] = result.add_input(port.spec);
-    input->set_type(port.spec.dtype, input_shapes[i]);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    Value* input = copies[region.inputs[i].value] = result.add_input(region.inputs[i].spec);
+    input->set_type(inputs[i].dtype, inputs[i].shape);
+    input->sizes = inputs[i].sizes;
+    input->constant = inputs[i].constant;
   }
-  for (const Node& node : graph.nodes()) {
-    result.add_node(*node.op, copies_of(node.inputs), copies_of(node.outputs), node.attributes,
-                    node.origin);
+  for (const Node* node : region.nodes) {
+    result.add_node(*node->op, copy_all(node->inputs), copy_all(node->outputs), node->attributes,
+                    node->origin);
   }
-  for (const Port& port : graph.outputs()) result.add_output(port.spec, copy_of(port.value));
-
-  for (Node& node : result.nodes()) settle(result, node);
-  result.remove_unused();
+  for (const Port& port : region.outputs) result.add_output(port.spec, copy(port.value));
   return result;
+}
+
+}  // namespace
+
+Graph specialise(const Region& region, std::span<const InputFacts> inputs) {
+  Graph graph = copy_of(region, inputs);
+  size_t index = 0;
+  // Expansions go in front of their node, so this visits the region's own alone.
+  for (Node& node : graph.nodes()) {
+    try {
+      settle(graph, node);
+    } catch (const ElementsNeeded& needed) {
+      Obstacle obstacle{index, inputs_behind(graph, needed.value, index == 0)};
+      if (index == 0 && obstacle.inputs.empty()) {
+        blame(node, Error(Fault::kModel, "a size depends on data in a way that is not supported"));
+      }
+      throw std::move(obstacle);
+    }
+    ++index;
+  }
+  graph.remove_unused();
+  return graph;
 }
 
 }  // namespace sprat::passes

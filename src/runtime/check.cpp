@@ -14,6 +14,13 @@ constexpr double kMismatch = std::numeric_limits<double>::infinity();
 
 double relative_error(const Tensor& actual, DType dtype, const Shape& shape, const void* expected) {
   if (actual.dtype() != dtype || actual.shape() != shape) return kMismatch;
+  if (dtype == DType::kString) {
+    const std::span<Text> texts = actual.elements<Text>();
+    const auto same = [](Text a, Text b) { return a.view() == b.view(); };
+    return std::equal(texts.begin(), texts.end(), static_cast<const Text*>(expected), same)
+               ? 0
+               : kMismatch;
+  }
   if (!FloatTypes::contains(dtype)) {
     const auto* bytes = static_cast<const std::byte*>(expected);
     return std::equal(bytes, bytes + actual.bytes(), actual.data()) ? 0 : kMismatch;
@@ -35,10 +42,25 @@ double relative_error(const Tensor& actual, DType dtype, const Shape& shape, con
   });
 }
 
+double relative_error(const Datum& actual, const Datum& expected) {
+  if (actual.kind() != expected.kind()) return kMismatch;
+  if (expected.kind() == ValueKind::kTensor) {
+    const Tensor& wanted = expected.tensor();
+    return relative_error(actual.tensor(), wanted.dtype(), wanted.shape(), wanted.data());
+  }
+  const std::span<const Datum> items = actual.items(actual.kind());
+  const std::span<const Datum> wanted = expected.items(expected.kind());
+  if (items.size() != wanted.size()) return kMismatch;
+  double error = 0;
+  for (size_t i = 0; i < items.size(); ++i)
+    error = std::max(error, relative_error(items[i], wanted[i]));
+  return error;
+}
+
 // Calls visit(value, dtype, data) for each of the file's tensors that the step has just written.
 template <class Visit>
 void for_each_tensor(const StepView& step, const Visit& visit) {
-  for (size_t i = 0; i < step.node.outputs.size(); ++i) {
+  for (size_t i = 0; i < step.frame.outputs.size(); ++i) {
     if (step.node.output(i) == nullptr) continue;
     std::optional<Tensor> fetched;
     if (step.device != nullptr) {
@@ -71,7 +93,7 @@ Tensor copy_in_file_layout(const Value& value, DType dtype, Shape shape, const v
   const StridedLoop<2> loop = copy_loop(shape, size, dense_strides(shape), strides);
   Tensor copy(dtype, shape, allocator, "the check's copies");
   copy_strided(loop, size, copy.data(), data, 0, loop.count());
-  return copy;
+  return dtype == DType::kString ? copy.copy(allocator, "strings") : copy;
 }
 
 }  // namespace
@@ -92,7 +114,7 @@ CheckReport check(const Model& model, const Model& reference, std::span<const In
       steps.push_back({value.name, 0, std::string(step.node.op->name), step.node.origin});
     });
   };
-  const std::vector<Tensor> actual = model.run(inputs, stop, &keep);
+  const std::vector<Datum> actual = model.run(inputs, stop, &keep);
 
   CheckReport report;
   const std::shared_ptr<gpu::Device>& device = model.options().placement.device;
@@ -106,13 +128,10 @@ CheckReport check(const Model& model, const Model& reference, std::span<const In
       ++report.tensors_compared;
     });
   };
-  const std::vector<Tensor> expected = reference.run(inputs, stop, &compare);
+  const std::vector<Datum> expected = reference.run(inputs, stop, &compare);
 
   for (size_t i = 0; i < actual.size(); ++i) {
-    const Tensor& wanted = expected[i];
-    report.outputs.push_back(
-        {model.outputs()[i].name,
-         relative_error(actual[i], wanted.dtype(), wanted.shape(), wanted.data())});
+    report.outputs.push_back({model.outputs()[i].name, relative_error(actual[i], expected[i])});
   }
   const auto differs = [&](const Comparison& comparison) { return !report.agrees(comparison); };
   const auto output = std::find_if(report.outputs.begin(), report.outputs.end(), differs);

@@ -100,7 +100,9 @@ bool is_usable_as(const TensorView& tensor, DType dtype) {
 
 Tensor convert(const TensorView& tensor, const Spec& spec, const Allocator& allocator) {
   const DType given = tensor.dtype;
-  if (!ComputeTypes::contains(given) && given != DType::kFloat16 && given != DType::kBFloat16) {
+  const bool is_number =
+      ComputeTypes::contains(given) || given == DType::kFloat16 || given == DType::kBFloat16;
+  if (given != spec.dtype && !(is_number && ComputeTypes::contains(spec.dtype))) {
     fail(Fault::kInput, "input \"{}\" is {}, but the model takes {}", spec.name, name_of(given),
          name_of(spec.dtype));
   }

@@ -26,7 +26,7 @@ DeviceRun::DeviceRun(const DevicePlan& plan, DeviceWorkspace& workspace, Feed& f
       results_(results),
       kept_(kept),
       is_observed_(is_observed),
-      resident_inputs_(feed.given.size()),
+      resident_inputs_(feed.data.size()),
       is_result_on_device_(results.size()),
       faults_(plan.fault_tasks.size()) {
   reserve_workspace();

@@ -32,9 +32,53 @@ void check_shape(const Spec& spec, const Shape& shape) {
   }
 }
 
+Datum accept_value(const TensorView& given, const Spec& spec, const Allocator& allocator);
+
+Datum accept_map(const TensorView& given, const Spec& spec, const Allocator& allocator) {
+  const std::vector<TensorView>& items = given.items;
+  if (items.size() != 2 || items[0].shape.size() != 1 || items[0].shape != items[1].shape) {
+    fail(Fault::kInput, "input \"{}\" must have one value for each key", spec.name);
+  }
+  return {ValueKind::kMap,
+          {accept_value(items[0], {spec.name + ".keys", ValueKind::kTensor, spec.dtype}, allocator),
+           accept_value(items[1], {spec.name + ".values", ValueKind::kTensor, spec.element->dtype},
+                        allocator)}};
+}
+
+Datum accept_items(std::span<const TensorView> given, const Spec& spec,
+                   const Allocator& allocator) {
+  std::vector<Datum> items;
+  Spec element = *spec.element;
+  for (const TensorView& item : given) {
+    const bool is_listed = spec.kind == ValueKind::kSequence;
+    element.name = is_listed ? fmt::format("{}[{}]", spec.name, items.size()) : spec.name;
+    items.push_back(accept_value(item, element, allocator));
+  }
+  return {spec.kind, std::move(items)};
+}
+
+Datum accept_value(const TensorView& given, const Spec& spec, const Allocator& allocator) {
+  if (spec.kind == ValueKind::kOptional && given.kind != ValueKind::kOptional) {
+    return accept_items({&given, 1}, spec, allocator);
+  }
+  if (given.kind != spec.kind) {
+    fail(Fault::kInput, "input \"{}\" is of kind {}, but the model takes one of kind {}", spec.name,
+         name_of(given.kind), name_of(spec.kind));
+  }
+  if (spec.kind == ValueKind::kMap) return accept_map(given, spec, allocator);
+  if (spec.kind != ValueKind::kTensor) return accept_items(given.items, spec, allocator);
+  if (!given.device.empty()) {
+    fail(Fault::kInput, "input \"{}\" is part of another value, so it cannot be on {}", spec.name,
+         given.device);
+  }
+  check_shape(spec, given.shape);
+  return is_usable_as(given, spec.dtype) ? Tensor::borrow(spec.dtype, given.shape, given.data)
+                                         : convert(given, spec, allocator);
+}
+
 }  // namespace
 
-void accept(const Graph& graph, std::span<const Input> inputs, Feed& feed) {
+std::vector<Datum> accept(const Graph& graph, std::span<const Input> inputs, Feed& feed) {
   const std::vector<Port>& ports = graph.inputs();
   feed.given.assign(ports.size(), nullptr);
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -44,27 +88,26 @@ void accept(const Graph& graph, std::span<const Input> inputs, Feed& feed) {
     }
   }
 
-  feed.shapes.resize(ports.size());
-  feed.data.resize(ports.size());
+  std::vector<Datum> values;
+  values.reserve(ports.size() + graph.outputs().size());  // The run adds the outputs.
   feed.has_device_tensors = false;
   for (size_t i = 0; i < ports.size(); ++i) {
     const Spec& spec = ports[i].spec;
-    if (feed.given[i] == nullptr) {
+    const TensorView* given = feed.given[i];
+    if (given == nullptr && spec.kind == ValueKind::kOptional) {
+      values.emplace_back(ValueKind::kOptional, std::vector<Datum>());
+    } else if (given == nullptr) {
       fail(Fault::kInput, "input \"{}\" is missing; the model takes {}", spec.name,
            names_of(ports));
-    }
-    const TensorView& tensor = *feed.given[i];
-    check_shape(spec, tensor.shape);
-    feed.shapes[i] = tensor.shape;
-    if (!tensor.device.empty()) {
+    } else if (!given->device.empty() && spec.kind == ValueKind::kTensor) {
+      check_shape(spec, given->shape);
       feed.has_device_tensors = true;
-      feed.data[i] = nullptr;
-      continue;
+      values.emplace_back(Tensor::borrow(spec.dtype, given->shape, nullptr));
+    } else {
+      values.push_back(accept_value(*given, spec, graph.allocator()));
     }
-    feed.data[i] = is_usable_as(tensor, spec.dtype)
-                       ? tensor.data
-                       : feed.copies.emplace_back(convert(tensor, spec, graph.allocator())).data();
   }
+  return values;
 }
 
 std::string names_of(const std::vector<Port>& ports) {

@@ -9,13 +9,17 @@
 
 namespace sprat {
 
-// The caller's elements, of any type and in any layout.
+// The caller's elements, of any type and in any layout; or a value made of such tensors.
 struct TensorView {
   DType dtype = DType::kUndefined;
   Shape shape;
   Shape byte_strides;  // Empty for row-major order.
   const void* data = nullptr;
   std::string device = {};  // Such as "cuda:0"; empty for the host's memory.
+
+  // The items are as in a Datum.
+  ValueKind kind = ValueKind::kTensor;
+  std::vector<TensorView> items = {};
 };
 
 struct Input {
@@ -23,17 +27,19 @@ struct Input {
   const TensorView* tensor;
 };
 
-// A run's inputs, in the model's order, type and layout.
+// Where a program's inputs are. Reused from run to run.
 struct Feed {
-  std::vector<Shape> shapes;
   std::vector<const void*> data;
-  std::vector<Tensor> copies;  // Of those that had to be converted.
+
+  // For a run on a device: the caller's own tensors, and the host copies made of some.
   std::vector<const TensorView*> given;
-  bool has_device_tensors = false;  // Their `data` is null, and is left to the device's run.
+  std::vector<Tensor> copies;
+  bool has_device_tensors = false;
 };
 
-// Fills `feed`, reusing its memory, or throws an input error in the user's names.
-void accept(const Graph& graph, std::span<const Input> inputs, Feed& feed);
+// The inputs in the model's order, type and layout, or an input error in the user's names. A tensor
+// on a device is left in `feed`, and has no elements here.
+std::vector<Datum> accept(const Graph& graph, std::span<const Input> inputs, Feed& feed);
 
 // `"a", "b", "c"`, for messages.
 std::string names_of(const std::vector<Port>& ports);

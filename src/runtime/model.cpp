@@ -37,28 +37,30 @@ auto at_load(const Source& source, const Work& work) {
 
 Graph read_graph(const Source& source, const Allocator& allocator, bool optimize) {
   Graph graph = source.read(builtin_operators(), allocator);
-  graph.remove_unused();
+  passes::tidy(graph);
   if (optimize) at_load(source, [&] { passes::simplify(graph); });
   return graph;
 }
 
-std::optional<Shape> fixed_shape(const Spec& spec) {
-  if (!spec.axes) return std::nullopt;
-  Shape shape;
-  for (const AxisSpec& axis : *spec.axes) {
-    if (!axis.size) return std::nullopt;
-    shape.push_back(*axis.size);
-  }
-  return shape;
+bool is_fixed(const Spec& spec) {
+  const auto has_size = [](const AxisSpec& axis) { return axis.size.has_value(); };
+  return spec.axes && std::all_of(spec.axes->begin(), spec.axes->end(), has_size);
 }
 
-std::string describe_shapes(const std::vector<Spec>& specs, const std::vector<Shape>& shapes) {
-  std::string text;
-  for (size_t i = 0; i < specs.size(); ++i) {
-    text +=
-        fmt::format("{}\"{}\" of shape {}", i > 0 ? ", " : "", specs[i].name, to_string(shapes[i]));
+// Inputs with no elements, in the declared shapes; where those vary, a batch of one and a likely
+// length. Empty if a rank is not declared.
+std::optional<std::vector<Datum>> likely_inputs(const std::vector<Spec>& specs) {
+  constexpr int64_t kLikelyLength = 64;
+  std::vector<Datum> inputs;
+  for (const Spec& spec : specs) {
+    if (!spec.axes) return std::nullopt;
+    Shape shape;
+    for (const AxisSpec& axis : *spec.axes) {
+      shape.push_back(axis.size.value_or(shape.empty() ? 1 : kLikelyLength));
+    }
+    inputs.emplace_back(Tensor::borrow(spec.dtype, std::move(shape), nullptr));
   }
-  return text;
+  return inputs;
 }
 
 }  // namespace
@@ -84,7 +86,7 @@ class Model::Lease {
 
   // Frees the memory that earlier runs left for later ones.
   void free_spare_memory() {
-    context() = {};
+    context().workspace = {};
     const std::lock_guard lock(model_.idle_mutex_);
     model_.idle_.clear();
   }
@@ -97,54 +99,45 @@ class Model::Lease {
 Model::Model(const Source& source, const ModelOptions& options)
     : options_(with_defaults(options)),
       allocator_(options_.memory_limit),
-      plans_(read_graph(source, allocator_, options_.optimize),
-             {options_.optimize, options_.threads, options_.placement.device.get()}) {
+      graph_(read_graph(source, allocator_, options_.optimize)),
+      compiler_{{options_.optimize, options_.threads, options_.placement.device.get()}} {
   Description description = source.describe(builtin_operators());
   format_ = std::move(description.format);
   metadata_ = std::move(description.metadata);
-  for (const Port& port : plans_.graph().inputs()) inputs_.push_back(port.spec);
-  for (const Port& port : plans_.graph().outputs()) outputs_.push_back(port.spec);
-  at_load(source, [&] { prepare_fixed_shapes(); });
+  for (const Port& port : graph_.inputs()) inputs_.push_back(port.spec);
+  for (const Port& port : graph_.outputs()) outputs_.push_back(port.spec);
+  at_load(source, [&] {
+    procedure_.emplace(graph_, compiler_, /*inputs_are_checked=*/true);
+    prepare_fixed_shapes();
+  });
   if (options_.placement.device) at_load(source, [&] { try_device(); });
 }
 
 // Binds a likely shape, so that a device that cannot build the kernels or hold the weights fails
 // now, while another can still be chosen, and so that the placement is known before any run.
 void Model::try_device() {
-  constexpr int64_t kLikelyLength = 64;
   gpu::Device& device = *options_.placement.device;
   device.setup_queue();
-  std::vector<Shape> shapes;
-  for (const Spec& input : inputs_) {
-    if (!input.axes) return;
-    Shape& shape = shapes.emplace_back();
-    for (const AxisSpec& axis : *input.axes) {
-      shape.push_back(axis.size.value_or(shape.empty() ? 1 : kLikelyLength));
-    }
-  }
+  const std::optional<std::vector<Datum>> inputs = likely_inputs(inputs_);
+  if (!inputs) return;
   std::shared_ptr<const Plan> plan;
   try {
-    plan = plans_.plan_for(shapes);
+    plan = procedure_->preview(*inputs);
   } catch (const Error& error) {
     // Any other fault may lie in the guess.
     if (error.fault() == Fault::kDevice) throw;
     return;
   }
-  if (std::all_of(inputs_.begin(), inputs_.end(),
-                  [](const Spec& spec) { return fixed_shape(spec); })) {
+  if (plan && std::all_of(inputs_.begin(), inputs_.end(), is_fixed)) {
     device.allocate(plan->device_plan()->arena_bytes, "the run's working memory");
   }
 }
 
 // If the file fixes every input size, any fault shows now, and the outputs' sizes are known.
 void Model::prepare_fixed_shapes() {
-  std::vector<Shape> shapes;
-  for (const Spec& input : inputs_) {
-    std::optional<Shape> shape = fixed_shape(input);
-    if (!shape) return;
-    shapes.push_back(std::move(*shape));
-  }
-  const std::shared_ptr<const Plan> plan = plans_.plan_for(shapes);
+  if (!std::all_of(inputs_.begin(), inputs_.end(), is_fixed)) return;
+  const std::shared_ptr<const Plan> plan = procedure_->preview(*likely_inputs(inputs_));
+  if (!plan) return;
   for (size_t i = 0; i < outputs_.size(); ++i) {
     std::vector<AxisSpec>& axes = outputs_[i].axes.emplace();
     for (const int64_t size : plan->output_shape(i)) axes.push_back({size, {}});
@@ -156,61 +149,43 @@ size_t Model::output_index(const char* name) const {
                                   [&](const Spec& spec) { return spec.name == name; });
   if (found == outputs_.end()) {
     fail(Fault::kInput, "the model has no output \"{}\"; it has {}", name,
-         names_of(plans_.graph().outputs()));
+         names_of(graph_.outputs()));
   }
   return found - outputs_.begin();
 }
 
-std::vector<Tensor> Model::prepare(std::span<const Input> inputs, Context& context) const {
-  accept(plans_.graph(), inputs, context.feed);
-  for (size_t i = 0; context.feed.has_device_tensors && i < inputs_.size(); ++i) {
-    const TensorView& tensor = *context.feed.given[i];
-    const std::string_view device = options_.placement.device_name();
-    if (!tensor.device.empty() && tensor.device != device) {
+void Model::check_devices(const Feed& feed) const {
+  const std::string_view device = options_.placement.device_name();
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    const TensorView* tensor = feed.given[i];
+    if (tensor != nullptr && !tensor->device.empty() && tensor->device != device) {
       fail(Fault::kInput, "input \"{}\" is on {}, but the model runs on {}", inputs_[i].name,
-           tensor.device, device);
+           tensor->device, device);
     }
   }
-  const std::vector<Shape>& shapes = context.feed.shapes;
-  if (!context.plan || context.planned_shapes != shapes) {
-    context.plan = nullptr;
-    context.planned_shapes = shapes;
-    try {
-      context.plan = plans_.plan_for(shapes);
-    } catch (const Error& error) {
-      if (error.fault() != Fault::kInput) throw;
-      fail(Fault::kInput, "the model cannot take {}: {}", describe_shapes(inputs_, shapes),
-           error.what());
-    }
-  }
-  return context.plan->allocate(context.workspace);
 }
 
-std::vector<Tensor> Model::run(std::span<const Input> inputs, const StopCheck& stop,
-                               const Observer* observer,
-                               std::vector<gpu::Memory>* on_device) const {
+std::vector<Datum> Model::run(std::span<const Input> inputs, const StopCheck& stop,
+                              const Observer* observer, std::vector<gpu::Memory>* on_device) const {
   if (options_.placement.device) gpu::claim_drivers();
   const os::FloatMode mode(os::FloatMode::Denormals::kKeep);
   Lease lease(*this);
+  const std::function<void()> free_spare_memory = [&lease] { lease.free_spare_memory(); };
   Context& context = lease.context();
-  std::vector<Tensor> results;
+  std::vector<Datum> values;
   try {
-    results = prepare(inputs, context);
+    values = accept(graph_, inputs, context.feed);
   } catch (const Error& error) {
     if (error.fault() != Fault::kLimit) throw;
-    lease.free_spare_memory();
-    results = prepare(inputs, context);
+    free_spare_memory();
+    values = accept(graph_, inputs, context.feed);
   }
+  if (context.feed.has_device_tensors) check_devices(context.feed);
+
   Team team(options_.threads, stop);
-  std::optional<DeviceRun> device;
-  if (const DevicePlan* plan = context.plan->device_plan()) {
-    device.emplace(*plan, context.workspace.on_device, context.feed, results, on_device,
-                   observer != nullptr);
-  }
-  context.plan->run(context.feed.data, results, context.workspace, team, observer,
-                    device ? &*device : nullptr);
-  if (device) device->finish();
-  for (Tensor& result : results) result.hand_over(allocator_);
+  Run run{team, context.workspace, context.feed, observer, on_device, free_spare_memory};
+  std::vector<Datum> results = procedure_->run(std::move(values), run);
+  for (Datum& result : results) result.hand_over(allocator_);
   return results;
 }
 

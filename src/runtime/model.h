@@ -9,7 +9,7 @@
 #include "formats/source.h"
 #include "runtime/devices.h"
 #include "runtime/inputs.h"
-#include "runtime/plan_cache.h"
+#include "runtime/procedure.h"
 
 namespace sprat {
 
@@ -31,34 +31,34 @@ class Model {
   const std::vector<Spec>& outputs() const { return outputs_; }
   const ModelOptions& options() const { return options_; }
   const Allocator& allocator() const { return allocator_; }
-  const PlanCache& plans() const { return plans_; }
+  const Compiler& compiler() const { return compiler_; }
 
   // An input error if there is none of that name.
   size_t output_index(const char* name) const;
 
   // Every output, in order, no longer counted against the memory limit. If `on_device` is not
   // null it takes the elements, and the tensors give only their types and shapes.
-  std::vector<Tensor> run(std::span<const Input> inputs, const StopCheck& stop,
-                          const Observer* observer = nullptr,
-                          std::vector<gpu::Memory>* on_device = nullptr) const;
+  std::vector<Datum> run(std::span<const Input> inputs, const StopCheck& stop,
+                         const Observer* observer = nullptr,
+                         std::vector<gpu::Memory>* on_device = nullptr) const;
 
  private:
   // One run's own state, kept for the next.
   struct Context {
     Feed feed;
     Workspace workspace;
-    std::vector<Shape> planned_shapes;
-    std::shared_ptr<const Plan> plan;
   };
   class Lease;
 
   void prepare_fixed_shapes();
   void try_device();
-  std::vector<Tensor> prepare(std::span<const Input> inputs, Context& context) const;
+  void check_devices(const Feed& feed) const;
 
   ModelOptions options_;
   Allocator allocator_;
-  mutable PlanCache plans_;
+  Graph graph_;
+  Compiler compiler_;
+  mutable std::optional<Procedure> procedure_;
   std::string format_;
   std::map<std::string, std::string> metadata_;
   std::vector<Spec> inputs_;

@@ -15,10 +15,11 @@ struct Workspace {
   Buffer arena;
   std::vector<void*> bases;
   std::vector<void*> operands;
+  Shape sizes;
   DeviceWorkspace on_device;
 };
 
-// A step that has just run.
+// A step that has just run. The frame is empty for a node that works on whole values.
 struct StepView {
   const Node& node;
   const DimValues& sizes;

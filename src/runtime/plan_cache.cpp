@@ -12,39 +12,60 @@ constexpr size_t kMostPlans = 16;
 
 }  // namespace
 
-std::shared_ptr<const Plan> PlanCache::plan_for(const std::vector<Shape>& input_shapes) {
-  if (std::shared_ptr<const Plan> plan = find(input_shapes)) return plan;
-  const std::lock_guard making(making_);
-  if (std::shared_ptr<const Plan> plan = find(input_shapes)) return plan;
-  std::shared_ptr<const Plan> plan = make(input_shapes);
-  ++shapes_bound_;
-  const std::lock_guard finding(finding_);
-  plans_.emplace_front(input_shapes, plan);
+PlanCache::PlanCache(passes::Region region, Compiler& compiler)
+    : region_(std::move(region)), compiler_(compiler), decides_sizes_(region_.inputs.size()) {}
+
+std::shared_ptr<const Plan> PlanCache::plan_for(std::span<const Datum> inputs, Shape& sizes) {
+  if (std::shared_ptr<const Plan> plan = find(inputs, sizes)) return plan;
+  const std::lock_guard making(compiler_.making);
+  if (std::shared_ptr<const Plan> plan = find(inputs, sizes)) return plan;
+  DimValues values = bring_program_forward(inputs, sizes);
+  auto plan = std::make_shared<const Plan>(programs_.front(), std::move(values), compiler_.options);
+  ++compiler_.shapes_bound;
+  const std::lock_guard finding(compiler_.finding);
+  plans_.push_front({programs_.front().get(), sizes, plan});
   if (plans_.size() > kMostPlans) plans_.pop_back();
   return plan;
 }
 
-std::shared_ptr<const Plan> PlanCache::find(const std::vector<Shape>& input_shapes) {
-  const std::lock_guard finding(finding_);
-  const auto found = std::find_if(plans_.begin(), plans_.end(),
-                                  [&](const auto& entry) { return entry.first == input_shapes; });
+std::shared_ptr<const Plan> PlanCache::find(std::span<const Datum> inputs, Shape& sizes) {
+  const std::lock_guard finding(compiler_.finding);
+  const auto found = std::find_if(plans_.begin(), plans_.end(), [&](const Entry& entry) {
+    return entry.program->read_sizes(inputs, sizes) && sizes == entry.sizes;
+  });
   if (found == plans_.end()) return nullptr;
   plans_.splice(plans_.begin(), plans_, found);
-  return found->second;
+  return found->plan;
 }
 
-std::shared_ptr<const Plan> PlanCache::make(const std::vector<Shape>& input_shapes) {
+// Puts a program for these inputs first in the list, and leaves their sizes in `sizes`.
+DimValues PlanCache::bring_program_forward(std::span<const Datum> inputs, Shape& sizes) {
   for (auto program = programs_.begin(); program != programs_.end(); ++program) {
-    if (std::optional<DimValues> sizes = (*program)->sizes_for(input_shapes)) {
+    if (!(*program)->read_sizes(inputs, sizes)) continue;
+    if (std::optional<DimValues> values = (*program)->replay(sizes)) {
       programs_.splice(programs_.begin(), programs_, program);
-      return std::make_shared<const Plan>(*program, std::move(*sizes), options_);
+      return std::move(*values);
     }
   }
-  programs_.push_front(
-      std::make_shared<const Program>(graph_, input_shapes, options_.optimize, options_.device));
-  ++programs_compiled_;
+  compile(inputs);
+  programs_.front()->read_sizes(inputs, sizes);
+  return {};
+}
+
+void PlanCache::compile(std::span<const Datum> inputs) {
+  const Plan::Options& options = compiler_.options;
+  for (;;) {
+    try {
+      programs_.push_front(std::make_shared<const Program>(region_, inputs, decides_sizes_,
+                                                           options.optimize, options.device));
+      break;
+    } catch (const passes::Obstacle& obstacle) {
+      if (obstacle.inputs.empty()) throw;
+      for (const size_t input : obstacle.inputs) decides_sizes_[input] = true;
+    }
+  }
+  ++compiler_.programs_compiled;
   if (programs_.size() > kMostPrograms) programs_.pop_back();
-  return std::make_shared<const Plan>(programs_.front(), DimValues(), options_);
 }
 
 }  // namespace sprat

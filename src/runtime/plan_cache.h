@@ -9,32 +9,44 @@
 
 namespace sprat {
 
-// Compiles and binds one graph on demand, and keeps what was used last. Thread-safe.
-class PlanCache {
- public:
-  PlanCache(Graph graph, Plan::Options options) : graph_(std::move(graph)), options_(options) {}
-
-  const Graph& graph() const { return graph_; }
-  std::shared_ptr<const Plan> plan_for(const std::vector<Shape>& input_shapes);
-
-  int64_t programs_compiled() const { return programs_compiled_; }
-  int64_t shapes_bound() const { return shapes_bound_; }
-
- private:
-  std::shared_ptr<const Plan> find(const std::vector<Shape>& input_shapes);
-  std::shared_ptr<const Plan> make(const std::vector<Shape>& input_shapes);
-
-  const Graph graph_;
-  const Plan::Options options_;
+// What all of a model's regions share when they are compiled and bound.
+struct Compiler {
+  Plan::Options options;
 
   // Two locks, so that runs on known shapes never wait for a compilation.
-  ForkSafeMutex making_;
-  ForkSafeMutex finding_;
-  std::list<std::shared_ptr<const Program>> programs_;
-  std::list<std::pair<std::vector<Shape>, std::shared_ptr<const Plan>>> plans_;
+  ForkSafeMutex making = {};
+  ForkSafeMutex finding = {};
 
-  std::atomic<int64_t> programs_compiled_ = 0;
-  std::atomic<int64_t> shapes_bound_ = 0;
+  std::atomic<int64_t> programs_compiled = 0;
+  std::atomic<int64_t> shapes_bound = 0;
+};
+
+// Compiles and binds one region on demand, and keeps what was used last. Thread-safe.
+class PlanCache {
+ public:
+  PlanCache(passes::Region region, Compiler& compiler);
+
+  const passes::Region& region() const { return region_; }
+
+  // Throws a passes::Obstacle if the region has to be cut in two. `sizes` is scratch space.
+  std::shared_ptr<const Plan> plan_for(std::span<const Datum> inputs, Shape& sizes);
+
+ private:
+  struct Entry {
+    const Program* program;
+    Shape sizes;
+    std::shared_ptr<const Plan> plan;
+  };
+
+  std::shared_ptr<const Plan> find(std::span<const Datum> inputs, Shape& sizes);
+  DimValues bring_program_forward(std::span<const Datum> inputs, Shape& sizes);
+  void compile(std::span<const Datum> inputs);
+
+  const passes::Region region_;
+  Compiler& compiler_;
+  std::vector<bool> decides_sizes_;
+  std::list<std::shared_ptr<const Program>> programs_;
+  std::list<Entry> plans_;
 };
 
 }  // namespace sprat

@@ -7,20 +7,17 @@ namespace sprat {
 std::vector<StepTime> profile(const Model& model, std::span<const Input> inputs,
                               const StopCheck& stop) {
   using Clock = std::chrono::steady_clock;
+  model.run(inputs, stop);
+
   std::vector<StepTime> steps;
-  const Observer list = [&](const StepView& step) {
+  Clock::time_point start;
+  const Observer time = [&](const StepView& step) {
+    const std::chrono::duration<double> taken = Clock::now() - start;
     const Value* output = step.node.output();
     steps.push_back({std::string(step.node.op->name), step.node.origin,
-                     output != nullptr ? step.sizes(output->shape) : Shape{}, step.is_plain, 0});
-  };
-  model.run(inputs, stop, &list);
-
-  auto next = steps.begin();
-  Clock::time_point start;
-  const Observer time = [&](const StepView& /*step*/) {
-    const Clock::time_point end = Clock::now();
-    (next++)->seconds = std::chrono::duration<double>(end - start).count();
-    start = end;
+                     output != nullptr ? step.sizes(output->shape) : Shape{}, step.is_plain,
+                     taken.count()});
+    start = Clock::now();
   };
   start = Clock::now();
   model.run(inputs, stop, &time);

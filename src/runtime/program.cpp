@@ -6,39 +6,85 @@
 #include "passes/passes.h"
 
 namespace sprat {
+namespace {
 
-Program::Program(const Graph& graph, std::span<const Shape> input_shapes, bool optimize,
-                 gpu::Device* device)
-    : graph_(passes::specialise(graph, trace(graph, input_shapes))) {
+constexpr int64_t kMostSizesInATensor = 1 << 20;
+
+// An input has no elements at hand while it is on a device, or only a guess at a shape.
+void expect_elements(const Tensor& tensor, const Spec& spec) {
+  if (tensor.data() == nullptr) {
+    fail(Fault::kUsage, "input \"{}\" decides a size, so it must be in the host's memory",
+         spec.name);
+  }
+}
+
+}  // namespace
+
+Program::Program(const passes::Region& region, std::span<const Datum> inputs,
+                 const std::vector<bool>& decides_sizes, bool optimize, gpu::Device* device)
+    : graph_(passes::specialise(region, trace(region, inputs, decides_sizes))) {
   if (optimize) passes::fuse(graph_);
   if (device != nullptr) gpu::prepare(graph_, *device);
   schedule();
 }
 
-// Sizes that the file fixes have been checked already, and are constants.
-std::vector<Dims> Program::trace(const Graph& graph, std::span<const Shape> input_shapes) {
-  std::vector<Dims> traced;
-  for (size_t input = 0; input < input_shapes.size(); ++input) {
-    const Spec& spec = graph.inputs()[input].spec;
-    Dims& shape = traced.emplace_back(to_dims(input_shapes[input]));
-    ranks_.push_back(shape.size());
-    for (size_t axis = 0; axis < shape.size(); ++axis) {
-      if (spec.axes && (*spec.axes)[axis].size) continue;
-      shape[axis] = tape_.input(input_shapes[input][axis]);
-      varying_axes_.emplace_back(input, axis);
+std::vector<passes::InputFacts> Program::trace(const passes::Region& region,
+                                               std::span<const Datum> inputs,
+                                               const std::vector<bool>& decides_sizes) {
+  std::vector<passes::InputFacts> traced;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Tensor& tensor = inputs[i].tensor();
+    const Spec& spec = region.inputs[i].spec;
+    traced.push_back({tensor.dtype(), to_dims(tensor.shape())});
+    expectations_.push_back({tensor.dtype(), tensor.shape()});
+    passes::InputFacts& facts = traced.back();
+    Expectation& expected = expectations_.back();
+    if (decides_sizes[i]) expect_elements(tensor, spec);
+    if (!decides_sizes[i]) {
+      for (size_t axis = 0; axis < facts.shape.size(); ++axis) {
+        if (spec.axes && (*spec.axes)[axis].size) continue;
+        facts.shape[axis] = tape_.input(std::exchange(expected.shape[axis], -1));
+      }
+    } else if (tensor.count() > kMostSizesInATensor) {
+      fail(Fault::kLimit, "tensor \"{}\" decides sizes and has {} elements, but the limit is {}",
+           spec.name, tensor.count(), kMostSizesInATensor);
+    } else if (IndexTypes::contains(tensor.dtype()) || tensor.dtype() == DType::kBool) {
+      expected.holds_sizes = true;
+      facts.sizes.emplace();
+      for (const int64_t size : tensor.to_vector<int64_t>())
+        facts.sizes->push_back(tape_.input(size));
+    } else {
+      expected.elements = tensor.copy(region.graph->allocator(), "a constant");
+      facts.constant = std::make_shared<const Constant>(*expected.elements);
     }
   }
   return traced;
 }
 
-std::optional<DimValues> Program::sizes_for(std::span<const Shape> input_shapes) const {
-  for (size_t input = 0; input < ranks_.size(); ++input) {
-    if (input_shapes[input].size() != ranks_[input]) return std::nullopt;
+bool Program::read_sizes(std::span<const Datum> inputs, Shape& sizes) const {
+  sizes.clear();
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Tensor& tensor = inputs[i].tensor();
+    const Expectation& expected = expectations_[i];
+    const Shape& shape = tensor.shape();
+    if (tensor.dtype() != expected.dtype || shape.size() != expected.shape.size()) return false;
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      if (expected.shape[axis] < 0) {
+        sizes.push_back(shape[axis]);
+      } else if (expected.shape[axis] != shape[axis]) {
+        return false;
+      }
+    }
+    if (expected.holds_sizes || expected.elements) expect_elements(tensor, graph_.inputs()[i].spec);
+    if (expected.holds_sizes) {
+      for (const int64_t size : tensor.to_vector<int64_t>()) sizes.push_back(size);
+    }
+    if (expected.elements &&
+        !std::equal(tensor.data(), tensor.data() + tensor.bytes(), expected.elements->data())) {
+      return false;
+    }
   }
-  std::vector<int64_t> sizes;
-  sizes.reserve(varying_axes_.size());
-  for (const auto& [input, axis] : varying_axes_) sizes.push_back(input_shapes[input][axis]);
-  return tape_.replay(sizes);
+  return true;
 }
 
 void Program::schedule() {

@@ -6,10 +6,12 @@
 
 #include "gpu/device.h"
 #include "graph/graph.h"
+#include "passes/specialise.h"
 
 namespace sprat {
 
-// A graph compiled for a family of input shapes: all those that pass its guards.
+// A region compiled for a family of inputs: all those whose sizes pass its guards. The elements of
+// an input that decides a size count among those sizes.
 class Program {
  public:
   // The memory behind a value and all its reshapes.
@@ -28,12 +30,15 @@ class Program {
   };
   static constexpr size_t kAbsent = -1;
 
-  // `device` is null for the CPU.
-  Program(const Graph& graph, std::span<const Shape> input_shapes, bool optimize,
-          gpu::Device* device);
+  // `decides_sizes` has an entry for each input. `device` is null for the CPU.
+  Program(const passes::Region& region, std::span<const Datum> inputs,
+          const std::vector<bool>& decides_sizes, bool optimize, gpu::Device* device);
 
-  // The sizes for these inputs, if they belong to the family.
-  std::optional<DimValues> sizes_for(std::span<const Shape> input_shapes) const;
+  // Stores the sizes that may vary. False if the inputs differ in anything else.
+  bool read_sizes(std::span<const Datum> inputs, Shape& sizes) const;
+
+  // Every size that follows from those, if they belong to the family.
+  std::optional<DimValues> replay(const Shape& sizes) const { return tape_.replay(sizes); }
 
   const Graph& graph() const { return graph_; }
   const std::vector<Storage>& storages() const { return storages_; }
@@ -43,12 +48,19 @@ class Program {
   const std::vector<size_t>& results() const { return results_; }
 
  private:
-  std::vector<Dims> trace(const Graph& graph, std::span<const Shape> input_shapes);
+  struct Expectation {
+    DType dtype;
+    Shape shape;  // -1 where it may vary.
+    bool holds_sizes = false;
+    std::optional<Tensor> elements = {};  // For numbers that Dims cannot follow.
+  };
+
+  std::vector<passes::InputFacts> trace(const passes::Region& region, std::span<const Datum> inputs,
+                                        const std::vector<bool>& decides_sizes);
   void schedule();
 
   DimTape tape_;
-  std::vector<size_t> ranks_;
-  std::vector<std::pair<size_t, size_t>> varying_axes_;  // The input and axis of each tape input.
+  std::vector<Expectation> expectations_;
   Graph graph_;
   std::vector<Storage> storages_;
   std::vector<Task> tasks_;

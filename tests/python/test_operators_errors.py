@@ -40,7 +40,6 @@ BAD_MODEL = [
     ("Transpose", [X], {"perm": [0, 0]}, "named twice"),
     ("Concat", [X], {}, '"axis" is missing'),
     ("Slice", [X, *map(ints, ([0], [1], [0], [0]))], {}, "step is 0"),
-    ("Reshape", [X, np.int64([6])], {}, "depends on the data"),
     ("MaxPool", [IMAGE], {"kernel_shape": [2, 2], "strides": [0, 1]}, "strides"),
     ("Gelu", [X], {"approximate": "quick"}, '"quick" is not supported'),
     ("Range", [ints(0), ints(1), ints(0)], {}, "delta is 0"),

@@ -1,0 +1,97 @@
+#include "runtime/stage.h"
+
+#include "graph/subgraphs.h"
+#include "runtime/procedure.h"
+
+namespace sprat {
+namespace {
+
+std::shared_ptr<const Plan> plan_for(PlanCache& plans, std::span<const Datum> inputs,
+                                     Shape& sizes) {
+  try {
+    return plans.plan_for(inputs, sizes);
+  } catch (const Error& error) {
+    if (error.fault() != Fault::kInput) throw;
+    std::string given;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      given +=
+          fmt::format("{}\"{}\" of shape {}", i > 0 ? ", " : "", plans.region().inputs[i].spec.name,
+                      to_string(inputs[i].tensor().shape()));
+    }
+    throw BlamedError(Fault::kInput,
+                      fmt::format("the model cannot take {}: {}", given, error.what()));
+  }
+}
+
+}  // namespace
+
+std::vector<Datum> run_region(PlanCache& plans, std::span<const Datum> inputs, Run& run) {
+  Workspace& workspace = run.workspace;
+  std::shared_ptr<const Plan> plan;
+  std::vector<Tensor> results;
+  const auto prepare = [&] {
+    plan = plan_for(plans, inputs, workspace.sizes);
+    results = plan->allocate(workspace);
+  };
+  try {
+    prepare();
+  } catch (const Error& error) {
+    if (error.fault() != Fault::kLimit) throw;
+    run.free_spare_memory();
+    prepare();
+  }
+
+  run.feed.data.clear();
+  for (const Datum& input : inputs) run.feed.data.push_back(input.tensor().data());
+  std::optional<DeviceRun> device;
+  if (const DevicePlan* on_device = plan->device_plan()) {
+    device.emplace(*on_device, workspace.on_device, run.feed, results, run.on_device,
+                   run.observer != nullptr);
+  }
+  plan->run(run.feed.data, results, workspace, run.team, run.observer, device ? &*device : nullptr);
+  if (device) device->finish();
+
+  for (Tensor& result : results) {
+    if (result.dtype() != DType::kString) continue;
+    result = result.copy(plans.region().graph->allocator(), "strings");
+  }
+  return {std::make_move_iterator(results.begin()), std::make_move_iterator(results.end())};
+}
+
+Caller::Caller(const Node& node, const Allocator& allocator, Compiler& compiler)
+    : node_(node), allocator_(allocator) {
+  try {
+    computation_ = node.op->prepare(node);
+  } catch (const Error& error) {
+    blame(node, error);
+  }
+  for (const Graph* graph : subgraphs_of(node)) {
+    procedures_[graph] =
+        std::make_unique<Procedure>(*graph, compiler, /*inputs_are_checked=*/false);
+  }
+}
+
+Caller::~Caller() = default;
+
+std::vector<Datum> Caller::run(std::span<Datum> inputs, Run& run) const {
+  const std::function<std::vector<Datum>(const Graph&, std::vector<Datum>)> run_graph =
+      [this, &run](const Graph& graph, std::vector<Datum> values) {
+        return procedures_.at(&graph)->run(std::move(values), run);
+      };
+  std::vector<Datum> outputs;
+  try {
+    outputs = computation_.compute({inputs, allocator_, run.team, run_graph});
+    if (outputs.size() < node_.outputs.size()) {
+      fail(Fault::kModel, "it has {} outputs, but gives only {}", node_.outputs.size(),
+           outputs.size());
+    }
+  } catch (const Error& error) {
+    blame(node_, error);
+  }
+  if (run.observer != nullptr) {
+    (*run.observer)({node_, DimValues(), {{}, {}, nullptr, run.team}, true, nullptr, 0});
+  }
+  return outputs;
+}
+
+}  // namespace sprat

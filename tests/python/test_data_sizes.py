@@ -1,0 +1,72 @@
+"""Sizes that depend on the elements of an input, or on what the model has computed."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from onnx import TensorProto
+
+import sprat
+from graphs import floats, make_model, node
+from oracle import assert_agrees, assert_same_bits, oracle
+
+both_paths = pytest.mark.parametrize("optimize", [True, False])
+
+
+@both_paths
+def test_an_input_that_holds_sizes_is_followed_by_one_program(optimize):
+    nodes = [node("Add", "sizes one", "larger"), node("Reshape", "x larger", "y")]
+    inputs = {"x": floats(24), "sizes": (np.int64, [2])}
+    model = sprat.load(make_model(nodes, inputs, "y", {"one": np.int64(1)}), optimize=optimize)
+    for shape in [(2, 12), (4, 6), (8, 3), (4, 6)]:
+        results = model.run([inputs["x"], np.array(shape) - 1])
+        assert_same_bits(results, {"y": inputs["x"].reshape(shape)})
+    assert model.statistics()["programs_compiled"] == 1
+    with pytest.raises(sprat.InputError, match=r"\(Reshape\)"):
+        model.run([inputs["x"], np.array([4, 4])])
+
+
+@both_paths
+def test_scales_that_are_an_input_are_not_remembered_from_an_earlier_run(optimize):
+    inputs = {"x": floats(1, 2, 3, 4), "scales": (np.float32, [4])}
+    source = make_model([node("Resize", ["x", "", "scales"], "y")], inputs, "y")
+    model = sprat.load(source, optimize=optimize)
+    for scale in (2, 1.5, 2):
+        feed = inputs | {"scales": np.array([1, 1, scale, scale], np.float32)}
+        assert_agrees(model.run(feed), oracle(source)(feed))
+
+
+def repeated_cuts(count):
+    """Each round keeps as many elements as the largest of them says, and lowers them by one."""
+    nodes = []
+    for i in range(count):
+        nodes += [
+            node("ReduceMax", f"x{i}", f"largest{i}"),
+            node("Cast", f"largest{i}", f"end{i}", to=TensorProto.INT64),
+            node("Slice", f"x{i} start end{i}", f"kept{i}"),
+            node("Sub", f"kept{i} one", f"x{i + 1}"),
+        ]
+    constants = {"start": np.array([0]), "one": np.float32(1)}
+    return make_model(nodes, {"x0": (np.float32, ["n"])}, f"x{count} largest0 x0", constants)
+
+
+@both_paths
+def test_sizes_computed_in_the_run_cut_the_model_and_values_cross_the_cuts(optimize):
+    source = repeated_cuts(5)
+    model = sprat.load(source, optimize=optimize)
+    for length, largest in [(20, 12), (9, 30), (20, 7), (20, 12)]:
+        feed = {"x0": np.linspace(largest, 0, length, dtype=np.float32)}
+        assert_same_bits(model.run(feed), oracle(source)(feed))
+    assert model.statistics()["programs_compiled"] <= 12
+
+
+def test_callers_that_meet_a_cut_at_the_same_time_all_get_their_result():
+    source = repeated_cuts(20)
+    feeds = [{"x0": np.linspace(25 + i, 0, 40, dtype=np.float32)} for i in range(8)]
+    expected = list(map(oracle(source), feeds))
+    with ThreadPoolExecutor(8) as pool:
+        for _ in range(10):
+            for actual, wanted in zip(
+                pool.map(sprat.load(source).run, feeds), expected, strict=True
+            ):
+                assert_same_bits(actual, wanted)
