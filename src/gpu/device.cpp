@@ -49,9 +49,10 @@ Memory Device::lend(size_t bytes, std::string_view purpose) {
   return {memory.get(), take_back};
 }
 
-std::shared_ptr<const Kernel> Device::kernel(const KernelSource& source) {
-  std::shared_ptr<const Kernel>& known = kernels_[source.text];
-  if (!known) known = load_or_build(source);
+std::shared_ptr<const Kernel> Device::kernel(const std::string& key,
+                                             const std::function<KernelSource()>& source) {
+  std::shared_ptr<const Kernel>& known = kernels_[key];
+  if (!known) known = load_or_build(source());
   return known;
 }
 
@@ -78,6 +79,14 @@ std::unique_ptr<Kernel> Device::load_or_build(const KernelSource& source) {
 Queue& Device::setup_queue() {
   if (!setup_queue_) setup_queue_ = host_.make_queue();
   return *setup_queue_;
+}
+
+Address Device::trial_memory(size_t bytes) {
+  if (trial_.second < bytes) {
+    trial_ = {};
+    trial_ = {allocate(bytes, "trying a library's kernel"), bytes};
+  }
+  return {trial_.first.get()};
 }
 
 void Device::report(Fallback fallback) {

@@ -43,9 +43,14 @@ class Device {
   // free, so it comes back to this device for the next call while the device lives.
   Memory lend(size_t bytes, std::string_view purpose);
 
-  // These two are for binding, which a model does under one lock.
-  std::shared_ptr<const Kernel> kernel(const KernelSource& source);
+  // These are for binding, which a model does under one lock.
+  std::shared_ptr<const Kernel> kernel(const std::string& key,
+                                       const std::function<KernelSource()>& source);
   Queue& setup_queue();
+
+  // Memory for trying things out, valid until the next call or the end of the binding.
+  Address trial_memory(size_t bytes);
+  void end_binding() { trial_ = {}; }
 
   // Thread-safe. A fallback is listed once, however often it is reported.
   void report(Fallback fallback);
@@ -68,6 +73,7 @@ class Device {
   std::shared_ptr<Spares> spares_ = std::make_shared<Spares>();
   std::unordered_map<std::string, std::shared_ptr<const Kernel>> kernels_;
   std::unique_ptr<Queue> setup_queue_;
+  std::pair<Memory, size_t> trial_;
   std::atomic<int64_t> kernels_compiled_ = 0;
 
   mutable std::mutex fallbacks_mutex_;

@@ -116,21 +116,22 @@ Launch& Launch::real(std::string_view name, float value) {
   return *this;
 }
 
-KernelSource Launch::source() const {
-  std::string text = fmt::format("{}#define PARAMETERS {}\n#define OPEN_PARAMETERS {}\n",
-                                 definitions_, fmt::join(parameters_, ", "), openings_);
+KernelSource Launch::source(std::string preamble) const {
   std::vector<std::string_view> included;
-  include("dialect.cl", included, text);
-  include(kernel_ + ".cl", included, text);
-  return {kernel_, std::move(text)};
+  include("dialect.cl", included, preamble);
+  include(kernel_ + ".cl", included, preamble);
+  return {kernel_, std::move(preamble)};
 }
 
 std::function<void(const Frame&)> Launch::task(Device& device) const {
   if (arguments_.size() > kMostArguments) {
     fail(Fault::kInternal, "kernel {} has {} arguments", kernel_, arguments_.size());
   }
-  return [kernel = device.kernel(source()), grid = grid_, bound = arguments_,
-          buffers = buffers_](const Frame& frame) {
+  const std::string preamble =
+      fmt::format("// {}\n{}#define PARAMETERS {}\n#define OPEN_PARAMETERS {}\n", kernel_,
+                  definitions_, fmt::join(parameters_, ", "), openings_);
+  return [kernel = device.kernel(preamble, [&] { return source(preamble); }), grid = grid_,
+          bound = arguments_, buffers = buffers_](const Frame& frame) {
     std::vector<Argument> arguments = bound;
     for (const auto& [place, operand] : buffers) arguments[place] = operand.in(frame);
     frame.queue.launch(*kernel, grid, arguments);

@@ -49,12 +49,11 @@ class Launch {
   Launch& numbers(std::string_view name, std::span<const int64_t> values);
   Launch& real(std::string_view name, float value);
 
-  KernelSource source() const;
-
   // Builds the kernel, unless the device has it.
   std::function<void(const Frame&)> task(Device& device) const;
 
  private:
+  KernelSource source(std::string preamble) const;
   Launch& buffer(std::string_view name, std::string_view qualifier, const Operand& operand);
 
   std::string kernel_;

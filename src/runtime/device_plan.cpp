@@ -139,6 +139,7 @@ DevicePlan::DevicePlan(gpu::Device& on, const Program& of, const DimValues& size
   find_host_reads(*this);
   find_callers_memory(*this);
   bind_steps(*this, sizes);
+  device.end_binding();
   find_waits(*this);
   find_stretches(*this);
 }

@@ -39,8 +39,8 @@ DeviceRun::DeviceRun(const DevicePlan& plan, DeviceWorkspace& workspace, Feed& f
     }
   }
   if (!faults_.empty()) {
-    workspace_.queue->clear({workspace_.arena.get(), plan_.faults_offset},
-                            faults_.size() * sizeof(int64_t));
+    workspace_.queue->fill({workspace_.arena.get(), plan_.faults_offset}, 0,
+                           faults_.size() * sizeof(int64_t));
   }
 }
 

@@ -3,6 +3,7 @@
 import pickle
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
@@ -16,6 +17,9 @@ from processes import COMMAND, PYTHON_ENVIRONMENT, command, command_error, comma
 
 NEGATE = make_model([node("Neg", "x", "y")], {"x": (np.float32, [4])}, "y")
 ABSENT = "opencl:99"
+
+# The tests leave the user's own cache alone.
+load = partial(sprat.load, cache=False)
 
 
 @pytest.fixture(params=KINDS)
@@ -39,6 +43,11 @@ def script(text, *arguments, **environment):
     ).stdout
 
 
+def is_pocl(kind):
+    first = [device for device in sprat.devices() if device.name == f"{kind}:0"]
+    return any(device.description.startswith(("pthread-", "cpu-")) for device in first)
+
+
 def saved(model, folder):
     (path := folder / "model.onnx").write_bytes(model.SerializeToString())
     return path
@@ -58,23 +67,23 @@ def test_a_device_that_cannot_be_used_is_an_error_with_the_cause():
     for listed in sprat.devices():
         if not listed.available:
             with pytest.raises(sprat.DeviceError) as caught:
-                sprat.load(NEGATE, device=listed.name)
+                load(NEGATE, device=listed.name)
             assert listed.reason in str(caught.value)
 
 
 @pytest.mark.parametrize("name", ["gpu", "", "cuda:", "cuda:-1", "opencl:1x", "cuda:99999999999"])
 def test_a_misspelt_device_is_an_error_even_in_a_list(name):
     with pytest.raises(sprat.DeviceError, match=f'device "{name}"'):
-        sprat.load(NEGATE, device=[name, "cpu"])
+        load(NEGATE, device=[name, "cpu"])
 
 
 def test_a_bad_index_names_the_devices_that_there_are(device):
     with pytest.raises(sprat.DeviceError, match=rf"no device {device}:99; this machine has \d"):
-        sprat.load(NEGATE, device=f"{device}:99")
+        load(NEGATE, device=f"{device}:99")
 
 
 def test_a_list_moves_on_and_says_so(device):
-    model = sprat.load(NEGATE, device=["tensorrt", ABSENT, device, "cpu"])
+    model = load(NEGATE, device=["tensorrt", ABSENT, device, "cpu"])
     assert model.device == f"{device}:0"
     assert [(entry.kind, entry.name) for entry in model.placement] == [
         ("device", "tensorrt"),
@@ -84,23 +93,23 @@ def test_a_list_moves_on_and_says_so(device):
 
 
 def test_a_precision_that_is_not_applied_is_reported(device):
-    assert sprat.load(NEGATE, device=device, precision="fp16").placement == []
+    assert load(NEGATE, device=device, precision="fp16").placement == []
     for name, precision in [("cpu", "fp16"), (device, "int8")]:
-        [entry] = sprat.load(NEGATE, device=name, precision=precision).placement
+        [entry] = load(NEGATE, device=name, precision=precision).placement
         assert (entry.kind, entry.name) == ("precision", precision)
     with pytest.raises(sprat.UsageError, match="bf16"):
-        sprat.load(NEGATE, precision="bf16")
+        load(NEGATE, precision="bf16")
 
 
 def test_the_plain_path_is_not_passed_off_as_a_gpu(device):
     with pytest.raises(sprat.DeviceError, match="only on the CPU"):
-        sprat.load(NEGATE, device=device, optimize=False)
+        load(NEGATE, device=device, optimize=False)
 
 
 def test_a_node_on_the_cpu_is_named_before_any_run(device):
     nodes = [node("Neg", "x", "y", name="flip")]
     model = make_model(nodes, {"x": (np.float64, ["n"])}, "y")
-    assert sprat.load(model, device=device).placement == [
+    assert load(model, device=device).placement == [
         sprat.Fallback("node", "flip (Neg)", "GPU kernels do not take float64")
     ]
 
@@ -114,7 +123,7 @@ def test_a_missing_driver_is_a_device_error(tmp_path):
 
 
 def test_a_failed_kernel_build_gives_the_compilers_words(tmp_path):
-    if not any("pthread" in d.description for d in sprat.devices() if d.name == "opencl:0"):
+    if not is_pocl("opencl"):
         pytest.skip("only PoCL can be told to fail a build")
     code = "print(sprat.load(model, device=['opencl', 'cpu'], cache=False).placement[0].reason)"
     reason = script(code, saved(NEGATE, tmp_path), POCL_EXTRA_BUILD_FLAGS="-Dindex=0no_such_name")
@@ -129,7 +138,7 @@ def test_exhausted_device_memory_is_a_device_error_and_the_model_goes_on(device)
     nodes += [node("Softmax", "square", name) for name in names]
     nodes += [node("ReduceMax", name, f"{name}max") for name in names]
     inputs = {"column": (np.float32, ["n", 1]), "row": (np.float32, ["n"])}
-    model = sprat.load(make_model(nodes, inputs, [f"{name}max" for name in names]), device=device)
+    model = load(make_model(nodes, inputs, [f"{name}max" for name in names]), device=device)
     with pytest.raises(sprat.DeviceError, match=r"out of memory: it cannot give .* working memory"):
         model.run([np.zeros((2**15, 1)), np.zeros(2**15)])
     assert model.run([np.zeros((64, 1)), np.zeros(64)])["t0max"].item() == 1 / 64
@@ -140,7 +149,7 @@ def test_an_index_out_of_range_is_refused_and_the_next_run_is_right(device, inde
     nodes = [node("Gather", "table i", "y", name="look up")]
     table = floats(5, 8)
     source = make_model(nodes, {"i": (np.int64, [2])}, "y", {"table": table})
-    model = sprat.load(source, device=device)
+    model = load(source, device=device)
     with pytest.raises(sprat.InputError, match=f'"look up" .* index {index} is out of range .* 5'):
         model.run(ints(1, index))
     assert_same_bits(model.run(ints(1, -5)), {"y": table[[1, 0]]})
@@ -149,14 +158,14 @@ def test_an_index_out_of_range_is_refused_and_the_next_run_is_right(device, inde
 def test_an_integer_division_by_zero_is_refused(device):
     case = OTHERS["int64_arithmetic"]
     with pytest.raises(sprat.InputError, match="divided by zero"):
-        sprat.load(case.model(), device=device).run(case.inputs | {"b": 0 * case.inputs["b"]})
+        load(case.model(), device=device).run(case.inputs | {"b": 0 * case.inputs["b"]})
 
 
 def test_new_shapes_need_no_new_kernels(device):
     source = perceptron()
     model, plain = (
-        sprat.load(source, device=device, cache=False),
-        sprat.load(source, optimize=False),
+        load(source, device=device),
+        load(source, optimize=False),
     )
     model.run(floats(2, 64))
     compiled = model.statistics()["kernels_compiled"]
@@ -166,7 +175,7 @@ def test_new_shapes_need_no_new_kernels(device):
 
 
 def test_concurrent_runs_do_not_disturb_each_other(device):
-    model = sprat.load(perceptron(), device=device)
+    model = load(perceptron(), device=device)
     inputs = [floats(2 + seed % 3, 64, seed=seed) for seed in range(12)]
     expected = [model.run(x) for x in inputs]
     with ThreadPoolExecutor(4) as pool:
@@ -175,19 +184,23 @@ def test_concurrent_runs_do_not_disturb_each_other(device):
 
 
 def test_a_run_stops_at_its_timeout(device):
-    # Each layer is long enough that the run checks for a stop after it, or after a few.
-    rows, width, layers = (2**16, 4096, 3) if device == "cuda" else (2**9, 512, 60)
-    source = perceptron(layers, width)
-    model = sprat.load(source, device=device)
-    x = np.zeros((rows, width), np.float32)
-    with pytest.raises(sprat.Cancelled):
-        model.run(x, timeout=0.01)
-    assert_agrees(model.run(x[:1]), sprat.load(source).run(x[:1]))
+    # Input and output are small, so nearly all of a run is the device's own work.
+    rows, width = (2**8, 512) if is_pocl(device) else (2**16, 2048)
+    nodes = [node("Gather", "w rows", "h0")]
+    nodes += [node("MatMul", f"h{i} w", f"h{i + 1}") for i in range(12)]
+    nodes.append(node("ReduceMax", "h12", "y", axes=[1]))
+    inputs = {"rows": np.zeros(rows, np.int64)}
+    source = make_model(nodes, inputs, "y", {"w": np.eye(width, dtype=np.float32)})
+    model = load(source, device=device)
+    for _ in range(3):
+        assert (model.run(inputs)["y"] == 1).all()
+        with pytest.raises(sprat.Cancelled):
+            model.run(inputs, timeout=0.005)
 
 
 def test_a_forked_child_gets_a_device_error(device, tmp_path):
     code = """
-loaded = sprat.load(model, device=sys.argv[2])
+loaded = sprat.load(model, device=sys.argv[2], cache=False)
 if os.fork() == 0:
     for attempt in (lambda: loaded.run(np.ones(4)), lambda: sprat.load(model, device=sys.argv[2])):
         try:
@@ -235,7 +248,7 @@ def test_names_in_the_file_do_not_reach_a_kernel(device, tmp_path):
 @pytest.mark.parametrize("precision", ["fp32", "fp16"])
 def test_the_command_checks_a_device_step_by_step(device, precision, tmp_path):
     path = saved(PRODUCTS["conv_block"].model(), tmp_path)
-    report = command_json("check", path, "--device", device, "--precision", precision)
+    report = command_json("check", path, "--device", device, "--precision", precision, "--no-cache")
     assert report["agrees"]
     assert report["tensors_compared"] > 0
     assert 0 < report["outputs"][0]["error"] < report["tolerance"]

@@ -39,7 +39,7 @@ def on_host(torch, results):
 )
 def test_results_stay_on_the_device_of_the_inputs(torch, name):
     case = (PRODUCTS | OTHERS)[name]
-    model = sprat.load(case.model(), device="cuda")
+    model = sprat.load(case.model(), device="cuda", cache=False)
     expected = model.run(case.inputs)
     for _ in range(3):
         inputs = {key: torch.tensor(array, device="cuda") for key, array in case.inputs.items()}
@@ -47,7 +47,7 @@ def test_results_stay_on_the_device_of_the_inputs(torch, name):
 
 
 def test_no_step_copies_a_tensor_between_the_two(torch):
-    model = sprat.load(NEGATE, device="cuda")
+    model = sprat.load(NEGATE, device="cuda", cache=False)
     x = torch.randn(256, 256, device="cuda")
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
         torch.from_dlpack(model.run(x)["y"])
@@ -71,12 +71,12 @@ def test_no_step_copies_a_tensor_between_the_two(torch):
 )
 def test_any_layout_and_floating_type_is_taken(torch, view):
     x = view(torch.tensor(floats(9, 7), device="cuda"))
-    results = sprat.load(NEGATE, device="cuda").run(x)
+    results = sprat.load(NEGATE, device="cuda", cache=False).run(x)
     assert_same_bits(on_host(torch, results), {"y": -x.float().cpu().numpy()})
 
 
 def test_a_run_waits_for_the_stream_that_writes_its_input(torch):
-    model = sprat.load(NEGATE, device="cuda")
+    model = sprat.load(NEGATE, device="cuda", cache=False)
     x = torch.zeros(64, 64, device="cuda")
     for value, stream in enumerate([torch.cuda.default_stream(), torch.cuda.Stream()] * 2, 1):
         with torch.cuda.stream(stream):
@@ -86,7 +86,7 @@ def test_a_run_waits_for_the_stream_that_writes_its_input(torch):
 
 
 def test_results_outlive_later_runs_and_the_model_and_can_be_fed_back(torch):
-    with sprat.load(NEGATE, device="cuda") as model:
+    with sprat.load(NEGATE, device="cuda", cache=False) as model:
         results = [model.run(torch.full((3, 3), float(i), device="cuda")) for i in range(40)]
         again = model.run(results[7]["y"])
     assert [on_host(torch, result)["y"].max() for result in results] == [-i for i in range(40)]

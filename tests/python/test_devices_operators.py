@@ -45,7 +45,7 @@ def test_no_library_kernel_turns_nan_into_a_number(channels, kernel, precision):
         pads = [kernel // 2] * 4
         case = conv(x, channels, (kernel, kernel), activation="Relu", residual=residual, pads=pads)
         case.inputs = {"x": (np.float32, ["batch", channels, "rows", "columns"])}
-        model = sprat.load(case.model(), device=usable("cuda"), precision=precision)
+        model = sprat.load(case.model(), device=usable("cuda"), precision=precision, cache=False)
         for batch, side in itertools.product([1, 4, 32], [1, 7, 14, 2048 // max(channels, 36)]):
             y = model.run(np.full((batch, channels, side, side), np.nan, np.float32))["y"]
             assert np.isnan(y).all(), (batch, side, residual)

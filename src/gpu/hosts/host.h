@@ -65,7 +65,7 @@ class Queue {
   virtual ~Queue() = default;
 
   virtual void launch(const Kernel& kernel, Grid grid, std::span<const Argument> arguments) = 0;
-  virtual void clear(Address target, size_t bytes) = 0;
+  virtual void fill(Address target, uint8_t byte, size_t bytes) = 0;
   virtual void copy(Address target, Address source, size_t bytes) = 0;
 
   // The source has been read when this returns.

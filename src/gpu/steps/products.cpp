@@ -1,5 +1,6 @@
 #include "core/checked.h"
 #include "gpu/steps/binders.h"
+#include "gpu/steps/routines.h"
 #include "gpu/steps/tiled.h"
 #include "ops/fused.h"
 

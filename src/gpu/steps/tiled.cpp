@@ -2,11 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <limits>
 
 #include "core/checked.h"
-#include "ops/fused.h"
 
 namespace sprat::gpu {
 namespace {
@@ -25,8 +23,8 @@ struct Tiling {
 };
 
 // These speeds and costs are an H100's. Costs are in the multiply-adds of one compute unit.
-constexpr std::array kTilings{Tiling{1, 1, 0.74, 0.45}, Tiling{2, 1, 0.88, 0.6},
-                              Tiling{2, 2, 1.0, 0.75}};
+constexpr std::array kTilings{Tiling{1, 1, 0.68, 0.5}, Tiling{2, 1, 0.88, 0.7},
+                              Tiling{2, 2, 1.0, 0.85}};
 constexpr int64_t kDepthOfStartAndEnd = 40;
 constexpr double kCostOfLaunch = 300'000;
 constexpr double kCostOfPartialSum = 60;
@@ -48,7 +46,9 @@ Tiling choose_tiling(const TiledProblem& problem, int64_t matrices, int64_t unit
         matrices * divide_up(problem.rows, rows) * divide_up(problem.columns, columns);
     const int64_t most_splits = matrices > 1 || tiles > 4 * units ? 1 : kMostSplits;
     for (; tiling.splits <= most_splits; ++tiling.splits) {
-      const int64_t turns = divide_up(tiles * tiling.splits, units);
+      int64_t turns = divide_up(tiles * tiling.splits, units);
+      // The largest tiles start and end in pairs.
+      if (tiling.column_blocks == 2 && turns > 1) turns = round_up<int64_t>(turns, 2);
       const int64_t depth = split_depth_of(problem, tiling.splits) + kDepthOfStartAndEnd;
       double cost = static_cast<double>(turns * rows * columns * depth) /
                     (turns == 1 ? tiling.speed_alone : tiling.speed);
@@ -62,36 +62,7 @@ Tiling choose_tiling(const TiledProblem& problem, int64_t matrices, int64_t unit
   return best;
 }
 
-// Finishes the output in place or, if there are `parts`, from their sum.
-void add_epilogue(Builder& builder, const Tail& tail, const std::optional<Operand>& parts = {},
-                  int64_t splits = 1) {
-  const Shape shape = builder.site().output_shape();
-  const int64_t columns = shape.empty() ? 1 : shape.back();
-  const int64_t pack = pack_for({builder.output().dtype}, {columns});
-  const int64_t packs = element_count(shape) / pack;
-  Launch launch = Launch::over("epilogue", packs);
-  launch.define("PACK", pack).input("parts", parts).number("splits", splits);
-  tail.pass_to(launch.number("packs", packs).number("columns", columns), builder.output());
-  builder.add(launch);
-}
-
-bool is_relu(const Activation& activation) {
-  return activation.kind == Activation::Kind::kClamp && activation.alpha == 0 &&
-         std::isinf(activation.beta);
-}
-
 }  // namespace
-
-void Tail::pass_to(Launch& launch, const Operand& y) const {
-  launch.output("y", y).input("bias", bias).input("residual", residual);
-  launch.define("ACTIVATION", static_cast<int64_t>(activation.kind));
-  launch.real("alpha", activation.alpha).real("beta", activation.beta);
-}
-
-Tail tail_of(const Builder& builder) {
-  return {builder.optional_input(ops::kBiasInput), builder.optional_input(ops::kResidualInput),
-          ops::fused_activation(builder.site().node())};
-}
 
 void add_tiled(Builder& builder, const TiledProblem& problem, const Operand& weights) {
   const int64_t matrices = element_count(problem.batch.sizes);
@@ -135,59 +106,6 @@ void add_tiled(Builder& builder, const TiledProblem& problem, const Operand& wei
   Tail{}.pass_to(launch, parts);
   builder.add(launch);
   add_epilogue(builder, tail_of(builder), parts, splits);
-}
-
-bool add_routine(Builder& builder, const std::variant<Product, Convolution>& problem,
-                 const std::function<Operand()>& weights) {
-  Host& host = builder.device().host();
-  if (!host.facts().has_libraries || element_count(builder.site().input_shape(0)) == 0)
-    return false;
-  const bool is_product = std::holds_alternative<Product>(problem);
-  if (std::string cause = host.missing_library(is_product ? Host::Library::kProducts
-                                                          : Host::Library::kConvolutions);
-      !cause.empty()) {
-    builder.device().report({"library", is_product ? "cuBLASLt" : "cuDNN",
-                             cause + "; until then slower kernels stand in"});
-    return false;
-  }
-
-  const auto plan = [&](const Tail& taken) {
-    const Address bias{taken.bias ? taken.bias->fixed.get() : nullptr};
-    return std::visit(
-        [&](auto with_tail) {
-          with_tail.epilogue = {taken.residual.has_value(), is_relu(taken.activation)};
-          return host.plan(with_tail, bias);
-        },
-        problem);
-  };
-  const Tail whole = tail_of(builder);
-  Tail taken = whole;
-  Tail left;
-  if (taken.bias) {
-    taken.bias = builder.rearranged(ops::kBiasInput, builder.output().dtype,
-                                    builder.site().input_shape(ops::kBiasInput), {1});
-  }
-  if (!is_relu(whole.activation)) std::swap(taken.activation, left.activation);
-  std::optional<Routine> routine = plan(taken);
-  if (!routine) {
-    taken = {};
-    left = whole;
-    routine = plan(taken);
-  }
-  if (!routine) return false;
-
-  const Operand scratch = builder.scratch(DType::kUint8, routine->scratch_bytes);
-  builder.step().tasks.emplace_back([run = std::move(routine->run), x = builder.input(0),
-                                     w = weights(), taken, y = builder.output(),
-                                     scratch](const Frame& frame) {
-    run(frame.queue,
-        {x.in(frame), w.in(frame), taken.residual ? taken.residual->in(frame) : Address{},
-         y.in(frame), scratch.in(frame)});
-  });
-  if (left.bias || left.residual || left.activation.kind != Activation::Kind::kNone) {
-    add_epilogue(builder, left);
-  }
-  return true;
 }
 
 }  // namespace sprat::gpu

@@ -1,5 +1,6 @@
 // Convolution and pooling, with channels last.
 #include "gpu/steps/binders.h"
+#include "gpu/steps/routines.h"
 #include "gpu/steps/tiled.h"
 #include "ops/fused.h"
 #include "ops/window.h"
@@ -94,9 +95,7 @@ void bind_convolution(Builder& builder) {
     if (add_routine(builder, product, [&] { return weights(product.transposed); })) return;
     return add_tiled(builder, {rows, columns, depth, Axes({}, {{}, {}})}, weights(false));
   }
-  // Without TF32, cuDNN's float32 is no faster than the tiled kernel, and on one image far slower.
-  const bool is_half = problem.dtype == DType::kFloat16;
-  if (is_half && add_routine(builder, problem, [&] { return weights(true); })) return;
+  if (add_routine(builder, problem, [&] { return weights(true); })) return;
   const Axes groups({problem.groups}, {{channels}, {depth * columns}});
   add_tiled(builder, {rows, columns, depth, groups, &problem}, weights(false));
 }

@@ -39,7 +39,7 @@ class CompilingHost : public Host {
 
   struct IdleQueue : Queue {
     void launch(const Kernel&, Grid, std::span<const Argument>) override {}
-    void clear(Address, size_t) override {}
+    void fill(Address, uint8_t, size_t) override {}
     void copy(Address, Address, size_t) override {}
     void upload(Address, const void*, size_t) override {}
     void download(void*, Address, size_t) override {}

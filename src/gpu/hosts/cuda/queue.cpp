@@ -59,9 +59,9 @@ void CudaQueue::launch(const Kernel& kernel, Grid grid, std::span<const Argument
        1, grid.threads, 1, 1, 0, stream(), parameters.data(), nullptr);
 }
 
-void CudaQueue::clear(Address target, size_t bytes) {
+void CudaQueue::fill(Address target, uint8_t byte, size_t bytes) {
   const ContextScope scope(context_);
-  must(driver().cuMemsetD8Async, number_of(target), 0, bytes, stream());
+  must(driver().cuMemsetD8Async, number_of(target), byte, bytes, stream());
 }
 
 void CudaQueue::copy(Address target, Address source, size_t bytes) {

@@ -25,7 +25,7 @@ class CudaQueue : public Queue {
   explicit CudaQueue(void* context);
 
   void launch(const Kernel& kernel, Grid grid, std::span<const Argument> arguments) override;
-  void clear(Address target, size_t bytes) override;
+  void fill(Address target, uint8_t byte, size_t bytes) override;
   void copy(Address target, Address source, size_t bytes) override;
   void upload(Address target, const void* source, size_t bytes) override;
   void download(void* target, Address source, size_t bytes) override;

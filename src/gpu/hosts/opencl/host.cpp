@@ -94,9 +94,8 @@ class OpenClQueue : public Queue {
     static_cast<const OpenClKernel&>(kernel).enqueue(queue_.get(), grid, arguments);
   }
 
-  void clear(Address target, size_t bytes) override {
-    const cl_uchar zero = 0;
-    enqueue(api().clEnqueueFillBuffer, buffer_of(target), &zero, sizeof(zero), target.offset,
+  void fill(Address target, uint8_t byte, size_t bytes) override {
+    enqueue(api().clEnqueueFillBuffer, buffer_of(target), &byte, sizeof(byte), target.offset,
             bytes);
   }
 
@@ -129,7 +128,8 @@ class OpenClHost : public Host {
  public:
   explicit OpenClHost(cl_device_id device)
       : device_(device),
-        context_(create(api().clCreateContext, nullptr, 1U, &device_, nullptr, nullptr)) {
+        context_(create(api().clCreateContext, nullptr, 1U, &device_, nullptr, nullptr)),
+        touching_(create(api().clCreateCommandQueue, context_, device_, 0U)) {
     const auto text = [&](cl_device_info name) {
       return query_text(api().clGetDeviceInfo, device_, name);
     };
@@ -154,9 +154,16 @@ class OpenClHost : public Host {
   Memory allocate(size_t bytes) override {
     cl_int status = CL_SUCCESS;
     cl_mem buffer = api().clCreateBuffer(context_, CL_MEM_READ_WRITE, bytes, nullptr, &status);
+    Owned<cl_mem> owned(buffer);
+    // A driver may look for the memory only when the buffer is first used.
+    if (status == CL_SUCCESS) {
+      const cl_uchar zero = 0;
+      status = api().clEnqueueWriteBuffer(touching_.get(), buffer, CL_TRUE, 0, 1, &zero, 0, nullptr,
+                                          nullptr);
+    }
     if (status == CL_INVALID_BUFFER_SIZE || status == CL_MEM_OBJECT_ALLOCATION_FAILURE) return {};
     check(status, "clCreateBuffer");
-    return Owned<cl_mem>(buffer);
+    return owned;
   }
 
   std::unique_ptr<Kernel> build(const KernelSource& source) override {
@@ -191,6 +198,7 @@ class OpenClHost : public Host {
 
   cl_device_id device_;
   cl_context context_;
+  Owned<cl_command_queue> touching_;
   std::string options_ = "-cl-std=CL1.2 -w";
   HostFacts facts_;
 };
