@@ -1,9 +1,22 @@
 #include "cpu/conv.h"
 
+#include "cpu/work.h"
 #include "ops/fused.h"
 #include "ops/window.h"
 
 namespace sprat::cpu {
+namespace {
+
+Convolution convolution_of(const Site& site) {
+  const Shape output = site.output_shape();
+  return {.sweep = sweep_of(site),
+          .images = output[0],
+          .filters = output[3],
+          .groups = site.attributes().get<int64_t>("group"),
+          .activation = ops::fused_activation(site.node())};
+}
+
+}  // namespace
 
 kernels::Sweep sweep_of(const Site& site) {
   const Shape input = site.input_shape(0);
@@ -18,20 +31,24 @@ kernels::Sweep sweep_of(const Site& site) {
 }
 
 std::optional<Step> bind_conv(const Site& site, const Kernels& kernels) {
-  const Shape output = site.output_shape();
-  const Convolution conv{.sweep = sweep_of(site),
-                         .images = output[0],
-                         .filters = output[3],
-                         .groups = site.attributes().get<int64_t>("group"),
-                         .activation = ops::fused_activation(site.node())};
-  const bool is_depthwise =
-      conv.groups > 1 && conv.groups == conv.sweep.channels && conv.groups == conv.filters;
+  const Convolution conv = convolution_of(site);
+  if (conv.is_depthwise())
+    return run_by_rows({depthwise_rows(site, kernels, conv)}, site.threads());
   const int64_t tile = winograd_tile(conv);
-  Step step = is_depthwise ? depthwise_conv(site, kernels, conv)
-              : tile > 0   ? winograd_conv(site, kernels, conv, tile)
-                           : direct_conv(site, kernels, conv);
+  Step step =
+      tile > 0 ? winograd_conv(site, kernels, conv, tile) : direct_conv(site, kernels, conv);
   step.held_inputs.set(ops::kWeightsInput);
   return step;
+}
+
+std::optional<RowLayer> conv_rows(const Site& site, const Kernels& kernels) {
+  const Convolution conv = convolution_of(site);
+  if (conv.is_depthwise()) return depthwise_rows(site, kernels, conv);
+  // Every row reads all the weights, so they must stay in the cache and serve several tiles.
+  const bool suits = conv.groups == 1 && winograd_tile(conv) == 0 &&
+                     conv.sweep.x.output >= 4 * kernels::kTileRows &&
+                     conv.taps() * conv.sweep.channels * conv.filters <= cache_floats() / 4;
+  return suits ? std::optional(direct_rows(site, kernels, conv)) : std::nullopt;
 }
 
 }  // namespace sprat::cpu

@@ -1,7 +1,7 @@
 // The three ways to convolve, and the geometry that they share with pooling.
 #pragma once
 
-#include "cpu/binders.h"
+#include "cpu/rows.h"
 
 namespace sprat::cpu {
 
@@ -14,15 +14,17 @@ struct Convolution {
   int64_t groups;
   Activation activation;
 
+  bool is_depthwise() const { return groups > 1 && groups == sweep.channels && groups == filters; }
   int64_t taps() const { return sweep.y.kernel * sweep.x.kernel; }
   int64_t pixels() const { return images * sweep.output_pixels(); }
 };
 
 // Any convolution, as a product of patches and filters.
 Step direct_conv(const Site& site, const Kernels& kernels, const Convolution& conv);
+RowLayer direct_rows(const Site& site, const Kernels& kernels, const Convolution& conv);
 
 // For as many groups as channels and filters.
-Step depthwise_conv(const Site& site, const Kernels& kernels, const Convolution& conv);
+RowLayer depthwise_rows(const Site& site, const Kernels& kernels, const Convolution& conv);
 
 // The side of the output tile that makes Winograd fastest, or 0 if it does not apply or pay.
 int64_t winograd_tile(const Convolution& conv);

@@ -15,7 +15,7 @@ Tensor transposed(const Kernels& kernels, const Tensor& matrix, int64_t rows, Sh
 
 }  // namespace
 
-Step depthwise_conv(const Site& site, const Kernels& kernels, const Convolution& conv) {
+RowLayer depthwise_rows(const Site& site, const Kernels& kernels, const Convolution& conv) {
   const Constant& filters = *site.node().input(ops::kWeightsInput)->constant;
   const Allocator& allocator = site.allocator();
   const std::shared_ptr<const Tensor> weights = filters.packed(
@@ -27,19 +27,13 @@ Step depthwise_conv(const Site& site, const Kernels& kernels, const Convolution&
         return transposed(kernels, by_tap, by_tap.shape()[0], shape, allocator);
       });
 
-  const int64_t row_floats = conv.sweep.x.output * conv.filters;
-  const double multiplies =
-      static_cast<double>(conv.pixels()) * static_cast<double>(filters.shape()[0] * conv.taps());
-  const Partition rows(conv.images * conv.sweep.y.output, 1,
-                       task_count(multiplies, site.threads()));
-  return {[=, &kernels](const Frame& frame) {
-    for_each_product(frame.team, rows.parts(), [&](int64_t task, int /*thread*/) {
-      const int64_t offset = rows[task].begin * row_floats;
-      kernels.depthwise(conv.sweep, frame.input<float>(0), weights->data<float>(),
-                        epilogue_of(frame, conv.activation).at(offset, 0), rows[task],
-                        frame.output<float>() + offset);
-    });
-  }};
+  const auto run = [=, &kernels](const RowCall& row) {
+    kernels.depthwise(row.ring(conv.sweep), row.input, weights->data<float>(),
+                      epilogue_of(row.frame, conv.activation).at(row.offset, 0), {row.y, row.y + 1},
+                      row.output);
+  };
+  return {&site.node(), conv.sweep, conv.images, conv.filters,
+          conv.taps(),  run,        0,           1 << ops::kWeightsInput};
 }
 
 }  // namespace sprat::cpu

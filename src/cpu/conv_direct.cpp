@@ -1,5 +1,6 @@
 #include "cpu/conv.h"
 #include "cpu/product.h"
+#include "ops/fused.h"
 
 namespace sprat::cpu {
 namespace {
@@ -87,6 +88,33 @@ class DirectConv {
 Step direct_conv(const Site& site, const Kernels& kernels, const Convolution& conv) {
   const DirectConv run(site, kernels, conv);
   return {run, run.scratch_bytes(site.threads())};
+}
+
+// For one group.
+RowLayer direct_rows(const Site& site, const Kernels& kernels, const Convolution& conv) {
+  const int64_t width = conv.sweep.x.output;
+  const int64_t depth = conv.taps() * conv.sweep.channels;
+  const auto weights = pack_weights(site, kernels, {1, depth, conv.filters, conv.taps()});
+  const bool in_place = is_pointwise(conv.sweep.y) && is_pointwise(conv.sweep.x);
+  const auto run = [=, &kernels](const RowCall& row) {
+    const kernels::Sweep sweep = row.ring(conv.sweep);
+    auto* patches = reinterpret_cast<float*>(row.frame.scratch);
+    if (!in_place) {
+      kernels.gather_patches(sweep, row.input, sweep.channels, {row.y * width, (row.y + 1) * width},
+                             patches);
+    }
+    kernels.multiply({in_place ? row.input + sweep.row_offset(row.y) : patches, depth,
+                      weights->group(0), row.output, conv.filters, width, depth, conv.filters,
+                      epilogue_of(row.frame, conv.activation).at(row.offset, 0)});
+  };
+  return {&site.node(),
+          conv.sweep,
+          conv.images,
+          conv.filters,
+          depth,
+          run,
+          in_place ? 0 : checked_mul(width, depth),
+          1 << ops::kWeightsInput};
 }
 
 }  // namespace sprat::cpu

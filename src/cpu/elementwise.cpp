@@ -1,5 +1,5 @@
 #include "core/strided.h"
-#include "cpu/binders.h"
+#include "cpu/rows.h"
 #include "cpu/work.h"
 #include "ops/fused.h"
 
@@ -40,6 +40,27 @@ std::optional<Step> bind_arithmetic(const Site& site, const Kernels& kernels) {
       });
     });
   }};
+}
+
+// An image times one factor for each of its channels, as in a squeeze-and-excitation block.
+std::optional<RowLayer> scaled_rows(const Site& site, const Kernels& kernels) {
+  const Shape shape = site.output_shape();
+  const size_t image = site.input_shape(0) == shape ? 0 : 1;
+  if (shape.size() != 4 || site.input_shape(image) != shape ||
+      site.input_shape(1 - image) != Shape{shape[0], 1, 1, shape[3]}) {
+    return std::nullopt;
+  }
+  const auto along = [](int64_t size) { return kernels::Slide{size, size, 1, 1, 1, 0, 0}; };
+  const kernels::Sweep sweep{along(shape[1]), along(shape[2]), shape[3]};
+  const auto run = [=, &kernels](const RowCall& row) {
+    const float* pixels = row.input + row.ring(sweep).row_offset(row.y);
+    const float* factors = row.frame.input<float>(1 - image) + row.image * sweep.channels;
+    for (int64_t at = 0; at < sweep.x.input * sweep.channels; at += sweep.channels) {
+      kernels.combine(kernels::Arithmetic::kMultiply, {pixels + at, 1}, {factors, 1},
+                      sweep.channels, row.output + at);
+    }
+  };
+  return RowLayer{&site.node(), sweep, shape[0], shape[3], 1, run, 0, {}, image};
 }
 
 }  // namespace sprat::cpu

@@ -5,20 +5,25 @@
 
 namespace sprat::cpu {
 
-std::optional<Step> bind_pool(const Site& site, const Kernels& kernels) {
+std::optional<RowLayer> pool_rows(const Site& site, const Kernels& kernels) {
   using kernels::Pooling;
   const bool counts_padding = site.attributes().get<int64_t>("count_include_pad", 0) != 0;
   const Pooling average = counts_padding ? Pooling::kAverageWithPadding : Pooling::kAverage;
   const Pooling pooling = site.node().is("MaxPoolNhwc") ? Pooling::kMax : average;
   const kernels::Sweep sweep = sweep_of(site);
-  const int64_t rows = site.output_shape()[0] * sweep.y.output;
-  const int64_t row_floats = sweep.x.output * sweep.channels;
-  return Step{[=, &kernels](const Frame& frame) {
-    frame.team.for_ranges(rows, grain_for(row_floats), [&](int64_t begin, int64_t end) {
-      kernels.pool(pooling, sweep, frame.input<float>(0), {begin, end},
-                   frame.output<float>() + begin * row_floats);
-    });
-  }};
+  const auto run = [=, &kernels](const RowCall& row) {
+    kernels.pool(pooling, row.ring(sweep), row.input, {row.y, row.y + 1}, row.output);
+  };
+  return RowLayer{&site.node(),
+                  sweep,
+                  site.output_shape()[0],
+                  sweep.channels,
+                  2 * sweep.y.kernel * sweep.x.kernel,
+                  run};
+}
+
+std::optional<Step> bind_pool(const Site& site, const Kernels& kernels) {
+  return run_by_rows({*pool_rows(site, kernels)}, site.threads());
 }
 
 // Strips of pixels are summed, and then their sums. That shares out even one image, and keeps

@@ -86,6 +86,10 @@ struct Sweep {
   Slide x;
   int64_t channels;
 
+  // One less than a power of two if only that many rows of one image are held, in a ring.
+  int64_t row_mask = -1;
+
+  int64_t row_offset(int64_t row) const { return (row & row_mask) * x.input * channels; }
   int64_t input_image() const { return y.input * x.input * channels; }
   int64_t output_pixels() const { return y.output * x.output; }
 };

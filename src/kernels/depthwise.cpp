@@ -29,8 +29,7 @@ HWY_INLINE void accumulate(const Sweep& sweep, const Tile& tile, Lanes lanes, in
   const int64_t channels = sweep.channels;
   const int64_t left = sweep.x.position(tile.x, 0);
   for (int64_t tap_y = tile.taps_y.begin; tap_y < tile.taps_y.end; ++tap_y) {
-    const float* row =
-        tile.image + sweep.y.position(tile.y, tap_y) * sweep.x.input * channels + channel;
+    const float* row = tile.image + sweep.row_offset(sweep.y.position(tile.y, tap_y)) + channel;
     const float* weights = tile.weights + tap_y * sweep.x.kernel * channels + channel;
     if constexpr (kTaps == 0) {
       for (int64_t tap = 0; tap < sweep.x.kernel; ++tap) {

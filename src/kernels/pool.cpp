@@ -13,27 +13,27 @@ namespace {
 
 // The taps of one window that fall inside the image.
 struct Taps {
-  const float* first;
+  const float* first;  // In row 0.
+  int64_t top;
   int64_t rows;
-  int64_t row_step;
   int64_t columns;
-  int64_t column_step;
 };
 
 template <class Visit>
-HWY_INLINE void for_taps(const Taps& taps, const Visit& visit) {
+HWY_INLINE void for_taps(const Sweep& sweep, const Taps& taps, const Visit& visit) {
   for (int64_t row = 0; row < taps.rows; ++row) {
-    const float* tap = taps.first + row * taps.row_step;
-    for (int64_t column = 0; column < taps.columns; ++column)
-      visit(tap + column * taps.column_step);
+    const float* tap = taps.first + sweep.row_offset(taps.top + row * sweep.y.dilation);
+    for (int64_t column = 0; column < taps.columns; ++column) {
+      visit(tap + column * sweep.x.dilation * sweep.channels);
+    }
   }
 }
 
-void pool_max(const Taps taps, int64_t channels, float* output) {
-  for_vectors(channels, [&](auto lanes, int64_t channel) SPRAT_LAMBDA {
+HWY_INLINE void pool_max(const Sweep& sweep, const Taps& taps, float* output) {
+  for_vectors(sweep.channels, [&](auto lanes, int64_t channel) SPRAT_LAMBDA {
     Vector largest = splat(-std::numeric_limits<float>::infinity());
     auto has_nan = hn::IsNaN(largest);
-    for_taps(taps, [&](const float* pixel) SPRAT_LAMBDA {
+    for_taps(sweep, taps, [&](const float* pixel) SPRAT_LAMBDA {
       const Vector x = lanes.load(pixel + channel);
       largest = hn::Max(largest, x);
       has_nan = hn::Or(has_nan, hn::IsNaN(x));
@@ -43,11 +43,12 @@ void pool_max(const Taps taps, int64_t channels, float* output) {
   });
 }
 
-void pool_average(const Taps taps, int64_t count, int64_t channels, float* output) {
+HWY_INLINE void pool_average(const Sweep& sweep, const Taps& taps, int64_t count, float* output) {
   const Vector divisor = splat(static_cast<float>(count));
-  for_vectors(channels, [&](auto lanes, int64_t channel) SPRAT_LAMBDA {
+  for_vectors(sweep.channels, [&](auto lanes, int64_t channel) SPRAT_LAMBDA {
     Vector sum = zeros();
-    for_taps(taps, [&](const float* pixel) SPRAT_LAMBDA { sum += lanes.load(pixel + channel); });
+    for_taps(sweep, taps,
+             [&](const float* pixel) SPRAT_LAMBDA { sum += lanes.load(pixel + channel); });
     lanes.store(sum / divisor, output + channel);
   });
 }
@@ -58,26 +59,24 @@ int64_t taps_with_padding(const Slide& slide, int64_t at) {
 
 }  // namespace
 
-void pool(Pooling pooling, const Sweep& sweep, const float* images, Range rows, float* output) {
+void pool(Pooling pooling, const Sweep& given, const float* images, Range rows, float* output) {
+  const Sweep sweep = given;
   const int64_t channels = sweep.channels;
-  const int64_t row_stride = sweep.x.input * channels;
   for (int64_t row = rows.begin; row < rows.end; ++row) {
     const float* image = images + row / sweep.y.output * sweep.input_image();
     const int64_t y = row % sweep.y.output;
     const Range down = sweep.y.taps_inside(y);
     for (int64_t x = 0; x < sweep.x.output; ++x, output += channels) {
       const Range across = sweep.x.taps_inside(x);
-      const Taps taps{image + sweep.y.position(y, down.begin) * row_stride +
-                          sweep.x.position(x, across.begin) * channels,
-                      down.size(), sweep.y.dilation * row_stride, across.size(),
-                      sweep.x.dilation * channels};
+      const Taps taps{image + sweep.x.position(x, across.begin) * channels,
+                      sweep.y.position(y, down.begin), down.size(), across.size()};
       if (pooling == Pooling::kMax) {
-        pool_max(taps, channels, output);
+        pool_max(sweep, taps, output);
       } else {
         const int64_t count = pooling == Pooling::kAverage
                                   ? down.size() * across.size()
                                   : taps_with_padding(sweep.y, y) * taps_with_padding(sweep.x, x);
-        pool_average(taps, count, channels, output);
+        pool_average(sweep, taps, count, output);
       }
     }
   }
@@ -88,12 +87,12 @@ void sum_rows(const Matrix& x, float scale, float* sums) {
   constexpr int64_t kRows = 8;
   std::fill_n(sums, x.columns, 0.0F);
   for (int64_t first = 0; first < x.rows; first += kRows) {
-    const Taps taps{x.data + first * x.row_stride, 1, 0, std::min(kRows, x.rows - first),
-                    x.row_stride};
-    const Vector factor = splat(first + kRows >= x.rows ? scale : 1);
+    const int64_t end = std::min(first + kRows, x.rows);
+    const Vector factor = splat(end == x.rows ? scale : 1);
     for_vectors(x.columns, [&](auto lanes, int64_t column) SPRAT_LAMBDA {
       Vector sum = zeros();
-      for_taps(taps, [&](const float* row) SPRAT_LAMBDA { sum += lanes.load(row + column); });
+      for (int64_t row = first; row < end; ++row)
+        sum += lanes.load(x.data + row * x.row_stride + column);
       lanes.store((lanes.load(sums + column) + sum) * factor, sums + column);
     });
   }

@@ -76,7 +76,7 @@ void gather_by_tap(const Sweep& sweep, const float* image, int64_t channels, int
     for (int64_t tap_x = 0; tap_x < sweep.x.kernel; ++tap_x, patch += channels) {
       const int64_t column = sweep.x.position(x, tap_x);
       if (sweep.y.is_inside(row) && sweep.x.is_inside(column)) {
-        copy_run(image + (row * sweep.x.input + column) * sweep.channels, channels, patch);
+        copy_run(image + sweep.row_offset(row) + column * sweep.channels, channels, patch);
       } else {
         std::fill_n(patch, channels, 0.0F);
       }
@@ -127,7 +127,6 @@ void gather_patches(const Sweep& given, const float* images, int64_t channels, R
                     float* patches) {
   const Sweep sweep = given;
   const int64_t run = sweep.x.kernel * channels;
-  const int64_t row_step = sweep.y.dilation * sweep.x.input * sweep.channels;
   const bool taps_adjoin = channels == sweep.channels && sweep.x.dilation == 1;
   for (int64_t pixel = pixels.begin; pixel < pixels.end;) {
     const float* image = images + pixel / sweep.output_pixels() * sweep.input_image();
@@ -141,9 +140,9 @@ void gather_patches(const Sweep& given, const float* images, int64_t channels, R
         gather_by_tap(sweep, image, channels, y, x, patches);
         continue;
       }
-      const float* corner = image + (top * sweep.x.input + left) * channels;
       for (int64_t tap = 0; tap < sweep.y.kernel; ++tap) {
-        copy_run(corner + tap * row_step, run, patches + tap * run);
+        copy_run(image + sweep.row_offset(top + tap * sweep.y.dilation) + left * channels, run,
+                 patches + tap * run);
       }
     }
   }

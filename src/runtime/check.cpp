@@ -111,7 +111,7 @@ CheckReport check(const Model& model, const Model& reference, std::span<const In
       if (kept.contains(value.name)) return;
       kept[value.name] = {steps.size(), copy_in_file_layout(value, dtype, step.sizes(value.shape),
                                                             data, model.allocator())};
-      steps.push_back({value.name, 0, std::string(step.node.op->name), step.node.origin});
+      steps.push_back({value.name, 0, step.operators(), step.origin()});
     });
   };
   const std::vector<Datum> actual = model.run(inputs, stop, &keep);

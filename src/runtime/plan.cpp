@@ -8,6 +8,20 @@
 
 namespace sprat {
 
+std::string StepView::operators() const {
+  std::string names;
+  for (const Node* earlier : chained) names += std::string(earlier->op->name) + "+";
+  return names.append(node.op->name);
+}
+
+std::vector<std::string> StepView::origin() const {
+  std::vector<std::string> names;
+  for (const Node* earlier : chained)
+    names.insert(names.end(), earlier->origin.begin(), earlier->origin.end());
+  names.insert(names.end(), node.origin.begin(), node.origin.end());
+  return names;
+}
+
 // Goes through a program's tasks in order, placing each buffer when it is written and releasing
 // it after its last use.
 class Plan::Binder {
@@ -20,15 +34,23 @@ class Plan::Binder {
         places_(program_.storages().size()) {}
 
   void bind_all() {
-    for (size_t index = 0; index < program_.tasks().size(); ++index) {
-      const Program::Task& task = program_.tasks()[index];
+    const std::vector<Program::Task>& tasks = program_.tasks();
+    for (const Program::Task& task : tasks) plan_.nodes_.push_back(task.node);
+    for (size_t index = 0; index < tasks.size();) {
+      size_t count = 1;
       try {
-        gpu::is_on_device(*task.node) ? hand_to_device(index) : bind(task);
+        if (gpu::is_on_device(*tasks[index].node)) {
+          hand_to_device(index);
+        } else {
+          count = bind(index);
+        }
       } catch (const Error& error) {
-        blame(*task.node, error);
+        blame(*tasks[index].node, error);
       }
-      for (const size_t storage : task.inputs) release_after(index, storage);
-      for (const size_t storage : task.outputs) release_after(index, storage);
+      for (; count > 0; --count, ++index) {
+        for (const size_t storage : tasks[index].inputs) release_after(index, storage);
+        for (const size_t storage : tasks[index].outputs) release_after(index, storage);
+      }
     }
     for (size_t i = 0; i < program_.results().size(); ++i) {
       const size_t storage = program_.results()[i];
@@ -45,34 +67,65 @@ class Plan::Binder {
     size_t arena_bytes = 0;
   };
 
-  void bind(const Program::Task& task) {
+  Site site_of(const Node& node) const {
+    return {node, plan_.sizes_, program_.graph().allocator(), options_.threads};
+  }
+
+  // Makes one step of the task at `first`, and of as many after it as the CPU wants to run along
+  // with it. Returns how many it took.
+  size_t bind(size_t first) {
+    const std::span<const Node* const> nodes = std::span(plan_.nodes_).subspan(first);
+    std::optional<cpu::Chain> chain;
+    if (options_.optimize && options_.device == nullptr) {
+      chain = cpu::bind_chain(nodes, [this](const Node& node) { return site_of(node); });
+    }
+    const auto tasks =
+        std::span(program_.tasks()).subspan(first, chain ? chain->held_inputs.size() : 1);
     bool has_work = false;
-    for (const size_t storage : task.outputs) {
+    for (const size_t storage : tasks.back().outputs) {
       if (storage != Program::kAbsent) has_work |= place_output(storage) > 0;
     }
-    if (!has_work) return;
+    if (!has_work) return tasks.size();
 
-    const Site site(*task.node, plan_.sizes_, program_.graph().allocator(), options_.threads);
-    std::optional<Step> step = options_.optimize ? cpu::bind(site) : std::nullopt;
+    const Site site = site_of(*nodes[0]);
+    std::optional<Step> step;
+    if (options_.optimize) step = chain ? std::move(chain->step) : cpu::bind(site);
     const bool is_plain = !step;
-    if (is_plain) step = task.node->op->bind(site);
+    if (is_plain) step = nodes[0]->op->bind(site);
 
+    const size_t first_operand = plan_.operands_.size();
+    for (size_t k = 0; k < tasks.size(); ++k) {
+      std::bitset<8> held = chain ? chain->held_inputs[k] : step->held_inputs;
+      if (k > 0) held.set(0);
+      for (size_t i = 0; i < tasks[k].inputs.size(); ++i) {
+        plan_.operands_.push_back(i < held.size() && held[i] ? Location{}
+                                                             : locate(tasks[k].inputs[i]));
+      }
+    }
+    const size_t input_count = plan_.operands_.size() - first_operand;
+    for (const size_t storage : tasks.back().outputs) plan_.operands_.push_back(locate(storage));
     const size_t scratch = arena_.place(step->scratch_bytes);
     arena_.release(scratch, step->scratch_bytes);
-    plan_.steps_.push_back(
-        {std::move(step->run), task.node, plan_.operands_.size(), {kArena, scratch}, is_plain});
-    for (size_t i = 0; i < task.inputs.size(); ++i) {
-      const bool is_held = i < step->held_inputs.size() && step->held_inputs[i];
-      plan_.operands_.push_back(is_held ? Location{} : locate(task.inputs[i]));
-    }
-    for (const size_t storage : task.outputs) plan_.operands_.push_back(locate(storage));
+    plan_.steps_.push_back({std::move(step->run),
+                            nodes.first(tasks.size()),
+                            first_operand,
+                            input_count,
+                            {kArena, scratch},
+                            is_plain});
+    return tasks.size();
   }
 
   // The device places its own operands. Only a transfer has one on the host.
   void hand_to_device(size_t index) {
     const Program::Task& task = program_.tasks()[index];
     const size_t first = plan_.operands_.size();
-    plan_.steps_.push_back({nullptr, task.node, first, {}, false, index});
+    plan_.steps_.push_back({nullptr,
+                            std::span(plan_.nodes_).subspan(index, 1),
+                            first,
+                            task.inputs.size(),
+                            {},
+                            false,
+                            index});
     plan_.operands_.resize(first + task.inputs.size() + task.outputs.size());
     if (task.node->op == &gpu::kToDevice) plan_.operands_[first] = locate(task.inputs[0]);
     if (task.node->op == &gpu::kToHost) {
@@ -163,20 +216,20 @@ void Plan::run(std::span<const void* const> inputs, std::span<const Tensor> resu
   for (const BoundStep& step : steps_) {
     team.poll_stop();
     void* const* operands = workspace.operands.data() + step.first_operand;
-    const size_t input_count = step.node->inputs.size();
-    const Frame frame{{operands, input_count},
-                      {operands + input_count, step.node->outputs.size()},
+    const Node& node = *step.nodes.back();
+    const Frame frame{{operands, step.input_count},
+                      {operands + step.input_count, node.outputs.size()},
                       address(step.scratch),
                       team};
     if (!step.run) device->step(step.task, frame);
     try {
       if (step.run) step.run(frame);
     } catch (const Error& error) {
-      blame(*step.node, error);
+      blame(node, error);
     }
     if (observer != nullptr) {
-      (*observer)(
-          {*step.node, sizes_, frame, step.is_plain, step.run ? nullptr : device, step.task});
+      (*observer)({node, sizes_, frame, step.is_plain, step.run ? nullptr : device, step.task,
+                   step.nodes.first(step.nodes.size() - 1)});
     }
   }
   for (const auto& [index, location] : copied_results_) {

@@ -29,6 +29,13 @@ struct StepView {
   // Not null for a step on a device, whose outputs are not in the frame but can be fetched.
   DeviceRun* device;
   size_t task;
+
+  // The nodes before `node` that ran in the same step.
+  std::span<const Node* const> chained = {};
+
+  // The step's operators, as "ConvNhwc+MaxPoolNhwc", and the file's nodes whose work it did.
+  std::string operators() const;
+  std::vector<std::string> origin() const;
 };
 
 using Observer = std::function<void(const StepView&)>;
@@ -68,8 +75,9 @@ class Plan {
 
   struct BoundStep {
     std::function<void(const Frame&)> run;  // Empty for a step on the device.
-    const Node* node;
+    std::span<const Node* const> nodes;
     size_t first_operand;
+    size_t input_count;
     Location scratch;
     bool is_plain;
     size_t task = 0;
@@ -80,6 +88,7 @@ class Plan {
   std::shared_ptr<const Program> program_;
   DimValues sizes_;
   std::unique_ptr<const DevicePlan> device_plan_;
+  std::vector<const Node*> nodes_;  // One for each task.
   std::vector<BoundStep> steps_;
   std::vector<Location> operands_;
   std::vector<Tensor> constants_;

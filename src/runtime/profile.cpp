@@ -14,7 +14,7 @@ std::vector<StepTime> profile(const Model& model, std::span<const Input> inputs,
   const Observer time = [&](const StepView& step) {
     const std::chrono::duration<double> taken = Clock::now() - start;
     const Value* output = step.node.output();
-    steps.push_back({std::string(step.node.op->name), step.node.origin,
+    steps.push_back({step.operators(), step.origin(),
                      output != nullptr ? step.sizes(output->shape) : Shape{}, step.is_plain,
                      taken.count()});
     start = Clock::now();

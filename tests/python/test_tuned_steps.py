@@ -32,6 +32,24 @@ def attention(heads, queries, keys, depth):
     return nodes, {name: floats(1, heads, *shape) for name, shape in shapes.items()}, {}
 
 
+def chain(size, taps, stride):
+    """An inverted residual block, with tensors too large for any cache, and then a pooling."""
+    same = {"pads": [taps // 2] * 4}
+    nodes = [
+        node("Mul", "x gate", "gated"),
+        node("Conv", "gated expand", "wide"),
+        node("Conv", "wide each", "mixed", group=52, strides=[stride] * 2, **same),
+        node("Tanh", "mixed", "bent"),
+        node("Conv", "bent project", "narrow", strides=[1, 2], pads=[0, 1, 2, 1]),
+        node("MaxPool", "narrow", "y", kernel_shape=[3, 2], strides=[2, 1], pads=[1, 0, 1, 0]),
+    ]
+    shapes = {"expand": (52, 9, 1, 1), "each": (52, 1, taps, taps), "project": (44, 52, 2, 2)}
+    weights = {name: floats(*shape) / 4 for name, shape in shapes.items()}
+    nodes.insert(0, node("Conv", "image stem", "x", pads=[1] * 4))
+    nodes.insert(1, node("GlobalAveragePool", "x", "gate"))
+    return nodes, {"image": floats(*size) + 1}, weights | {"stem": floats(9, 3, 3, 3) / 4}
+
+
 SAME = {"pads": [1] * 4}
 CASES = {
     "one row": linear(1, 700, 1001),
@@ -50,6 +68,8 @@ CASES = {
     "grouped": conv((1, 36, 20, 21), (30, 12, 3, 3), group=3, **SAME),
     "depthwise": conv((2, 43, 30, 31), (43, 1, 5, 5), group=43, strides=[2, 2], pads=[2] * 4),
     "one-dimensional": conv((2, 20, 500), (30, 20, 5), pads=[2, 2]),
+    "chain": chain((2, 3, 121, 133), 3, 1),
+    "strided chain": chain((3, 3, 150, 131), 5, 2),
     "max pool": single("MaxPool", (2, 19, 40, 41), kernel_shape=[3, 3], strides=[2, 2], **SAME),
     "average pool": single("AveragePool", (2, 19, 40, 41), kernel_shape=[3, 3], **SAME),
     "global pool": single("GlobalAveragePool", (2, 19, 70, 71)),
@@ -72,6 +92,12 @@ def test_agrees_with_onnx_runtime_and_has_the_same_bits_on_any_number_of_threads
     assert_agrees(alone.run(inputs), oracle(source)(inputs))
     for threads in (2, 3, 7):
         assert_same_bits(sprat.load(source, threads=threads).run(inputs), alone.run(inputs))
+
+
+def test_layers_between_large_tensors_run_as_one_step():
+    nodes, inputs, constants = CASES["chain"]
+    steps = sprat.load(make_model(nodes, inputs, "y", constants)).profile(inputs).steps
+    assert any("ConvNhwc+ConvNhwc" in step.operator for step in steps)
 
 
 @pytest.mark.parametrize("cap", ["avx512", "avx2", "sse4", "scalar"])

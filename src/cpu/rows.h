@@ -1,0 +1,59 @@
+// Layers that make an image one row at a time. Several in a row run depth first: each keeps only
+// the few rows that the next is reading, so a tensor too large for the cache is never written.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "cpu/binders.h"
+
+namespace sprat::cpu {
+
+inline constexpr size_t kMostRowLayers = 8;
+
+// One row of a layer's result.
+struct RowCall {
+  Frame frame;         // For the layer's other inputs, and its scratch space.
+  const float* input;  // The image, or the ring that holds some of its rows.
+  int64_t row_mask;
+  int64_t image;
+  int64_t y;
+  int64_t offset;  // Of the row in the whole result, as a residual is laid out.
+  float* output;
+
+  kernels::Sweep ring(kernels::Sweep sweep) const {
+    sweep.row_mask = row_mask;
+    return sweep;
+  }
+};
+
+struct RowLayer {
+  const Node* node;
+  kernels::Sweep sweep;
+  int64_t images;
+  int64_t output_channels;
+  int64_t multiplies;  // For each output.
+  std::function<void(const RowCall&)> run;
+  int64_t scratch_floats = 0;
+  std::bitset<8> held_inputs = {};
+  size_t image_input = 0;
+
+  int64_t row_floats() const { return sweep.x.output * output_channels; }
+};
+
+using RowBinder = std::optional<RowLayer>(const Site& site, const Kernels& kernels);
+
+// Each declines, before it packs anything, where whole images would go faster.
+RowBinder conv_rows;
+RowBinder pool_rows;
+RowBinder scaled_rows;
+
+// Rows of its input that a layer needs at hand.
+int64_t ring_rows(const RowLayer& layer);
+
+// Each layer's image is the result of the one before. The step's inputs are those of every layer
+// in turn, and its output is the last one's.
+Step run_by_rows(std::vector<RowLayer> layers, int threads);
+
+}  // namespace sprat::cpu
