@@ -60,7 +60,7 @@ class WinogradConv {
                                                                     site.allocator());
                                          })),
         tiles_(block_tiles(site.threads())),
-        filters_(conv.filters, kBand, tiles_.parts() >= 2 * site.threads() ? 1 : site.threads()),
+        filters_(conv.filters, kBand, divide_up<int64_t>(site.threads(), tiles_.parts())),
         input_stride_(point_stride(tiles_.longest() * conv.sweep.channels)),
         product_stride_(point_stride(tiles_.longest() * kBand)),
         scratch_(all_.points() * (input_stride_ + product_stride_)) {}
@@ -75,14 +75,14 @@ class WinogradConv {
   }
 
  private:
-  // As many tiles as keep the inputs' points in the cache, but enough to pay for reading the
-  // weights.
+  // Each block reads all the weights. With few channels those are small, and it matters more that
+  // the block's own points stay in the cache.
   Partition block_tiles(int threads) const {
     const int64_t count = conv_.images * all_.per_image();
-    const int64_t fitting = cache_floats() / (all_.points() * conv_.sweep.channels);
-    const int64_t wanted = std::clamp<int64_t>(fitting, 30, 30);
+    const int64_t wanted =
+        std::clamp(conv_.sweep.channels / 4, 5 * kernels::kTileRows, 11 * kernels::kTileRows);
     int64_t parts = divide_up(count, wanted);
-    if (parts >= 2 * threads) parts = round_up<int64_t>(parts, threads);
+    if (parts >= threads) parts = round_up<int64_t>(parts, threads);
     return {count, kernels::kTileRows, parts};
   }
 
