@@ -9,5 +9,6 @@ cd "$(dirname "$0")/.."
 
 export PYTHONPATH="$PWD/build/python" SPRAT_TEST_DEVICE=cuda ORT_DISABLE_TELEMETRY=1
 python=${GPU_PYTHON:-python3}
-"$python" -m pytest tests/python/test_devices*.py
+# The slow tests too, but for those that download models.
+"$python" -m pytest -m "" -k "not published" tests/python/test_devices*.py
 "$python" -m bench.gpu

@@ -63,7 +63,8 @@ std::string why_not(const Node& node) {
   for (const std::vector<Value*>* values : {&node.inputs, &node.outputs}) {
     for (const Value* value : *values) {
       if (value == nullptr) continue;
-      if (stored_type(value->dtype) == nullptr) {
+      // Until store_halves(), a float16 is the model's own, and kernels would not round as it asks.
+      if (stored_type(value->dtype) == nullptr || value->dtype == DType::kFloat16) {
         return fmt::format("GPU kernels do not take {}", name_of(value->dtype));
       }
       if (value->rank() > kMostAxes) return fmt::format("it has more than {} axes", kMostAxes);
@@ -78,12 +79,16 @@ std::string why_not(const Node& node) {
 
 }  // namespace
 
+void report_on_cpu(Device& device, const Node& node, std::string reason) {
+  device.report({"node", fmt::format("{} ({})", fmt::join(node.origin, ", "), node.op->name),
+                 std::move(reason)});
+}
+
 void prepare(Graph& graph, Device& device) {
   for (Node& node : graph.nodes()) {
     if (node.op->flow == Flow::kReshape) continue;
     if (std::string reason = why_not(node); !reason.empty()) {
-      device.report({"node", fmt::format("{} ({})", fmt::join(node.origin, ", "), node.op->name),
-                     std::move(reason)});
+      report_on_cpu(device, node, std::move(reason));
     } else {
       node.attributes.set(kOnDevice, int64_t{1});
     }

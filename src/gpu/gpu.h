@@ -13,6 +13,8 @@ namespace sprat::gpu {
 // outputs lie in the host's.
 void prepare(Graph& graph, Device& device);
 
+void report_on_cpu(Device& device, const Node& node, std::string reason);
+
 // For a node on the device that is not a transfer, and whose outputs are not all empty.
 Step bind(Device& device, const Site& site, const DimValues& sizes);
 

@@ -1,6 +1,7 @@
 #include "runtime/device_run.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "runtime/device_tensors.h"
 
@@ -66,7 +67,7 @@ void DeviceRun::reserve_workspace() {
   if (own == recordings.end()) own = recordings.insert(own, {plan_.id});
   recordings.splice(recordings.begin(), recordings, own);
   if (recordings.size() > kMostRecordedPlans) recordings.pop_back();
-  own->runs = std::min(own->runs + 1, 2);
+  ++own->runs;
 }
 
 void DeviceRun::take_inputs(Feed& feed) {
@@ -119,7 +120,8 @@ void DeviceRun::replay(size_t first) {
   if (is_observed_ || recordings.runs < 2) return;
   const size_t end = plan_.actions[first].stretch_end;
   std::unique_ptr<gpu::Recording>& recording = recordings.stretches[first];
-  if (!recording) {
+  // What spoilt one attempt is likely to spoil the next, so they come ever further apart.
+  if (!recording && std::has_single_bit(recordings.runs)) {
     recording = workspace_.queue->record([&] {
       for (size_t task = first; task < end; ++task) enqueue(task);
     });
@@ -138,7 +140,7 @@ void DeviceRun::transfer(const Program::Task& task, const Frame& host) {
   const gpu::Address address = address_of(storage);
   if (uploads) {
     const void* resident = place.input ? resident_inputs_[*place.input] : nullptr;
-    if (resident == nullptr) return queue.upload(address, host.input(0), place.bytes);
+    if (resident == nullptr) return queue.upload(address, host.input(0), place.bytes, host.team);
     if (!is_aligned(resident)) queue.copy(address, callers(resident), place.bytes);
     return;
   }
@@ -181,11 +183,11 @@ void DeviceRun::wait() {
   }
 }
 
-void DeviceRun::finish() {
+void DeviceRun::finish(Team& team) {
   for (size_t i = 0; kept_ != nullptr && i < results_.size(); ++i) {
     if (is_result_on_device_[i] || results_[i].bytes() == 0) continue;
     is_busy_ = true;
-    workspace_.queue->upload({(*kept_)[i].get()}, results_[i].data(), results_[i].bytes());
+    workspace_.queue->upload({(*kept_)[i].get()}, results_[i].data(), results_[i].bytes(), team);
   }
   if (is_busy_) wait();
 }

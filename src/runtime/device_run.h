@@ -16,7 +16,7 @@ struct DeviceWorkspace {
   struct Recordings {
     uint64_t plan;
     std::map<size_t, std::unique_ptr<gpu::Recording>> stretches = {};
-    int runs = 0;
+    uint64_t runs = 0;
   };
 
   std::unique_ptr<gpu::Queue> queue;
@@ -43,7 +43,7 @@ class DeviceRun {
   void step(size_t task, const Frame& host);
 
   // After the last step.
-  void finish();
+  void finish(Team& team);
 
   // A host copy of an output of the task that has just run, with float16 widened.
   Tensor fetch(size_t task, size_t output, Shape shape);

@@ -49,7 +49,7 @@ std::vector<Datum> run_region(PlanCache& plans, std::span<const Datum> inputs, R
                    run.observer != nullptr);
   }
   plan->run(run.feed.data, results, workspace, run.team, run.observer, device ? &*device : nullptr);
-  if (device) device->finish();
+  if (device) device->finish(run.team);
 
   for (Tensor& result : results) {
     if (result.dtype() != DType::kString) continue;
@@ -64,6 +64,9 @@ Caller::Caller(const Node& node, const Allocator& allocator, Compiler& compiler)
     computation_ = node.op->prepare(node);
   } catch (const Error& error) {
     blame(node, error);
+  }
+  if (gpu::Device* device = compiler.options.device; device && subgraphs_of(node).empty()) {
+    gpu::report_on_cpu(*device, node, "it works on whole values, which only the CPU does");
   }
   for (const Graph* graph : subgraphs_of(node)) {
     procedures_[graph] =

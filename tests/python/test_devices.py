@@ -161,17 +161,23 @@ def test_an_integer_division_by_zero_is_refused(device):
         load(case.model(), device=device).run(case.inputs | {"b": 0 * case.inputs["b"]})
 
 
-def test_new_shapes_need_no_new_kernels(device):
+def test_new_shapes_reuse_kernels_unless_they_need_another_tile(device):
     source = perceptron()
-    model, plain = (
-        load(source, device=device),
-        load(source, optimize=False),
-    )
+    model, plain = load(source, device=device), load(source, optimize=False)
     model.run(floats(2, 64))
     compiled = model.statistics()["kernels_compiled"]
-    for rows in [*range(3, 30), 3, 3, 64, 3, 3]:
+    for rows in [*range(3, 30), 3, 3, 63, 3, 3]:
         assert_agrees(model.run(x := floats(rows, 64)), plain.run(x))
     assert model.statistics()["kernels_compiled"] == compiled > 0
+    for rows in range(64, 2000, 97):
+        assert_agrees(model.run(x := floats(rows, 64)), plain.run(x))
+    assert model.statistics()["kernels_compiled"] <= compiled + 3
+
+
+def test_large_inputs_and_results_cross_whole(device):
+    source = make_model([node("Neg", "x", "y")], {"x": (np.float32, ["n"])}, "y")
+    x = floats(10_000_003)
+    assert_same_bits(load(source, device=device).run(x), {"y": -x})
 
 
 def test_concurrent_runs_do_not_disturb_each_other(device):

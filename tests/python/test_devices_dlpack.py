@@ -93,6 +93,13 @@ def test_results_outlive_later_runs_and_the_model_and_can_be_fed_back(torch):
     assert_agrees(on_host(torch, again), {"y": np.full((3, 3), 7, np.float32)})
 
 
+def test_an_input_is_let_go_after_the_run(torch):
+    model = sprat.load(NEGATE, device="cuda", cache=False)
+    before = torch.cuda.memory_allocated()
+    model.run(torch.zeros(512, 512, device="cuda"))
+    assert torch.cuda.memory_allocated() == before
+
+
 def test_a_model_on_the_cpu_refuses_them(torch):
     with pytest.raises(sprat.InputError, match='"x" is on cuda:0, but the model runs on cpu'):
         sprat.load(NEGATE).run(torch.zeros(2, 2, device="cuda"))

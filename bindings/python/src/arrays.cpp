@@ -6,6 +6,8 @@
 #include <map>
 #include <vector>
 
+#include "dlpack.h"
+
 // NumPy's own interface reads and makes an array without calling into Python.
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
 #include <numpy/arrayobject.h>
@@ -79,22 +81,6 @@ View view_dlpack(nb::ndarray<nb::ro> tensor, std::string_view input) {
           nb::capsule(new Held(std::move(tensor)),
                       [](void* held) noexcept { delete static_cast<Held*>(held); }),
           is_on_cuda};
-}
-
-// What nanobind should import. A producer on CUDA must be told which stream will read the tensor,
-// so that it can make that stream wait; a run waits for the legacy default one.
-nb::object dlpack_source(nb::handle object, std::string_view input) {
-  constexpr int kLegacyDefaultStream = 1;
-  if (!nb::hasattr(object, "__dlpack_device__")) return nb::borrow(object);
-  try {
-    const nb::object place = object.attr("__dlpack_device__")();
-    if (nb::cast<int>(place[0]) != nb::device::cuda::value) return nb::borrow(object);
-    return object.attr("__dlpack__")(nb::arg("stream") = kLegacyDefaultStream);
-  } catch (const nb::python_error& cause) {
-    if (!cause.matches(PyExc_Exception)) throw;
-    fail(SPRAT_INPUT_ERROR, R"(input "{}" cannot be read through DLPack: {})", input,
-         nb::str(cause.value()).c_str());
-  }
 }
 
 nb::dlpack::dtype dlpack_dtype(sprat_dtype dtype) {

@@ -13,6 +13,7 @@
 #include <variant>
 #include <vector>
 
+#include "core/team.h"
 #include "gpu/hosts/problems.h"
 
 namespace sprat::gpu {
@@ -68,8 +69,8 @@ class Queue {
   virtual void fill(Address target, uint8_t byte, size_t bytes) = 0;
   virtual void copy(Address target, Address source, size_t bytes) = 0;
 
-  // The source has been read when this returns.
-  virtual void upload(Address target, const void* source, size_t bytes) = 0;
+  // The source has been read when this returns, perhaps by the team's threads.
+  virtual void upload(Address target, const void* source, size_t bytes, Team& team) = 0;
 
   // The target is written by the time that finish() returns.
   virtual void download(void* target, Address source, size_t bytes) = 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <compare>
 #include <cstdint>
 
 #include "core/dtype.h"
@@ -12,6 +13,8 @@ namespace sprat::gpu {
 struct Epilogue {
   bool residual = false;
   bool relu = false;
+
+  auto operator<=>(const Epilogue&) const = default;
 };
 
 // y [batch, rows, columns] = x [batch, rows, depth] times weights [batch, depth, columns].
@@ -46,6 +49,8 @@ struct Convolution {
   Pair pad_begin = {};
   Pair pad_end = {};
   Epilogue epilogue;
+
+  auto operator<=>(const Convolution&) const = default;
 };
 
 }  // namespace sprat::gpu

@@ -13,7 +13,8 @@ namespace sprat::gpu {
 Operand Builder::upload(const Tensor& tensor) const {
   const Memory memory = device_.allocate(tensor.bytes(), "the weights");
   if (tensor.bytes() > 0) {
-    device_.setup_queue().upload({memory.get()}, tensor.data(), tensor.bytes());
+    Team alone(1);
+    device_.setup_queue().upload({memory.get()}, tensor.data(), tensor.bytes(), alone);
     device_.setup_queue().finish();
   }
   return {tensor.dtype(), Operand::Place::kFixed, 0, memory};

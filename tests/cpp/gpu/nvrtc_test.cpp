@@ -41,7 +41,7 @@ class CompilingHost : public Host {
     void launch(const Kernel&, Grid, std::span<const Argument>) override {}
     void fill(Address, uint8_t, size_t) override {}
     void copy(Address, Address, size_t) override {}
-    void upload(Address, const void*, size_t) override {}
+    void upload(Address, const void*, size_t, Team&) override {}
     void download(void*, Address, size_t) override {}
     void finish() override {}
   };
@@ -54,8 +54,8 @@ class CompilingHost : public Host {
 class Sampler {
  public:
   Value* input(DType dtype, const Shape& shape) {
-    shapes_.push_back(shape);
-    return graph_.add_input({.name = std::to_string(shapes_.size()), .dtype = dtype});
+    inputs_.emplace_back(Tensor::borrow(dtype, shape, nullptr));
+    return graph_.add_input({.name = std::to_string(inputs_.size()), .dtype = dtype});
   }
 
   template <class T>
@@ -80,14 +80,17 @@ class Sampler {
 
   void bind(Host& host, bool half_precision) const {
     Device device("cuda:0", host, {half_precision});
-    const Program program(graph_, shapes_, true, &device);
+    std::vector<const Node*> nodes;
+    for (const Node& node : graph_.nodes()) nodes.push_back(&node);
+    const Program program({&graph_, nodes, graph_.inputs(), graph_.outputs()}, inputs_,
+                          std::vector<bool>(inputs_.size()), true, &device);
     const DevicePlan plan(device, program, {});
     EXPECT_TRUE(device.fallbacks().empty());
   }
 
  private:
   Graph graph_{builtin_operators(), Allocator(size_t{1} << 30)};
-  std::vector<Shape> shapes_;
+  std::vector<Datum> inputs_;
 };
 
 void add_products(Sampler& s) {

@@ -1,6 +1,5 @@
 #include "gpu/hosts/cuda/cudnn.h"
 
-#include "gpu/hosts/cuda/cudnn_descriptor.h"
 #include "gpu/hosts/cuda/queue.h"
 
 namespace sprat::gpu::cuda {
@@ -12,7 +11,8 @@ using Sizes = std::vector<int64_t>;
 enum TensorId : int64_t { kX = 1, kWeights, kBias, kResidual, kY, kFirstVirtual };
 
 // The heuristic lists engines best first; those far down are slower than Sprat's own kernel.
-constexpr int64_t kMostCandidates = 24;
+constexpr int64_t kMostCandidates = 8;
+constexpr size_t kMostPlans = 1024;
 constexpr int64_t kMostNotes = 16;
 constexpr int64_t kMostWorkspace = int64_t{256} << 20;
 
@@ -169,8 +169,12 @@ Cudnn::Cudnn(void* context) : context_(context) {
 std::optional<Routine> Cudnn::plan(const Convolution& problem, Address bias) const {
   const std::lock_guard lock(mutex_);
   const ContextScope scope(context_);
-  const std::optional<dnn::Descriptor> plan =
-      dnn::choose_plan(handle_.get(), problem, bias.block != nullptr);
+  const std::pair key(problem, bias.block != nullptr);
+  if (!plans_.contains(key)) {
+    if (plans_.size() == dnn::kMostPlans) plans_.clear();
+    plans_[key] = dnn::choose_plan(handle_.get(), problem, key.second);
+  }
+  const std::optional<dnn::Descriptor> plan = plans_[key];
   if (!plan) return std::nullopt;
   const auto run = [this, plan, bias](Queue& queue, const RoutineOperands& at) {
     const std::lock_guard running(mutex_);

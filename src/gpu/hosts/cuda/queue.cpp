@@ -13,7 +13,10 @@ namespace {
 constexpr size_t kStagingBytes = size_t{16} << 20;
 
 // One piece crosses the bus while the CPU copies the next into pinned memory.
-constexpr size_t kPieceBytes = size_t{1} << 20;
+constexpr size_t kPieceBytes = size_t{4} << 20;
+
+// One core copies far slower than the bus, but waking another costs as much as copying this.
+constexpr int64_t kBytesForThread = int64_t{512} << 10;
 
 struct CudaGraph : Recording {
   Owned executable;
@@ -76,12 +79,15 @@ std::byte* CudaQueue::stage(size_t bytes) {
   return place;
 }
 
-void CudaQueue::upload(Address target, const void* source, size_t bytes) {
+void CudaQueue::upload(Address target, const void* source, size_t bytes, Team& team) {
   const ContextScope scope(context_);
   for (size_t done = 0; done < bytes; done += kPieceBytes) {
     const size_t piece = std::min(kPieceBytes, bytes - done);
     std::byte* staged = stage(piece);
-    std::memcpy(staged, static_cast<const std::byte*>(source) + done, piece);
+    const std::byte* from = static_cast<const std::byte*>(source) + done;
+    team.for_ranges(piece, kBytesForThread, [&](int64_t begin, int64_t end) {
+      std::memcpy(staged + begin, from + begin, end - begin);
+    });
     must(driver().cuMemcpyHtoDAsync_v2, number_of(target + done), staged, piece, stream());
   }
 }

@@ -27,7 +27,7 @@ class CudaQueue : public Queue {
   void launch(const Kernel& kernel, Grid grid, std::span<const Argument> arguments) override;
   void fill(Address target, uint8_t byte, size_t bytes) override;
   void copy(Address target, Address source, size_t bytes) override;
-  void upload(Address target, const void* source, size_t bytes) override;
+  void upload(Address target, const void* source, size_t bytes, Team& team) override;
   void download(void* target, Address source, size_t bytes) override;
   void finish() override;
   void await_caller() override;

@@ -104,7 +104,7 @@ class OpenClQueue : public Queue {
             target.offset, bytes);
   }
 
-  void upload(Address target, const void* source, size_t bytes) override {
+  void upload(Address target, const void* source, size_t bytes, Team& /*team*/) override {
     enqueue(api().clEnqueueWriteBuffer, buffer_of(target), CL_TRUE, target.offset, bytes, source);
   }
 
