@@ -171,17 +171,18 @@ def test_all_that_is_unsupported_is_named_at_once():
         node("Squeeze", "d", "e", axes=[0]),
         node("Cast", "e", "y", to=99),
     ]
-    model = make_model(nodes, X, "y", {"w": np.complex64([1])})
-    model.graph.input.append(helper.make_tensor_sequence_value_info("s", TensorProto.FLOAT, None))
+    model = make_model(nodes, X, "y", {"w": np.float32([1])})
+    model.graph.initializer[0].data_type = 98
+    model.graph.input.append(helper.make_sparse_tensor_value_info("s", TensorProto.FLOAT, None))
     expected = [
         'attribute "axes" of Squeeze (1 node)',
         'attribute "colour" of Relu (1 node)',
         "operator Inner (1 node)",
         "operator Mystery (2 nodes)",
         "operator com.example.Thing (1 node)",
-        'element type complex64 (as in tensor "w")',
+        'element type 98 (as in tensor "w")',
         'element type 99 (as in tensor "y")',
-        'sequence input "s"',
+        'sparse input "s"',
     ]
     assert sprat.inspect(model).unsupported == expected
     with pytest.raises(sprat.ModelError, match=re.escape("; ".join(expected))):

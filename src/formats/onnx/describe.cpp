@@ -7,6 +7,7 @@
 #include "core/checked.h"
 #include "formats/onnx/external_data.h"
 #include "formats/onnx/opsets.h"
+#include "formats/onnx/tensor_reader.h"
 
 namespace sprat::onnx {
 namespace {
@@ -26,14 +27,18 @@ void each_graph(const GraphProto& graph, const Body& body) {
   }
 }
 
-// Calls body(tensor, name) for initialisers and for tensors in attributes.
+// Calls body(tensor, name) for what is stored in initialisers and in attributes.
 template <class Body>
 void each_tensor(const GraphProto& graph, const Body& body) {
-  for (const TensorProto& tensor : graph.initializers) body(tensor, tensor.name);
+  const auto visit = [&](const TensorProto& tensor, std::string_view name) {
+    if (tensor.sparse.empty()) body(tensor, name);
+    for (const TensorProto& part : tensor.sparse) body(part, name);
+  };
+  for (const TensorProto& tensor : graph.initializers) visit(tensor, tensor.name);
   for (const NodeProto& node : graph.nodes) {
     for (const AttributeProto& attribute : node.attributes) {
       for (const TensorProto& tensor : attribute.tensors) {
-        body(tensor, node.outputs.empty() ? node.name : node.outputs[0]);
+        visit(tensor, node.outputs.empty() ? node.name : node.outputs[0]);
       }
     }
   }
@@ -41,17 +46,10 @@ void each_tensor(const GraphProto& graph, const Body& body) {
 
 class Survey {
  public:
-  Survey(const ModelProto& model, const OperatorTable& operators)
-      : model_(model), operators_(operators) {
+  Survey(const ModelProto& model, const OperatorTable& operators) : operators_(operators) {
     for (const ValueInfoProto& input : model.graph->inputs) check_port(input, "input");
-    for (const ValueInfoProto& output : model.graph->outputs) {
-      // An output need not declare its type.
-      const bool is_bare = output.spec.kind == ValueKind::kTensor && output.exotic_kind.empty() &&
-                           output.spec.dtype == DType::kUndefined;
-      if (!is_bare) check_port(output, "output");
-    }
+    for (const ValueInfoProto& output : model.graph->outputs) check_port(output, "output");
     each_graph(*model.graph, [&](const GraphProto& graph) {
-      if (graph.sparse_initializers > 0) others_.insert("sparse initialisers");
       for (const NodeProto& node : graph.nodes) check_node(node);
       each_tensor(graph, [&](const TensorProto& tensor, std::string_view name) {
         check_dtype(tensor.dtype, name);
@@ -76,18 +74,25 @@ class Survey {
 
  private:
   void check_dtype(DType dtype, std::string_view tensor) {
-    if (!ComputeTypes::contains(dtype)) first_of_dtype_.try_emplace(dtype, tensor);
+    if (size_of(dtype) == 0) first_of_dtype_.try_emplace(dtype, tensor);
   }
 
   void check_port(const ValueInfoProto& port, std::string_view role) {
-    const Spec& spec = port.spec;
-    const std::string_view kind = port.exotic_kind.empty() ? name_of(spec.kind) : port.exotic_kind;
-    if (kind == "tensor") return check_dtype(spec.dtype, spec.name);
-    others_.insert(fmt::format("{} {} \"{}\"", kind, role, spec.name));
+    const std::string& name = port.spec.name;
+    if (!port.exotic_kind.empty()) {
+      others_.insert(fmt::format("{} {} \"{}\"", port.exotic_kind, role, name));
+      return;
+    }
+    for (const Spec* spec = &port.spec; spec != nullptr; spec = spec->element.get()) {
+      // An output need not declare its type.
+      const bool needs_type =
+          role == "input" && (spec->kind == ValueKind::kTensor || spec->kind == ValueKind::kMap);
+      if (needs_type || spec->dtype != DType::kUndefined) check_dtype(spec->dtype, name);
+    }
   }
 
   void check_node(const NodeProto& node) {
-    const int64_t opset = model_.opset(node.domain);
+    const int64_t opset = node.opset;
     if (node.domain.empty() && opset < kOldestOpset) {
       others_.insert(fmt::format("opset {} (the oldest supported is {})", opset, kOldestOpset));
       return;
@@ -107,7 +112,6 @@ class Survey {
     }
   }
 
-  const ModelProto& model_;
   const OperatorTable& operators_;
   std::map<std::string, int64_t> node_counts_;
   std::map<DType, std::string_view> first_of_dtype_;
@@ -155,8 +159,7 @@ Description describe(const ModelProto& model, const OperatorTable& operators) {
           is_local(location->second)) {
         description.external_data.emplace(location->second);
       }
-      const size_t bytes =
-          tensor.raw_data ? tensor.raw_data->size() : byte_size(tensor.dtype, tensor.shape);
+      const size_t bytes = tensor.raw_data ? tensor.raw_data->size() : stored_bytes(tensor);
       description.parameters = checked_add(description.parameters, element_count(tensor.shape));
       description.weight_bytes = checked_add(description.weight_bytes, static_cast<int64_t>(bytes));
     });

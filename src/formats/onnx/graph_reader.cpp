@@ -28,16 +28,23 @@ void check_arity(std::vector<Value*>& operands, const Arity& arity, std::string_
   }
 }
 
+// Values of the graph round this one.
+using Captures = std::vector<Value*>;
+
 class GraphReader {
  public:
-  GraphReader(const ModelProto& model, const OperatorTable& operators, TensorReader& tensors)
-      : model_(model), tensors_(tensors), graph_(operators, tensors.allocator()) {}
+  GraphReader(const OperatorTable& operators, TensorReader& tensors)
+      : tensors_(tensors), graph_(operators, tensors.allocator()) {}
 
-  Graph read(const GraphProto& proto) && {
+  Graph read(const GraphProto& proto, const Captures& captures) && {
     if (proto.outputs.empty()) fail(Fault::kModel, "the graph has no outputs");
     const std::vector<const NodeProto*> nodes = running_order(proto);
     for (const ValueInfoProto& input : proto.inputs) {
       define(input.spec.name, graph_.add_input(input.spec));
+    }
+    for (const Value* outer : captures) {
+      captured_[outer->name] = outer->constant ? graph_.add_constant(outer->constant, outer->name)
+                                               : graph_.add_input({.name = outer->name});
     }
     for (const TensorProto& tensor : proto.initializers) {
       try {
@@ -69,40 +76,48 @@ class GraphReader {
   }
 
   Value* find(std::string_view name) const {
-    const auto found = values_.find(name);
-    if (found == values_.end()) fail(Fault::kModel, "tensor \"{}\" is not defined", name);
-    return found->second;
+    // A graph's own names hide those from outside.
+    for (const auto* scope : {&values_, &captured_}) {
+      if (const auto found = scope->find(name); found != scope->end()) return found->second;
+    }
+    fail(Fault::kModel, "tensor \"{}\" is not defined", name);
   }
 
   void add_constant(std::string_view name, Tensor tensor) {
     define(name, graph_.add_constant(std::move(tensor), std::string(name)));
   }
 
-  Attribute read_attribute(const AttributeProto& proto) {
+  Attribute read_attribute(const AttributeProto& proto, const Captures& captures) {
     using Type = AttributeProto::Type;
     switch (proto.type) {
       case Type::kFloat: return last_or_default(proto.floats);
+      case Type::kType:
       case Type::kInt: return last_or_default(proto.ints);
       case Type::kString: return std::string(last_or_default(proto.strings));
       case Type::kFloats: return proto.floats;
       case Type::kInts: return proto.ints;
       case Type::kStrings:
         return std::vector<std::string>(proto.strings.begin(), proto.strings.end());
+      case Type::kSparseTensor:
       case Type::kTensor:
         if (!proto.tensors.empty()) return tensors_.read(proto.tensors.back());
         break;
+      case Type::kGraph:
+        if (proto.graphs.empty()) break;
+        return std::make_shared<Graph>(
+            GraphReader(graph_.operators(), tensors_).read(proto.graphs.back(), captures));
       default: break;
     }
     fail(Fault::kModel, "attribute \"{}\" has the wrong type", proto.name);
   }
 
-  Attributes read_attributes(const NodeProto& node) {
+  Attributes read_attributes(const NodeProto& node, const Captures& captures) {
     Attributes attributes;
     for (const AttributeProto& attribute : node.attributes) {
       if (attributes.has(attribute.name)) {
         fail(Fault::kModel, "attribute \"{}\" is given twice", attribute.name);
       }
-      attributes.set(attribute.name, read_attribute(attribute));
+      attributes.set(attribute.name, read_attribute(attribute, captures));
     }
     return attributes;
   }
@@ -112,13 +127,15 @@ class GraphReader {
       fail(Fault::kModel, "it must have no inputs, one output and one attribute");
     }
     add_constant(node.outputs[0],
-                 to_tensor(read_attribute(node.attributes[0]), graph_.allocator()));
+                 to_tensor(read_attribute(node.attributes[0], {}), graph_.allocator()));
   }
 
   void add_node(const NodeProto& node) {
     if (node.is("Constant")) return add_constant_node(node);
+    Captures captures;
+    for (const std::string_view name : node.captures) captures.push_back(find(name));
     Draft draft{.op = find_operator(node, graph_.operators()),
-                .attributes = read_attributes(node),
+                .attributes = read_attributes(node, captures),
                 .origin = std::string(node.origin())};
     for (const std::string_view name : node.inputs) {
       draft.inputs.push_back(name.empty() ? nullptr : find(name));
@@ -129,23 +146,26 @@ class GraphReader {
       Value* value = is_absent ? nullptr : graph_.add_value(std::string(name));
       draft.outputs.push_back(name.empty() ? value : define(name, value));
     }
-    upgrade(node, model_.opset(node.domain), draft, graph_);
+    upgrade(node, node.opset, draft, graph_);
     check_arity(draft.inputs, draft.op->inputs, "input");
     check_arity(draft.outputs, draft.op->outputs, "output");
+    std::erase_if(captures, [](const Value* value) { return value->constant != nullptr; });
+    if (!captures.empty()) draft.attributes.set("captures", std::ssize(captures));
+    draft.inputs.insert(draft.inputs.end(), captures.begin(), captures.end());
     graph_.add_node(*draft.op, std::move(draft.inputs), std::move(draft.outputs),
                     std::move(draft.attributes), {std::move(draft.origin)});
   }
 
-  const ModelProto& model_;
   TensorReader& tensors_;
   Graph graph_;
   std::unordered_map<std::string_view, Value*> values_;
+  std::unordered_map<std::string_view, Value*> captured_;
 };
 
 }  // namespace
 
-Graph read_graph(const ModelProto& model, const OperatorTable& operators, TensorReader& tensors) {
-  return GraphReader(model, operators, tensors).read(*model.graph);
+Graph read_graph(const GraphProto& proto, const OperatorTable& operators, TensorReader& tensors) {
+  return GraphReader(operators, tensors).read(proto, {});
 }
 
 }  // namespace sprat::onnx

@@ -7,6 +7,6 @@
 namespace sprat::onnx {
 
 // The model must use nothing that is unsupported.
-Graph read_graph(const ModelProto& model, const OperatorTable& operators, TensorReader& tensors);
+Graph read_graph(const GraphProto& proto, const OperatorTable& operators, TensorReader& tensors);
 
 }  // namespace sprat::onnx

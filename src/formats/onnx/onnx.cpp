@@ -5,7 +5,9 @@
 #include <protozero/exception.hpp>
 
 #include "formats/onnx/describe.h"
+#include "formats/onnx/functions.h"
 #include "formats/onnx/graph_reader.h"
+#include "formats/onnx/order.h"
 
 namespace sprat::onnx {
 namespace {
@@ -37,7 +39,14 @@ class OnnxSource final : public Source {
   OnnxSource(SourceBytes bytes, const SourceOptions& options)
       : bytes_(std::move(bytes)),
         model_(parse_or_explain(bytes_)),
-        folders_(data_folders(bytes_.path(), options.external_data)) {}
+        folders_(data_folders(bytes_.path(), options.external_data)) {
+    try {
+      inline_functions(model_);
+    } catch (const Error& error) {
+      fail(error.fault(), "{}: {}", bytes_.label(), error.what());
+    }
+    find_captures(*model_.graph);
+  }
 
   const std::string& label() const override { return bytes_.label(); }
 
@@ -53,7 +62,7 @@ class OnnxSource final : public Source {
     }
     try {
       TensorReader tensors(bytes_, folders_, allocator);
-      return read_graph(model_, operators, tensors);
+      return read_graph(*model_.graph, operators, tensors);
     } catch (const Error& error) {
       fail(error.fault(), "{}: {}", label(), error.what());
     }

@@ -86,7 +86,9 @@ constexpr auto kChanges = std::to_array<Change>({
 
 // Constant nodes become constants, so the table has no such operator.
 constexpr Operator kConstant{.name = "Constant",
-                             .attributes = "value value_float value_floats value_int value_ints"};
+                             .attributes =
+                                 "value value_float value_floats value_int value_ints "
+                                 "value_string value_strings sparse_value"};
 
 bool has_word(std::string_view words, std::string_view word) {
   while (!words.empty()) {
@@ -147,8 +149,14 @@ Tensor to_tensor(const Attribute& attribute, const Allocator& allocator) {
           return Tensor::of<T>({value}, {}, allocator);
         } else if constexpr (std::is_same_v<T, Ints> || std::is_same_v<T, std::vector<float>>) {
           return Tensor::of(value, {std::ssize(value)}, allocator);
+        } else if constexpr (std::is_same_v<T, std::string>) {
+          return Tensor::of_texts(std::array{Text::of(value)}, {}, allocator);
+        } else if constexpr (std::is_same_v<T, std::vector<std::string>>) {
+          std::vector<Text> texts(value.size());
+          std::transform(value.begin(), value.end(), texts.begin(), Text::of);
+          return Tensor::of_texts(texts, {std::ssize(value)}, allocator);
         } else {
-          fail(Fault::kModel, "an attribute that must hold numbers has another type");
+          fail(Fault::kModel, "an attribute that must hold elements has another type");
         }
       },
       attribute);

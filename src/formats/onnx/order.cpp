@@ -1,8 +1,35 @@
 #include "formats/onnx/order.h"
 
 #include <unordered_map>
+#include <unordered_set>
 
 namespace sprat::onnx {
+
+std::vector<std::string_view> find_captures(GraphProto& graph) {
+  std::unordered_set<std::string_view> seen{""};
+  for (const ValueInfoProto& input : graph.inputs) seen.insert(input.spec.name);
+  for (const TensorProto& tensor : graph.initializers) seen.insert(tensor.name);
+  for (const NodeProto& node : graph.nodes) seen.insert(node.outputs.begin(), node.outputs.end());
+
+  std::vector<std::string_view> outside;
+  const auto use = [&](std::string_view name) {
+    if (seen.insert(name).second) outside.push_back(name);
+  };
+  for (NodeProto& node : graph.nodes) {
+    std::unordered_set<std::string_view> captured;
+    for (AttributeProto& attribute : node.attributes) {
+      for (GraphProto& child : attribute.graphs) {
+        for (const std::string_view name : find_captures(child)) {
+          if (captured.insert(name).second) node.captures.push_back(name);
+        }
+      }
+    }
+    for (const std::string_view name : node.inputs) use(name);
+    for (const std::string_view name : node.captures) use(name);
+  }
+  for (const ValueInfoProto& output : graph.outputs) use(output.spec.name);
+  return outside;
+}
 
 std::vector<const NodeProto*> running_order(const GraphProto& graph) {
   std::unordered_map<std::string_view, size_t> producers;
@@ -33,13 +60,15 @@ std::vector<const NodeProto*> running_order(const GraphProto& graph) {
     for (enter(root); !stack.empty();) {
       Visit& visit = stack.back();
       const NodeProto& node = graph.nodes[visit.node];
-      if (visit.next_input == node.inputs.size()) {
+      if (visit.next_input == node.inputs.size() + node.captures.size()) {
         states[visit.node] = State::kPlaced;
         order.push_back(&node);
         stack.pop_back();
         continue;
       }
-      const auto producer = producers.find(node.inputs[visit.next_input++]);
+      const size_t next = visit.next_input++;
+      const auto producer = producers.find(
+          next < node.inputs.size() ? node.inputs[next] : node.captures[next - node.inputs.size()]);
       if (producer == producers.end()) continue;
       if (states[producer->second] == State::kWaiting) {
         fail(Fault::kModel, "the graph has a cycle: tensor \"{}\" depends on itself",

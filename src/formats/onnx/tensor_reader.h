@@ -7,8 +7,11 @@
 
 namespace sprat::onnx {
 
+// The size of a tensor's raw data, in which types narrower than a byte are packed.
+size_t stored_bytes(const TensorProto& proto);
+
 // Copies a model's tensors out of its files. Nothing is allocated until the data is known to be
-// there, so a small file cannot claim much memory.
+// there, so a small file cannot claim much memory but through a sparse tensor.
 class TensorReader {
  public:
   TensorReader(const SourceBytes& bytes, const DataFolders& folders, Allocator allocator)
@@ -16,11 +19,12 @@ class TensorReader {
 
   const Allocator& allocator() const { return allocator_; }
 
-  // The element type must be one of ComputeTypes.
+  // The element type must be a known one.
   Tensor read(const TensorProto& proto);
 
  private:
-  Tensor read_bytes(const TensorProto& proto);
+  Tensor read_bytes(const TensorProto& proto, DType dtype, const Shape& shape);
+  Tensor read_sparse(const TensorProto& proto);
 
   const SourceBytes& bytes_;
   ExternalData external_;
