@@ -39,12 +39,14 @@ std::optional<Step> bind_attention(const Site& site, const Kernels& kernels) {
                           std::max(to_fill_threads, divide_up(shape.queries, kMostQueries)));
   const ThreadScratch scratch(
       kernels.attention_scratch_floats(shape.keys, shape.depth, shape.value_depth));
+  const bool zeroes_nan_rows = site.attributes().get<int64_t>("zeroes_nan_rows") != 0;
   const auto run = [=, &kernels](const Frame& frame) {
     for_each_product(frame.team, heads * queries.parts(), [&](int64_t task, int thread) {
       const int64_t head = task / queries.parts();
-      kernels.attend(head_of(shape, frame, head / shape.heads, head % shape.heads,
-                             queries[task % queries.parts()]),
-                     scratch.of(frame.scratch, thread));
+      kernels::AttentionHead work = head_of(shape, frame, head / shape.heads, head % shape.heads,
+                                            queries[task % queries.parts()]);
+      work.zeroes_nan_rows = zeroes_nan_rows;
+      kernels.attend(work, scratch.of(frame.scratch, thread));
     });
   };
   return Step{run, scratch.bytes(site.threads())};

@@ -118,6 +118,7 @@ struct AttentionHead {
   float scale;
   float* output;
   int64_t output_stride;
+  bool zeroes_nan_rows = false;  // Whether a row of weights that is NaN counts as zeros.
 };
 
 enum class Arithmetic { kAdd, kSubtract, kMultiply, kDivide };

@@ -3,6 +3,8 @@
 #define HWY_TARGET_INCLUDE "kernels/attend.cpp"
 #include <hwy/foreach_target.h>
 
+#include <cmath>
+
 #include "kernels/rows-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -43,6 +45,10 @@ void attend(const AttentionHead& head, float* scratch) {
       const float* mask =
           head.mask != nullptr ? head.mask + (first + row) * head.mask_stride : nullptr;
       factors[row] = weigh(scores + row * stride, keys, head.scale, mask);
+      if (head.zeroes_nan_rows && std::isnan(factors[row])) {
+        std::fill_n(scores + row * stride, keys, 0.0F);
+        factors[row] = 1;
+      }
     }
     float* output = head.output + first * head.output_stride;
     multiply(

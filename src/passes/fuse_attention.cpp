@@ -47,7 +47,7 @@ Dims layout(const Value& value, const Placed& placed, const Dims& shape) {
   return result;
 }
 
-Value* emit_attention(Match& m, Value* scores, Value* mask, Value* v) {
+Value* emit_attention(Match& m, Value* scores, Value* mask, Value* v, bool zeroes_nan_rows) {
   double scale = 1;
   const Value* unscaled = without_scale(m, scores, scale);
   const Node* product = made_by(unscaled, "MatMul");
@@ -80,7 +80,8 @@ Value* emit_attention(Match& m, Value* scores, Value* mask, Value* v) {
 
   Attributes attributes{{"shape", Dims{shape[0], shape[2], shape[1], shape[3]}},
                         {"keys_and_depth", Dims{keys, depth}},
-                        {"scale", static_cast<float>(scale)}};
+                        {"scale", static_cast<float>(scale)},
+                        {"zeroes_nan_rows", int64_t{zeroes_nan_rows ? 1 : 0}}};
   std::vector<Value*> inputs;
   const auto add = [&](std::string_view name, Value* value, const Dim& rows, const Dim& columns) {
     const Placed placed = with_dense_rows(value);
@@ -97,15 +98,19 @@ Value* emit_attention(Match& m, Value* scores, Value* mask, Value* v) {
 
 }  // namespace
 
-void fuse_attention(Graph& graph) {
+void fuse_attention(Graph& graph, bool may_zero_nan_rows) {
   const Pattern scores = any(is_float32);
   const Pattern mask = any();
   const Pattern v = any();
   const Pattern weights = op("Softmax", either(scores + mask, scores));
-  rewrite(graph, op("MatMul", weights, v), [&](Match& m) -> Value* {
-    const auto axis = static_cast<size_t>(m.node(weights).attributes.get<int64_t>("axis"));
-    return axis + 1 == m[weights]->rank() ? emit_attention(m, m[scores], m[mask], m[v]) : nullptr;
-  });
+  // PyTorch exports this guard against rows whose keys are all masked.
+  const Pattern guarded = op("Where", op("IsNaN", weights), 0.0, weights);
+  rewrite(graph, op("MatMul", may_zero_nan_rows ? either(weights, guarded) : weights, v),
+          [&](Match& m) -> Value* {
+            const auto axis = static_cast<size_t>(m.node(weights).attributes.get<int64_t>("axis"));
+            if (axis + 1 != m[weights]->rank()) return nullptr;
+            return emit_attention(m, m[scores], m[mask], m[v], m[guarded] != nullptr);
+          });
 }
 
 }  // namespace sprat::passes

@@ -24,12 +24,12 @@ void simplify(Graph& graph) {
   graph.remove_unused();
 }
 
-void fuse(Graph& graph) {
+void fuse(Graph& graph, bool for_cpu) {
   unify_views(graph);
   recognise_activations(graph);
   recognise_layer_norms(graph);
   expand_batch_norms(graph);
-  fuse_attention(graph);
+  fuse_attention(graph, /*may_zero_nan_rows=*/for_cpu);
   make_linears(graph);
   put_channels_last(graph);
   sink_transposes(graph);

@@ -13,7 +13,8 @@ struct Placed {
 // `value` as its own base.
 Placed dense(Value* value);
 
-// Looks through Views, Transposes, Slices, Splits and Expands, as far as strides can describe.
+// Looks through Views, Transposes, Slices, Splits, Expands and Gathers of one index,
+// as far as strides can describe.
 Placed locate(Value* value);
 
 }  // namespace sprat::passes

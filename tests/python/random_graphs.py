@@ -255,6 +255,8 @@ def attention(g, x):
     scores = g.add("Div", scores, math.sqrt(depth)) if g.chance(0.8) else scores
     scores = g.add("Add", scores, attention_mask(g, x), reusable=False) if g.chance(0.7) else scores
     weights = g.add("Softmax", scores, axis=g.pick(-1, -1, -1, 2))
+    if g.chance(0.3):
+        weights = g.add("Where", g.add("IsNaN", weights, reusable=False), 0.0, weights)
     y = g.transpose(g.add("MatMul", weights, v, shape=v.shape), (0, 2, 1, 3))
     sizes = g.sizes_of(y, (0,), (1,), heads * depth)
     return g.add("Reshape", y, sizes, shape=(batch, tokens, heads * depth), allowzero=1)

@@ -128,6 +128,25 @@ def test_attention_weights_that_are_asked_for_are_computed():
     assert "Softmax" in attention((5, 5), outputs="y weights")
 
 
+def test_packed_projections_and_the_guard_for_fully_masked_rows_are_fused():
+    nodes = [node("Transpose", "x", "parts", perm=[2, 0, 3, 1, 4])]
+    nodes += [node("Gather", f"parts i{i}", name) for i, name in enumerate("qkv")]
+    nodes += [
+        node("Transpose", "k", "flipped", perm=[0, 1, 3, 2]),
+        node("MatMul", "q flipped", "raw"),
+        node("Add", "raw mask", "scores"),
+        node("Softmax", "scores", "weights"),
+        node("IsNaN", "weights", "is_nan"),
+        node("Where", "is_nan zero weights", "guarded"),
+        node("MatMul", "guarded v", "mixed"),
+        node("Transpose", "mixed", "y", perm=[0, 2, 1, 3]),
+    ]
+    constants = {f"i{i}": np.int64(i) for i in range(3)} | {"zero": np.float32(0)}
+    mask = np.zeros((5, 5), np.float32)
+    mask[1, :] = mask[2, 3:] = -np.inf
+    assert steps(nodes, {"x": floats(2, 5, 3, 4, 6), "mask": mask}, constants) == ["FusedAttention"]
+
+
 def test_a_fused_step_names_the_nodes_that_it_replaced():
     nodes = [node("MatMul", "x w", "p"), node("Add", "p b", "s"), node("Relu", "s", "y")]
     for each, name in zip(nodes, ["product", "bias", "relu"], strict=True):
