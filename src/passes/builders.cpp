@@ -50,6 +50,15 @@ bool moves_nothing(const Dims& shape, const Ints& axes) {
   return std::is_sorted(moved.begin(), moved.end());
 }
 
+std::optional<Dim> single_index(const Node& node) {
+  if (!node.is("Gather") || node.input(1)->rank() != 0 || !node.input(1)->constant)
+    return std::nullopt;
+  const Dim& size = node.input(0)->shape[node.attributes.get<int64_t>("axis")];
+  Dim index = node.input(1)->known_integers().front();
+  if (index < 0) index = index + size;
+  return index >= 0 && index < size ? std::optional(index) : std::nullopt;
+}
+
 Value* float_constant(Graph& graph, const std::vector<double>& elements, Shape shape) {
   const std::vector<float> rounded(elements.begin(), elements.end());
   return graph.add_constant(Tensor::of(rounded, std::move(shape), graph.allocator()));

@@ -29,6 +29,9 @@ Value* transpose(Match& match, Value* value, Ints axes);
 // Whether a Transpose moves only axes of size 1, and so no element.
 bool moves_nothing(const Dims& shape, const Ints& axes);
 
+// The one slice along its axis that a Gather takes, if its index is a constant that is in range.
+std::optional<Dim> single_index(const Node& node);
+
 Value* float_constant(Graph& graph, const std::vector<double>& elements, Shape shape);
 
 // y = scale[channel] * x + shift[channel]

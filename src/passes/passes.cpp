@@ -35,6 +35,7 @@ void fuse(Graph& graph, bool for_cpu) {
   sink_transposes(graph);
   unify_views(graph);
   fuse_epilogues(graph);
+  drop_unread_rows(graph);
   graph.remove_unused();
 }
 

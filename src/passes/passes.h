@@ -31,5 +31,6 @@ void make_linears(Graph& graph);
 void put_channels_last(Graph& graph);
 void sink_transposes(Graph& graph);
 void fuse_epilogues(Graph& graph);
+void drop_unread_rows(Graph& graph);
 
 }  // namespace sprat::passes

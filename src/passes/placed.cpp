@@ -33,15 +33,6 @@ std::optional<Dims> restride(const Dims& from, const Dims& strides, const Dims& 
   return result;
 }
 
-// The one slice along its axis that a Gather takes, as exporters write an unbinding.
-std::optional<Dim> single_index(const Node& node) {
-  if (!node.is("Gather") || node.input(1)->rank() != 0 || !node.input(1)->constant)
-    return std::nullopt;
-  const Dim index = node.input(1)->known_integers().front();
-  const Dim& size = node.input(0)->shape[node.attributes.get<int64_t>("axis")];
-  return index >= 0 && index < size ? std::optional(index) : std::nullopt;
-}
-
 Placed locate(Value* value, int steps) {
   const Node* node = value->producer;
   if (node == nullptr || steps == 0) return dense(value);

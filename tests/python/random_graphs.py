@@ -271,7 +271,7 @@ def movement(g, x):
     def resized(new):
         return (*x.shape[:axis], new, *x.shape[axis + 1 :])
 
-    form = g.pick("transpose", "transpose", "concat", "split", "slice", "softmax", "gram")
+    form = g.pick("transpose", "transpose", "concat", "split", "slice", "softmax", "gram", "row")
     if form == "concat":
         shape = resized(2 * size if is_fixed(size) else g.symbol())
         return g.add("Concat", x, activation(g, x), shape=shape, axis=axis)
@@ -282,6 +282,9 @@ def movement(g, x):
     if form == "slice":
         bounds = [g.integers(n) for n in (g.pick(0, -3), 1000, axis, g.pick(1, 2))]
         return g.add("Slice", x, *bounds, shape=resized(g.symbol()))
+    if form == "row":
+        index = g.constant(g.pick(0, -1), np.int64)
+        return g.add("Gather", x, index, shape=x.shape[:axis] + x.shape[axis + 1 :], axis=axis)
     if form == "softmax":
         return g.add("Softmax", x, axis=axis)
     if form == "gram" and x.rank >= 2:
@@ -291,9 +294,21 @@ def movement(g, x):
     return g.transpose(x, g.random.permutation(x.rank))
 
 
+def classifier(g, x):
+    """A transformer's last layer, of which one token is read."""
+    mixed = attention(g, x)
+    if mixed is None:
+        return None
+    y = layer_norm(g, arithmetic(g, linear(g, mixed)))
+    if y.rank != 3:
+        return y
+    index = g.constant(g.pick(0, -1), np.int64)
+    return g.add("Gather", y, index, shape=(y.shape[0], y.shape[2]), axis=1)
+
+
 LAYERS = [
     *[activation, arithmetic, convolution, linear, movement] * 2,
-    *[spelt_activation, batch_norm, pooling, layer_norm, attention, attention],
+    *[spelt_activation, batch_norm, pooling, layer_norm, attention, attention, classifier],
 ]
 
 # The sizes that the inputs' symbols take, in turn, in one model.

@@ -147,6 +147,23 @@ def test_packed_projections_and_the_guard_for_fully_masked_rows_are_fused():
     assert steps(nodes, {"x": floats(2, 5, 3, 4, 6), "mask": mask}, constants) == ["FusedAttention"]
 
 
+@pytest.mark.parametrize(("outputs", "rows"), [("y", [1, 1]), ("y h", [7, 1]), ("y sum", [7, 7])])
+def test_only_the_token_that_is_read_is_computed(outputs, rows):
+    nodes = [
+        node("MatMul", "x w", "h"),
+        node("Tanh", "h", "t"),
+        node("MatMul", "t w", "back"),
+        node("Add", "back h", "sum"),
+        node("Gather", "sum last", "y", axis=1),
+    ]
+    inputs = {"x": floats(2, 7, 5)}
+    source = make_model(nodes, inputs, outputs, {"w": floats(5, 5), "last": np.int64(-1)})
+    model = sprat.load(source)
+    assert_agrees(model.run(inputs), oracle(source)(inputs))
+    products = [step for step in model.profile(inputs).steps if step.operator == "Linear"]
+    assert [step.shape[1] for step in products] == rows
+
+
 def test_a_fused_step_names_the_nodes_that_it_replaced():
     nodes = [node("MatMul", "x w", "p"), node("Add", "p b", "s"), node("Relu", "s", "y")]
     for each, name in zip(nodes, ["product", "bias", "relu"], strict=True):
