@@ -9,7 +9,7 @@ namespace {
 RowBinder* row_binder(const Node& node) {
   if (node.is("ConvNhwc")) return conv_rows;
   if (node.is("MaxPoolNhwc") || node.is("AveragePoolNhwc")) return pool_rows;
-  return node.is("Mul") ? scaled_rows : nullptr;
+  return node.op->flow == Flow::kElementwise ? elementwise_rows : nullptr;
 }
 
 // Whether the first node's result serves only the second, and would not stay in the cache.

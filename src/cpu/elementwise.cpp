@@ -4,6 +4,18 @@
 #include "ops/fused.h"
 
 namespace sprat::cpu {
+namespace {
+
+using kernels::Arithmetic;
+
+std::optional<Arithmetic> arithmetic_of(const Node& node) {
+  if (node.is("Add")) return Arithmetic::kAdd;
+  if (node.is("Sub")) return Arithmetic::kSubtract;
+  if (node.is("Mul")) return Arithmetic::kMultiply;
+  return node.is("Div") ? std::optional(Arithmetic::kDivide) : std::nullopt;
+}
+
+}  // namespace
 
 std::optional<Step> bind_activation(const Site& site, const Kernels& kernels) {
   const std::optional<Activation> activation = ops::as_activation(site.node());
@@ -18,12 +30,7 @@ std::optional<Step> bind_activation(const Site& site, const Kernels& kernels) {
 }
 
 std::optional<Step> bind_arithmetic(const Site& site, const Kernels& kernels) {
-  using kernels::Arithmetic;
-  const Node& node = site.node();
-  const Arithmetic arithmetic = node.is("Add")   ? Arithmetic::kAdd
-                                : node.is("Sub") ? Arithmetic::kSubtract
-                                : node.is("Mul") ? Arithmetic::kMultiply
-                                                 : Arithmetic::kDivide;
+  const Arithmetic arithmetic = *arithmetic_of(site.node());
   const Shape shape = site.output_shape();
   const StridedLoop<3> loop(
       shape, {broadcast_strides(site.input_shape(0), shape.size()),
@@ -42,25 +49,39 @@ std::optional<Step> bind_arithmetic(const Site& site, const Kernels& kernels) {
   }};
 }
 
-// An image times one factor for each of its channels, as in a squeeze-and-excitation block.
-std::optional<RowLayer> scaled_rows(const Site& site, const Kernels& kernels) {
+// An activation, or arithmetic between an image and a number for each of its channels.
+std::optional<RowLayer> elementwise_rows(const Site& site, const Kernels& kernels) {
   const Shape shape = site.output_shape();
-  const size_t image = site.input_shape(0) == shape ? 0 : 1;
-  if (shape.size() != 4 || site.input_shape(image) != shape ||
-      site.input_shape(1 - image) != Shape{shape[0], 1, 1, shape[3]}) {
-    return std::nullopt;
-  }
+  if (shape.size() != 4) return std::nullopt;
   const auto along = [](int64_t size) { return kernels::Slide{size, size, 1, 1, 1, 0, 0}; };
   const kernels::Sweep sweep{along(shape[1]), along(shape[2]), shape[3]};
-  const auto run = [=, &kernels](const RowCall& row) {
+  RowLayer layer{&site.node(), sweep, shape[0], sweep.channels, 1, nullptr};
+  const int64_t floats = layer.row_floats();
+  if (const std::optional<Activation> activation = ops::as_activation(site.node())) {
+    layer.run = [=, &kernels](const RowCall& row) {
+      kernels.activate(*activation, {row.input + row.ring(sweep).row_offset(row.y), 1, floats, 0},
+                       row.output);
+    };
+    return layer;
+  }
+
+  const std::optional<Arithmetic> arithmetic = arithmetic_of(site.node());
+  if (!arithmetic) return std::nullopt;
+  const size_t image = layer.image_input = site.input_shape(0) == shape ? 0 : 1;
+  const Shape strides = broadcast_strides(site.input_shape(1 - image), shape.size());
+  if (site.input_shape(image) != shape || strides[1] != 0 || strides[2] != 0 || strides[3] != 1) {
+    return std::nullopt;
+  }
+  layer.run = [=, &kernels, image_stride = strides[0]](const RowCall& row) {
+    std::array<kernels::RowOperand, 2> operands{};
+    operands[1 - image] = {row.frame.input<float>(1 - image) + row.image * image_stride, 1};
     const float* pixels = row.input + row.ring(sweep).row_offset(row.y);
-    const float* factors = row.frame.input<float>(1 - image) + row.image * sweep.channels;
-    for (int64_t at = 0; at < sweep.x.input * sweep.channels; at += sweep.channels) {
-      kernels.combine(kernels::Arithmetic::kMultiply, {pixels + at, 1}, {factors, 1},
-                      sweep.channels, row.output + at);
+    for (int64_t at = 0; at < floats; at += sweep.channels) {
+      operands[image] = {pixels + at, 1};
+      kernels.combine(*arithmetic, operands[0], operands[1], sweep.channels, row.output + at);
     }
   };
-  return RowLayer{&site.node(), sweep, shape[0], shape[3], 1, run, 0, {}, image};
+  return layer;
 }
 
 }  // namespace sprat::cpu

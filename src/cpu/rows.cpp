@@ -35,7 +35,7 @@ class RowRunner {
     for (int thread = 0; thread < frame.team.threads(); ++thread) {
       new (scratch_.of(frame.scratch, thread)) Progress;
     }
-    for_each_product(frame.team, rows_.parts(), [&](int64_t task, int thread) {
+    frame.team.for_each(rows_.parts(), [&](int64_t task, int thread) {
       float* scratch = scratch_.of(frame.scratch, thread);
       Progress& progress = *std::launder(reinterpret_cast<Progress*>(scratch));
       for (int64_t row = rows_[task].begin, end = rows_[task].end; row < end; ++row) {
@@ -86,6 +86,9 @@ class RowRunner {
       const Place& next = places_[index + 1];
       output = scratch + next.ring + (y & next.row_mask) * layer.row_floats();
     }
+    const bool is_product = layer.held_inputs.any();
+    const os::FloatMode mode(is_product ? os::FloatMode::Denormals::kFlush
+                                        : os::FloatMode::Denormals::kKeep);
     layer.run({own, input, place.row_mask, image, y, offset, output});
   }
 

@@ -47,7 +47,7 @@ using RowBinder = std::optional<RowLayer>(const Site& site, const Kernels& kerne
 // Each declines, before it packs anything, where whole images would go faster.
 RowBinder conv_rows;
 RowBinder pool_rows;
-RowBinder scaled_rows;
+RowBinder elementwise_rows;
 
 // Rows of its input that a layer needs at hand.
 int64_t ring_rows(const RowLayer& layer);

@@ -37,7 +37,10 @@ def chain(size, taps, stride):
     same = {"pads": [taps // 2] * 4}
     nodes = [
         node("Mul", "x gate", "gated"),
-        node("Conv", "gated expand", "wide"),
+        node("Conv", "gated expand", "product"),
+        node("Relu", "product", "positive"),
+        node("Div", "positive divisors", "ratio"),
+        node("Sigmoid", "ratio", "wide"),
         node("Conv", "wide each", "mixed", group=52, strides=[stride] * 2, **same),
         node("Tanh", "mixed", "bent"),
         node("Conv", "bent project", "narrow", strides=[1, 2], pads=[0, 1, 2, 1]),
@@ -45,6 +48,7 @@ def chain(size, taps, stride):
     ]
     shapes = {"expand": (52, 9, 1, 1), "each": (52, 1, taps, taps), "project": (44, 52, 2, 2)}
     weights = {name: floats(*shape) / 4 for name, shape in shapes.items()}
+    weights["divisors"] = np.abs(floats(52, 1, 1)) + 0.5
     nodes.insert(0, node("Conv", "image stem", "x", pads=[1] * 4))
     nodes.insert(1, node("GlobalAveragePool", "x", "gate"))
     return nodes, {"image": floats(*size) + 1}, weights | {"stem": floats(9, 3, 3, 3) / 4}
