@@ -15,7 +15,7 @@ target_compile_definitions(sprat_kernels PRIVATE
 
 sprat_layer(graph sprat_core)
 
-sprat_layer(ops sprat_graph)
+sprat_layer(ops sprat_graph re2 utf8proc)
 
 sprat_layer(formats sprat_ops protozero)
 

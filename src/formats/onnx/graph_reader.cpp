@@ -5,6 +5,7 @@
 
 #include "formats/onnx/opsets.h"
 #include "formats/onnx/order.h"
+#include "ops/whole.h"
 
 namespace sprat::onnx {
 namespace {
@@ -127,7 +128,7 @@ class GraphReader {
       fail(Fault::kModel, "it must have no inputs, one output and one attribute");
     }
     add_constant(node.outputs[0],
-                 to_tensor(read_attribute(node.attributes[0], {}), graph_.allocator()));
+                 ops::to_tensor(read_attribute(node.attributes[0], {}), graph_.allocator()));
   }
 
   void add_node(const NodeProto& node) {

@@ -4,7 +4,9 @@
 #include <array>
 #include <limits>
 
+#include "ops/control.h"
 #include "ops/softmax.h"
+#include "ops/whole.h"
 
 namespace sprat::onnx {
 namespace {
@@ -41,6 +43,24 @@ void bypass_dropout(Draft& draft, Graph& graph) {
   draft.outputs[0] = graph.add_value();
 }
 
+// A loop with no trip count has as many as it likes, and one with no condition starts.
+void spell_out_loop(Draft& draft, Graph& graph) {
+  const auto fill = [&](size_t index, auto element) {
+    if (draft.inputs[index] != nullptr) return;
+    draft.inputs[index] = graph.add_constant(ops::scalar_tensor(element, graph.allocator()));
+  };
+  draft.inputs.resize(std::max<size_t>(draft.inputs.size(), 2));
+  fill(0, std::numeric_limits<int64_t>::max());
+  fill(1, true);
+}
+
+void keep_batch_axis(Draft& draft, Graph& /*graph*/) {
+  draft.op = &ops::batched_scan();
+  if (draft.inputs.empty()) return;
+  draft.attributes.set("has_lengths", int64_t{draft.inputs[0] != nullptr ? 1 : 0});
+  if (draft.inputs[0] == nullptr) draft.inputs.erase(draft.inputs.begin());
+}
+
 // How an operator differed before some opset.
 struct Change {
   std::string_view name;
@@ -63,6 +83,7 @@ constexpr auto kChanges = std::to_array<Change>({
     {"Dropout", 12, {"ratio"}},
     {"Dropout", kAlways, {}, bypass_dropout},
     {"LogSoftmax", 13, {}, keep_flattening},
+    {"Loop", kAlways, {}, spell_out_loop},
     {"Pad", 11, {"pads", "value"}},
     {"ReduceL1", 18, {"axes"}},
     {"ReduceL2", 18, {"axes"}},
@@ -75,6 +96,7 @@ constexpr auto kChanges = std::to_array<Change>({
     {"ReduceSum", 13, {"axes"}},
     {"ReduceSumSquare", 18, {"axes"}},
     {"Resize", 11, {}, spell_out_resize},
+    {"Scan", 9, {}, keep_batch_axis, "directions"},
     {"Slice", 10, {"starts", "ends", "axes"}},
     {"Softmax", 13, {}, keep_flattening},
     {"Split", 13, {"split"}},
@@ -106,7 +128,7 @@ void move_to_input(std::string_view name, size_t index, Draft& draft, Graph& gra
     fail(Fault::kModel, "\"{}\" is given both as an attribute and as an input", name);
   }
   draft.inputs.resize(index);
-  draft.inputs.push_back(graph.add_constant(to_tensor(found->second, graph.allocator())));
+  draft.inputs.push_back(graph.add_constant(ops::to_tensor(found->second, graph.allocator())));
   draft.attributes.erase(name);
 }
 
@@ -138,28 +160,6 @@ void upgrade(const NodeProto& node, int64_t opset, Draft& draft, Graph& graph) {
     }
     if (change.rewrite != nullptr) change.rewrite(draft, graph);
   }
-}
-
-Tensor to_tensor(const Attribute& attribute, const Allocator& allocator) {
-  return std::visit(
-      [&]<class T>(const T& value) -> Tensor {
-        if constexpr (std::is_same_v<T, Tensor>) {
-          return value;
-        } else if constexpr (std::is_arithmetic_v<T>) {
-          return Tensor::of<T>({value}, {}, allocator);
-        } else if constexpr (std::is_same_v<T, Ints> || std::is_same_v<T, std::vector<float>>) {
-          return Tensor::of(value, {std::ssize(value)}, allocator);
-        } else if constexpr (std::is_same_v<T, std::string>) {
-          return Tensor::of_texts(std::array{Text::of(value)}, {}, allocator);
-        } else if constexpr (std::is_same_v<T, std::vector<std::string>>) {
-          std::vector<Text> texts(value.size());
-          std::transform(value.begin(), value.end(), texts.begin(), Text::of);
-          return Tensor::of_texts(texts, {std::ssize(value)}, allocator);
-        } else {
-          fail(Fault::kModel, "an attribute that must hold elements has another type");
-        }
-      },
-      attribute);
 }
 
 }  // namespace sprat::onnx

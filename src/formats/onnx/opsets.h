@@ -29,7 +29,4 @@ bool knows_attribute(const Operator& op, const NodeProto& node, int64_t opset,
 // Gives the draft of `node` today's form. May add constants and other nodes to the graph.
 void upgrade(const NodeProto& node, int64_t opset, Draft& draft, Graph& graph);
 
-// The tensor that a number, a string, a list or a tensor attribute stands for.
-Tensor to_tensor(const Attribute& attribute, const Allocator& allocator);
-
 }  // namespace sprat::onnx
