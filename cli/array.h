@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,6 +17,7 @@ struct Array {
   std::vector<int64_t> shape;
   Bytes bytes;
   bool column_major = false;
+  std::vector<std::shared_ptr<const std::string>> strings = {};  // What string elements refer to.
 
   Value value() const;
 };

@@ -10,7 +10,13 @@ std::string scalar_text(const Json& scalar) {
 }
 
 std::string spec_text(const Json& spec) {
-  if (spec.at("kind") != "tensor") return scalar_text(spec.at("kind"));
+  if (spec.at("kind") == "map") {
+    return fmt::format("map from {} to {}", scalar_text(spec.at("dtype")),
+                       scalar_text(spec.at("element").at("dtype")));
+  }
+  if (spec.at("kind") != "tensor") {
+    return fmt::format("{} of {}", scalar_text(spec.at("kind")), spec_text(spec.at("element")));
+  }
   if (spec.at("shape").is_null()) return scalar_text(spec.at("dtype")) + ", any shape";
   std::vector<std::string> axes;
   for (const Json& axis : spec.at("shape")) axes.push_back(scalar_text(axis));

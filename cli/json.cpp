@@ -11,6 +11,8 @@ template <class T>
 Json element_to_json(T element) {
   if constexpr (std::is_integral_v<T>) {
     return element;
+  } else if constexpr (std::is_same_v<T, sprat_string>) {
+    return std::string_view(element.data, element.size);
   } else {
     return number_to_json(static_cast<double>(element));
   }
@@ -24,6 +26,23 @@ Json nest(std::span<const int64_t> shape, const T*& next) {
   return list;
 }
 
+// JSON's keys are strings, so integers are spelt out.
+Json map_to_json(const Json& keys, const Json& values) {
+  Json object = Json::object();
+  for (size_t i = 0; i < keys.size(); ++i) {
+    object[keys[i].is_string() ? keys[i].get<std::string>() : keys[i].dump()] = values[i];
+  }
+  return object;
+}
+
+Json container_to_json(const Value& value) {
+  Json items = Json::array();
+  for (const Value& item : value.items()) items.push_back(value_to_json(item));
+  if (value.kind() == SPRAT_MAP) return map_to_json(items[0], items[1]);
+  if (value.kind() == SPRAT_OPTIONAL) return items.empty() ? Json() : items[0];
+  return items;
+}
+
 }  // namespace
 
 Json number_to_json(double number) {
@@ -33,10 +52,13 @@ Json number_to_json(double number) {
 }
 
 Json value_to_json(const Value& value) {
-  return with_element_type(value.dtype(), [&]<class T>(T) {
+  if (value.kind() != SPRAT_TENSOR) return container_to_json(value);
+  const auto nested = [&]<class T>(T) {
     const auto* next = static_cast<const T*>(value.data());
     return nest(value.shape(), next);
-  });
+  };
+  if (value.dtype() == SPRAT_STRING) return nested(sprat_string{});
+  return with_element_type(value.dtype(), nested);
 }
 
 }  // namespace sprat::cli

@@ -23,7 +23,7 @@ inline std::string joined(const Json& strings) {
 // JSON has no NaN or infinity, so these are the strings "NaN", "Infinity" and "-Infinity".
 Json number_to_json(double number);
 
-// Nested lists.
+// Nested lists. A map is an object, and an empty optional is null.
 Json value_to_json(const Value& value);
 
 }  // namespace sprat::cli

@@ -71,19 +71,24 @@ class Flattener {
   }
 
   void add_element(const json& item) {
-    std::optional<T> number;
-    if (item.is_boolean()) {
-      number = static_cast<T>(item.get<bool>());
+    std::optional<T> element;
+    if constexpr (std::is_same_v<T, sprat_string>) {
+      if (item.is_string()) {
+        array_.strings.push_back(std::make_shared<const std::string>(item.get<std::string>()));
+        element = {array_.strings.back()->data(), array_.strings.back()->size()};
+      }
+    } else if (item.is_boolean()) {
+      element = static_cast<T>(item.get<bool>());
     } else if constexpr (std::is_integral_v<T>) {
-      number = to_integer<T>(item);
+      element = to_integer<T>(item);
     } else {
-      number = to_double(item);
+      element = to_double(item);
     }
-    if (!number) {
+    if (!element) {
       fail(SPRAT_INPUT_ERROR, "{} is {}, where the model takes {}", where(), describe(item),
            sprat_dtype_name(model_type_));
     }
-    const auto* bytes = reinterpret_cast<const char*>(&*number);
+    const auto* bytes = reinterpret_cast<const char*>(&*element);
     array_.bytes.insert(array_.bytes.end(), bytes, bytes + sizeof(T));
   }
 
@@ -135,6 +140,7 @@ json parse_json_input(const Bytes& file) {
 
 Array json_to_array(const json& lists, sprat_dtype model_type) {
   const std::string_view name = sprat_dtype_name(model_type);
+  if (model_type == SPRAT_STRING) return Flattener<sprat_string>(lists, model_type).take();
   if (model_type == SPRAT_UINT64) return Flattener<uint64_t>(lists, model_type).take();
   if (model_type == SPRAT_BOOL || name.find("int") != std::string_view::npos) {
     return Flattener<int64_t>(lists, model_type).take();

@@ -12,6 +12,7 @@ namespace sprat::cli {
 namespace {
 
 constexpr size_t kElementsShown = 8;
+constexpr int kCharactersShown = 200;
 
 struct Results {
   std::vector<const char*> names;
@@ -76,10 +77,23 @@ void print_elements(std::span<const T> elements) {
   say("  min {:.6g}, max {:.6g}, mean {:.6g}", least, greatest, sum / elements.size());
 }
 
+const char* kind_name(const Value& value) {
+  return std::array{"tensor", "sequence", "map", "optional"}.at(value.kind());
+}
+
+// Strings and containers are shown as the start of their JSON.
 void print_summary(const Results& results) {
   for (const char* name : results.names) {
     const Value& value = results[name];
-    say("{}: {}", name, type_text(value.dtype(), value.shape()));
+    const bool is_tensor = value.kind() == SPRAT_TENSOR;
+    say("{}: {}", name, is_tensor ? type_text(value.dtype(), value.shape()) : kind_name(value));
+    if (!is_tensor || value.dtype() == SPRAT_STRING) {
+      std::string text = json_text(value_to_json(value));
+      text.pop_back();
+      const std::string shown = fmt::format("{:.{}}", text, kCharactersShown);
+      say("  {}{}", shown, shown.size() < text.size() ? "..." : "");
+      continue;
+    }
     with_element_type(value.dtype(), [&]<class T>(T) {
       print_elements(std::span(static_cast<const T*>(value.data()), value.size()));
     });
@@ -90,9 +104,15 @@ void print_report(const Results& results, bool with_values) {
   Json outputs = Json::array();
   for (const char* name : results.names) {
     const Value& value = results[name];
-    outputs.push_back(
-        {{"name", name}, {"dtype", sprat_dtype_name(value.dtype())}, {"shape", value.shape()}});
-    if (with_values) outputs.back()["values"] = value_to_json(value);
+    Json output{{"name", name}};
+    if (value.kind() == SPRAT_TENSOR) {
+      output["dtype"] = sprat_dtype_name(value.dtype());
+      output["shape"] = value.shape();
+    } else {
+      output["kind"] = kind_name(value);
+    }
+    if (with_values) output["values"] = value_to_json(value);
+    outputs.push_back(std::move(output));
   }
   print_json({{"outputs", std::move(outputs)}});
 }

@@ -63,8 +63,26 @@ enum {
   SPRAT_UINT64 = 13,
   SPRAT_COMPLEX64 = 14,
   SPRAT_COMPLEX128 = 15,
-  SPRAT_BFLOAT16 = 16
+  SPRAT_BFLOAT16 = 16,
+  SPRAT_FLOAT8_E4M3FN = 17,
+  SPRAT_FLOAT8_E4M3FNUZ = 18,
+  SPRAT_FLOAT8_E5M2 = 19,
+  SPRAT_FLOAT8_E5M2FNUZ = 20,
+  SPRAT_UINT4 = 21,
+  SPRAT_INT4 = 22,
+  SPRAT_FLOAT4_E2M1 = 23,
+  SPRAT_FLOAT8_E8M0 = 24,
+  SPRAT_UINT2 = 25,
+  SPRAT_INT2 = 26,
+  SPRAT_FLOAT6_E2M3 = 27,
+  SPRAT_FLOAT6_E3M2 = 28
 };
+
+/* An element of a string tensor. Unlike other text, it need not end with a zero byte. */
+typedef struct sprat_string {
+  const char* data;
+  size_t size;
+} sprat_string;
 
 /* NumPy's name for the type, such as "float32"; "unknown" for a number that is not a type. */
 SPRAT_API const char* sprat_dtype_name(sprat_dtype dtype);
@@ -102,6 +120,20 @@ SPRAT_API sprat_status sprat_tensor_wrap_device(const char* device, sprat_dtype 
 /* Where a tensor's elements are: "cpu", or a name such as "cuda:0". Lives as long as the value. */
 SPRAT_API sprat_status sprat_tensor_get_device(const sprat_value* value, const char** device);
 
+/* Makes a value of other values: a sequence of any number, an optional of none or one, or a map
+ * of two, which are a vector of keys and a vector of their values. The items may then be freed,
+ * but elements that they wrap must outlive the new value too. */
+SPRAT_API sprat_status sprat_value_compose(sprat_kind kind, const sprat_value* const* items,
+                                           size_t count, sprat_value** value);
+
+/* A value's kind, and its number of items, which is 0 for a tensor. Either pointer may be null. */
+SPRAT_API sprat_status sprat_value_get_kind(const sprat_value* value, sprat_kind* kind,
+                                            size_t* count);
+
+/* Makes a new handle for one item. It shares its elements with `value`, and may outlive it. */
+SPRAT_API sprat_status sprat_value_get_item(const sprat_value* value, size_t index,
+                                            sprat_value** item);
+
 SPRAT_API void sprat_value_free(sprat_value* value);
 
 /* ---- Sources ---- */
@@ -131,7 +163,7 @@ SPRAT_API sprat_status sprat_source_open_bytes(const void* bytes, size_t size,
  *    "outputs": [...], "metadata": {"key": "value"}, "operators": {"Conv": 20},
  *    "tensors": ["name", ...], "parameters": 11689512, "weight_bytes": 46758048,
  *    "external_data": ["weights.bin"], "unsupported": ["operator Foo (2 nodes)", ...]}
- * "shape" is null where the file gives no rank. */
+ * "shape" is null where the file gives no rank. Other kinds have an "element", as in sprat_spec. */
 SPRAT_API sprat_status sprat_source_inspect(const sprat_source* source, char** json);
 
 SPRAT_API void sprat_source_free(sprat_source* source);
@@ -178,10 +210,11 @@ SPRAT_API void sprat_model_free(sprat_model* model);
 typedef struct sprat_spec {
   const char* name;
   sprat_kind kind;
-  sprat_dtype dtype;
-  int64_t rank;               /* -1 if the file does not say */
-  const int64_t* shape;       /* per axis: the size, or -1 if it varies */
-  const char* const* symbols; /* per axis: the name of a size that varies, or null */
+  sprat_dtype dtype;                /* of a tensor's elements, or a map's keys */
+  int64_t rank;                     /* -1 if the file does not say */
+  const int64_t* shape;             /* per axis: the size, or -1 if it varies */
+  const char* const* symbols;       /* per axis: the name of a size that varies, or null */
+  const struct sprat_spec* element; /* the items or a map's values, with no name; or null */
 } sprat_spec;
 
 /* Facts that are fixed at load. Later versions may add fields at the end. */

@@ -36,6 +36,8 @@ template <class T>
 constexpr sprat_dtype dtype_of() {
   if constexpr (std::is_same_v<T, bool>) {
     return SPRAT_BOOL;
+  } else if constexpr (std::is_same_v<T, sprat_string>) {
+    return SPRAT_STRING;
   } else if constexpr (std::is_integral_v<T>) {
     using BySize = std::array<sprat_dtype, 8>;
     constexpr BySize kSigned{SPRAT_INT8, SPRAT_INT16, 0, SPRAT_INT32, 0, 0, 0, SPRAT_INT64};
@@ -109,6 +111,30 @@ class Value {
     return Value(detail::make<sprat_value>(sprat_tensor_wrap_device, device, dtype, shape.size(),
                                            shape.data(), byte_strides, data)
                      .release());
+  }
+
+  // A sequence, a map or an optional, as from sprat_value_compose.
+  static Value compose(sprat_kind kind, const std::vector<const sprat_value*>& items) {
+    return Value(
+        detail::make<sprat_value>(sprat_value_compose, kind, items.data(), items.size()).release());
+  }
+
+  sprat_kind kind() const {
+    sprat_kind result = SPRAT_TENSOR;
+    detail::check(sprat_value_get_kind(get(), &result, nullptr));
+    return result;
+  }
+
+  // None for a tensor. They may outlive this value.
+  std::vector<Value> items() const {
+    size_t count = 0;
+    detail::check(sprat_value_get_kind(get(), nullptr, &count));
+    std::vector<Value> result;
+    result.reserve(count);
+    for (size_t i = 0; i < count; ++i) {
+      result.emplace_back(detail::make<sprat_value>(sprat_value_get_item, get(), i).release());
+    }
+    return result;
   }
 
   const char* device() const {

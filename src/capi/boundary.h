@@ -30,6 +30,7 @@ struct sprat_model {
     sprat_spec spec;
     std::vector<int64_t> shape;
     std::vector<const char*> symbols;
+    std::unique_ptr<SpecStorage> element;
   };
 
   sprat::Model model;

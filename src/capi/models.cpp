@@ -35,12 +35,17 @@ void describe(const sprat::Spec& spec, sprat_model::SpecStorage& storage) {
       storage.symbols.push_back(axis.symbol.empty() ? nullptr : axis.symbol.c_str());
     }
   }
+  if (spec.element) {
+    storage.element = std::make_unique<sprat_model::SpecStorage>();
+    describe(*spec.element, *storage.element);
+  }
   storage.spec = {.name = spec.name.c_str(),
                   .kind = static_cast<sprat_kind>(spec.kind),
                   .dtype = static_cast<sprat_dtype>(spec.dtype),
                   .rank = spec.axes ? std::ssize(*spec.axes) : -1,
                   .shape = storage.shape.data(),
-                  .symbols = storage.symbols.data()};
+                  .symbols = storage.symbols.data(),
+                  .element = spec.element ? &storage.element->spec : nullptr};
 }
 
 }  // namespace

@@ -39,6 +39,7 @@ Json describe(const std::vector<Spec>& specs) {
                     {"kind", name_of(spec.kind)},
                     {"dtype", name_of(spec.dtype)},
                     {"shape", shape}});
+    if (spec.element) list.back()["element"] = describe(std::vector{*spec.element}).front();
   }
   return list;
 }

@@ -7,6 +7,27 @@ using sprat::Fault;
 using sprat::capi::guarded;
 using sprat::capi::required;
 
+static_assert(sizeof(sprat_string) == sizeof(sprat::Text) &&
+              offsetof(sprat_string, size) == offsetof(sprat::Text, size));
+
+namespace {
+
+const sprat::TensorView& tensor_in(const sprat_value* value) {
+  const sprat::TensorView& view = required(value, "value").view;
+  if (view.kind != sprat::ValueKind::kTensor) {
+    fail(Fault::kUsage, "the value is of kind {}, not a tensor", name_of(view.kind));
+  }
+  return view;
+}
+
+int depth_of(const sprat::TensorView& view) {
+  int depth = 0;
+  for (const sprat::TensorView& item : view.items) depth = std::max(depth, 1 + depth_of(item));
+  return depth;
+}
+
+}  // namespace
+
 const char* sprat_dtype_name(sprat_dtype dtype) { return name_of(static_cast<DType>(dtype)); }
 
 size_t sprat_dtype_size(sprat_dtype dtype) { return size_of(static_cast<DType>(dtype)); }
@@ -57,11 +78,56 @@ sprat_status sprat_tensor_get_device(const sprat_value* value, const char** devi
 sprat_status sprat_tensor_get(const sprat_value* value, sprat_dtype* dtype, size_t* rank,
                               const int64_t** shape, void** data) {
   return guarded([&] {
-    const sprat::TensorView& view = required(value, "value").view;
+    const sprat::TensorView& view = tensor_in(value);
     if (dtype != nullptr) *dtype = static_cast<sprat_dtype>(view.dtype);
     if (rank != nullptr) *rank = view.shape.size();
     if (shape != nullptr) *shape = view.shape.data();
     if (data != nullptr) *data = const_cast<void*>(view.data);
+  });
+}
+
+sprat_status sprat_value_compose(sprat_kind kind, const sprat_value* const* items, size_t count,
+                                 sprat_value** value) {
+  return guarded([&] {
+    required(value, "value");
+    if (count > 0) required(items, "items");
+    sprat::TensorView view{.kind = static_cast<sprat::ValueKind>(kind)};
+    if (kind != SPRAT_SEQUENCE && !(kind == SPRAT_MAP && count == 2) &&
+        !(kind == SPRAT_OPTIONAL && count < 2)) {
+      fail(Fault::kUsage, "a value of kind {} cannot have {} items", name_of(view.kind), count);
+    }
+    std::vector<sprat::Datum> owned;
+    for (const sprat_value* item : std::span(items, count)) {
+      if (!required(item, "items[]").view.device.empty()) {
+        fail(Fault::kInput, "a tensor on {} cannot be part of another value", item->view.device);
+      }
+      view.items.push_back(item->view);
+      owned.push_back(item->owned);
+    }
+    if (depth_of(view) > sprat::limits::kNesting) {
+      fail(Fault::kLimit, "values are nested more than {} deep", sprat::limits::kNesting);
+    }
+    sprat::Datum whole(view.kind, std::move(owned));
+    *value = new sprat_value{std::move(view), std::move(whole)};
+  });
+}
+
+sprat_status sprat_value_get_kind(const sprat_value* value, sprat_kind* kind, size_t* count) {
+  return guarded([&] {
+    const sprat::TensorView& view = required(value, "value").view;
+    if (kind != nullptr) *kind = static_cast<sprat_kind>(view.kind);
+    if (count != nullptr) *count = view.items.size();
+  });
+}
+
+sprat_status sprat_value_get_item(const sprat_value* value, size_t index, sprat_value** item) {
+  return guarded([&] {
+    const sprat::TensorView& view = required(value, "value").view;
+    required(item, "item");
+    if (index >= view.items.size()) {
+      fail(Fault::kUsage, "there is no item {} in a value of {}", index, view.items.size());
+    }
+    *item = new sprat_value{view.items[index], value->owned.items(view.kind)[index]};
   });
 }
 

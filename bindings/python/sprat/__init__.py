@@ -5,7 +5,7 @@
 """
 
 from sprat import _native
-from sprat._description import Description, TensorSpec, inspect
+from sprat._description import ContainerSpec, Description, TensorSpec, inspect
 from sprat._devices import Device, Fallback, devices
 from sprat._errors import (
     Cancelled,
@@ -24,6 +24,7 @@ __version__ = _native.version()
 
 __all__ = [
     "Cancelled",
+    "ContainerSpec",
     "Description",
     "Device",
     "DeviceError",

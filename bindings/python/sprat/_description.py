@@ -1,6 +1,6 @@
 import json
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -20,15 +20,32 @@ class TensorSpec(NamedTuple):
     shape: tuple[int | str | None, ...] | None
 
 
-def parse_specs(entries: list[dict[str, Any]]) -> list[TensorSpec]:
-    return [
-        TensorSpec(
-            entry["name"],
-            _native.numpy_dtype(entry["dtype"]),
-            None if entry["shape"] is None else tuple(entry["shape"]),
-        )
-        for entry in entries
-    ]
+class ContainerSpec(NamedTuple):
+    """An input or output that is a "sequence", a "map" or an "optional".
+
+    `element` describes its items or a map's values, and has no name. `dtype` is that of a map's
+    keys. `shape` is None, so that any spec can be read as a tensor's.
+    """
+
+    name: str
+    dtype: np.dtype[Any] | None
+    shape: None
+    kind: str
+    element: "Spec"
+
+
+Spec: TypeAlias = TensorSpec | ContainerSpec
+
+
+def _parse_spec(entry: dict[str, Any]) -> Spec:
+    name, dtype = entry["name"], _native.numpy_dtype(entry["dtype"])
+    if entry["kind"] != "tensor":
+        return ContainerSpec(name, dtype, None, entry["kind"], _parse_spec(entry["element"]))
+    return TensorSpec(name, dtype, None if entry["shape"] is None else tuple(entry["shape"]))
+
+
+def parse_specs(entries: list[dict[str, Any]]) -> list[Spec]:
+    return [_parse_spec(entry) for entry in entries]
 
 
 @dataclass(frozen=True)
@@ -38,8 +55,8 @@ class Description:
     format: str
     producer: str
     opsets: dict[str, int]
-    inputs: list[TensorSpec]
-    outputs: list[TensorSpec]
+    inputs: list[Spec]
+    outputs: list[Spec]
     metadata: dict[str, str]
     operators: dict[str, int]
     """How many nodes use each."""

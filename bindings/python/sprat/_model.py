@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from sprat import _native
-from sprat._description import TensorSpec, parse_specs
+from sprat._description import Spec, parse_specs
 from sprat._devices import Fallback
 from sprat._errors import UsageError
 from sprat._options import Options
@@ -24,11 +24,11 @@ class Model(_native.Model):
         self._facts = self._info()
 
     @property
-    def inputs(self) -> list[TensorSpec]:
+    def inputs(self) -> list[Spec]:
         return parse_specs(self._facts["inputs"])
 
     @property
-    def outputs(self) -> list[TensorSpec]:
+    def outputs(self) -> list[Spec]:
         return parse_specs(self._facts["outputs"])
 
     @property

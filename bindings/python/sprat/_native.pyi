@@ -3,13 +3,13 @@ from pathlib import Path
 from typing import Any, Protocol, TypeAlias, type_check_only
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 @type_check_only
 class SupportsDLPack(Protocol):
     def __dlpack__(self) -> object: ...
 
-_Input: TypeAlias = ArrayLike | SupportsDLPack
+_Input: TypeAlias = ArrayLike | SupportsDLPack | Sequence[_Input] | Mapping[Any, Any] | None
 _Inputs: TypeAlias = Mapping[str, _Input] | Sequence[_Input] | _Input
 
 class Source:
@@ -35,7 +35,7 @@ class Model:
         *,
         outputs: Iterable[str] | None = None,
         timeout: float | None = None,
-    ) -> dict[str, NDArray[Any]]: ...
+    ) -> dict[str, Any]: ...
     def _profile(self, inputs: _Inputs) -> str: ...
     def _placement(self) -> str: ...
     def _statistics(self) -> str: ...

@@ -105,14 +105,44 @@ View view_ndarray(nb::object owner, std::string_view input) {
           std::move(owner)};
 }
 
-nb::object to_native_ndarray(nb::handle object, std::string_view input) {
-  PyObject* array = PyArray_CheckFromAny(object.ptr(), nullptr, 0, 0,
+// A null `descriptor` leaves the type to NumPy.
+nb::object to_native_ndarray(nb::handle object, PyArray_Descr* descriptor, std::string_view input) {
+  PyObject* array = PyArray_CheckFromAny(object.ptr(), descriptor, 0, 0,
                                          NPY_ARRAY_ALIGNED | NPY_ARRAY_NOTSWAPPED, nullptr);
   if (array != nullptr) return nb::steal(array);
   if (PyErr_ExceptionMatches(PyExc_Exception) == 0) throw nb::python_error();
   const nb::python_error cause;
   fail(SPRAT_INPUT_ERROR, R"(input "{}" is not an array: {})", input,
        nb::str(cause.value()).c_str());
+}
+
+// As in Python's file names, bytes that are not UTF-8 survive the way there and back.
+constexpr const char* kUndecodable = "surrogateescape";
+
+nb::bytes encoded(nb::handle string, std::string_view input) {
+  if (PyBytes_Check(string.ptr())) return nb::borrow<nb::bytes>(string);
+  if (!PyUnicode_Check(string.ptr())) {
+    fail(SPRAT_INPUT_ERROR, R"(input "{}" holds an item of type {}, but the model takes strings)",
+         input, nb::inst_name(string).c_str());
+  }
+  PyObject* bytes = PyUnicode_AsEncodedString(string.ptr(), "utf-8", kUndecodable);
+  if (bytes != nullptr) return nb::steal<nb::bytes>(bytes);
+  const nb::python_error cause;
+  fail(SPRAT_INPUT_ERROR, R"(input "{}" is not text: {})", input, nb::str(cause.value()).c_str());
+}
+
+nb::object to_string_array(const Value& result) {
+  const std::span<const int64_t> shape = result.shape();
+  nb::object array =
+      nb::steal(PyArray_SimpleNew(static_cast<int>(shape.size()), shape.data(), NPY_OBJECT));
+  if (!array) throw nb::python_error();
+  auto** next =
+      static_cast<PyObject**>(PyArray_DATA(reinterpret_cast<PyArrayObject*>(array.ptr())));
+  for (const sprat_string& text : result.elements<sprat_string>()) {
+    *next = PyUnicode_DecodeUTF8(text.data, static_cast<Py_ssize_t>(text.size), kUndecodable);
+    if (*next++ == nullptr) throw nb::python_error();
+  }
+  return array;
 }
 
 }  // namespace
@@ -131,10 +161,27 @@ View view(nb::handle object, std::string_view input) {
              nb::try_cast(dlpack_source(object, input), tensor, false)) {
     return view_dlpack(std::move(tensor), input);
   }
-  return view_ndarray(to_native_ndarray(object, input), input);
+  return view_ndarray(to_native_ndarray(object, nullptr, input), input);
+}
+
+View view_strings(nb::handle object, std::string_view input) {
+  const nb::object objects = to_native_ndarray(object, PyArray_DescrFromType(NPY_OBJECT), input);
+  auto* array = reinterpret_cast<PyArrayObject*>(objects.ptr());
+  nb::list owners;
+  std::vector<sprat_string> texts;
+  for (const nb::handle string : objects.attr("flat")) {
+    const nb::bytes bytes = encoded(string, input);
+    owners.append(bytes);
+    texts.push_back({bytes.c_str(), bytes.size()});
+  }
+  const nb::bytes elements(texts.data(), std::span(texts).size_bytes());
+  owners.append(elements);
+  const std::span shape(PyArray_SHAPE(array), static_cast<size_t>(PyArray_NDIM(array)));
+  return {Value(SPRAT_STRING, shape, elements.data()), std::move(owners)};
 }
 
 nb::object to_array(Value result) {
+  if (result.dtype() == SPRAT_STRING) return to_string_array(result);
   const std::span<const int64_t> shape = result.shape();
   nb::object array = nb::steal(PyArray_NewFromDescr(
       &PyArray_Type, new_descriptor(result.dtype()), static_cast<int>(shape.size()), shape.data(),

@@ -18,6 +18,9 @@ struct View {
 // Views anything that NumPy or DLPack can. `input` names it in errors.
 View view(nb::handle object, std::string_view input);
 
+// The same for anything that NumPy can make an array of str or bytes.
+View view_strings(nb::handle object, std::string_view input);
+
 // An ndarray that takes over a run's result.
 nb::object to_array(Value result);
 

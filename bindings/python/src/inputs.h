@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "arrays.h"
+#include "values.h"
 
 namespace sprat::python {
 
@@ -19,7 +19,7 @@ class Inputs {
   }
 
  private:
-  void add_named(const nb::dict& inputs);
+  void add_named(const Model& model, const nb::dict& inputs);
   void add_next(const Model& model, nb::handle input);
 
   nb::object names_;

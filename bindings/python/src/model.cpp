@@ -21,15 +21,20 @@ nb::object shape_of(const sprat_spec& spec) {
   return nb::tuple(shape);
 }
 
+nb::dict describe(const sprat_spec& spec) {
+  constexpr std::array kKinds{"tensor", "sequence", "map", "optional"};
+  nb::dict entry;
+  entry["name"] = to_python(spec.name);
+  entry["kind"] = kKinds.at(spec.kind);
+  entry["dtype"] = sprat_dtype_name(spec.dtype);
+  entry["shape"] = shape_of(spec);
+  if (spec.element != nullptr) entry["element"] = describe(*spec.element);
+  return entry;
+}
+
 nb::list describe(Model::Specs specs) {
   nb::list result;
-  for (const sprat_spec* spec : specs) {
-    nb::dict entry;
-    entry["name"] = to_python(spec->name);
-    entry["dtype"] = sprat_dtype_name(spec->dtype);
-    entry["shape"] = shape_of(*spec);
-    result.append(entry);
-  }
+  for (const sprat_spec* spec : specs) result.append(describe(*spec));
   return result;
 }
 
@@ -77,7 +82,7 @@ nb::dict NativeModel::run(nb::handle inputs, nb::handle outputs,
   }
 
   nb::dict results;
-  const auto wrap = options.results_on_device ? to_device_array : to_array;
+  const auto wrap = options.results_on_device ? to_device_array : to_object;
   for (size_t i = 0; i < values.size(); ++i) results[names[i]] = wrap(std::move(values[i]));
   return results;
 }

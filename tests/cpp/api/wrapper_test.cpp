@@ -22,6 +22,29 @@ sprat::Model load() {
 const std::array<float, 2> kA{5, 7};
 const std::array<int32_t, 2> kB{1, 2};
 
+TEST(Wrapper, an_item_outlives_its_sequence_and_the_result_that_it_was) {
+  const auto last_of_sequence = [] {
+    const std::vector<sprat::Value> results =
+        load().run({{"a", sprat::Value(kA, {2})}, {"b", sprat::Value(kB, {2})}});
+    const sprat::Value sequence = sprat::Value::compose(SPRAT_SEQUENCE, {results[0], results[1]});
+    EXPECT_EQ(sequence.kind(), SPRAT_SEQUENCE);
+    return std::move(sequence.items().back());
+  };
+  EXPECT_THAT(last_of_sequence().elements<float>(), ElementsAre(4, 5));
+}
+
+TEST(Wrapper, a_value_of_the_wrong_kind_is_refused) {
+  const sprat::Value a(kA, {2});
+  const sprat::Value optional = sprat::Value::compose(SPRAT_OPTIONAL, {a});
+  const auto refusal = [](const char* text) {
+    return ThrowsMessage<sprat::Error>(HasSubstr(text));
+  };
+  EXPECT_THAT([&] { optional.shape(); }, refusal("not a tensor"));
+  EXPECT_THAT([&] { sprat::Value::compose(SPRAT_MAP, {a}); }, refusal("cannot have 1 items"));
+  const auto run = [&] { load().run({{"a", optional}, {"b", a}}); };
+  EXPECT_THAT(run, refusal("kind optional"));
+}
+
 TEST(Wrapper, results_outlive_their_model) {
   const std::vector<sprat::Value> results =
       load().run({{"b", sprat::Value(kB, {2})}, {"a", sprat::Value(kA, {2})}});

@@ -1,0 +1,66 @@
+#include "values.h"
+
+#include <vector>
+
+namespace sprat::python {
+namespace {
+
+View compose(sprat_kind kind, const std::vector<View>& views) {
+  std::vector<const sprat_value*> items;
+  nb::list owners;
+  for (const View& item : views) {
+    items.push_back(item.value);
+    owners.append(item.owner);
+  }
+  return {Value::compose(kind, items), std::move(owners)};
+}
+
+View view_tensor(sprat_dtype declared, nb::handle object, std::string_view input) {
+  return declared == SPRAT_STRING ? view_strings(object, input) : view(object, input);
+}
+
+}  // namespace
+
+bool is_list(nb::handle object) {
+  return PyList_Check(object.ptr()) || PyTuple_Check(object.ptr());
+}
+
+bool is_mapping(nb::handle object) {
+  static const nb::handle mapping =
+      nb::object(nb::module_::import_("collections.abc").attr("Mapping")).release();
+  return nb::isinstance(object, mapping);
+}
+
+View view_as(const sprat_spec* spec, nb::handle object, std::string_view input) {
+  if (spec == nullptr) return view(object, input);
+  if (spec->kind == SPRAT_TENSOR) return view_tensor(spec->dtype, object, input);
+  std::vector<View> items;
+  if (spec->kind == SPRAT_OPTIONAL) {
+    if (!object.is_none()) items.push_back(view_as(spec->element, object, input));
+  } else if (spec->kind == SPRAT_SEQUENCE && is_list(object)) {
+    for (const nb::handle item : object) items.push_back(view_as(spec->element, item, input));
+  } else if (spec->kind == SPRAT_MAP && is_mapping(object)) {
+    items.push_back(view_tensor(spec->dtype, nb::list(object.attr("keys")()), input));
+    items.push_back(view_tensor(spec->element->dtype, nb::list(object.attr("values")()), input));
+  } else {
+    fail(SPRAT_INPUT_ERROR, R"(input "{}" is of type {}, but the model takes a {})", input,
+         nb::inst_name(object).c_str(), spec->kind == SPRAT_MAP ? "dict" : "list");
+  }
+  return compose(spec->kind, items);
+}
+
+nb::object to_object(Value result) {
+  const sprat_kind kind = result.kind();
+  if (kind == SPRAT_TENSOR) return to_array(std::move(result));
+  nb::list items;
+  for (Value& item : result.items()) items.append(to_object(std::move(item)));
+  if (kind == SPRAT_SEQUENCE) return items;
+  if (kind == SPRAT_OPTIONAL) return items.size() == 0 ? nb::none() : nb::object(items[0]);
+  const nb::object keys = items[0].attr("tolist")();
+  const nb::object values = items[1].attr("tolist")();
+  nb::dict map;
+  for (size_t i = 0; i < nb::len(keys); ++i) map[keys[i]] = values[i];
+  return map;
+}
+
+}  // namespace sprat::python

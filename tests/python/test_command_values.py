@@ -1,0 +1,34 @@
+"""Strings, narrow types and containers in the `sprat` command."""
+
+import ml_dtypes
+import numpy as np
+import pytest
+from onnx import helper
+
+import samples
+from graphs import make_model, node
+from processes import command, command_json
+
+
+@pytest.mark.parametrize("element", range(17, 29))
+def test_every_value_of_a_narrow_type_is_written_as_its_number(tmp_path, element):
+    dtype = helper.tensor_dtype_to_np_dtype(element)
+    bits = (ml_dtypes.iinfo if "int" in dtype.name else ml_dtypes.finfo)(dtype).bits
+    weights = np.arange(2**bits).astype(np.uint8).view(dtype)
+    path = samples.save(make_model([node("Identity", "w", "y")], {}, "y", {"w": weights}), tmp_path)
+    (output,) = command_json("run", path)["outputs"]
+    np.testing.assert_array_equal([float(x) for x in output["values"]], weights.astype(np.float64))
+
+
+def test_strings_go_in_and_containers_come_out(tmp_path):
+    nodes = [
+        node("StringConcat", "x x", "twice"),
+        node("ZipMap", "scores", "rows", domain="ai.onnx.ml", classlabels_int64s=[3, 7]),
+        node("Optional", [], "none", type=helper.make_tensor_type_proto(1, None)),
+    ]
+    model = make_model(nodes, {"x": (object, [2])}, "twice rows none", {"scores": [[0.5, 2.0]]})
+    (tmp_path / "x.json").write_text('["é", "NaN"]')
+    words = ["run", samples.save(model, tmp_path), tmp_path / "x.json"]
+    values = [output["values"] for output in command_json(*words)["outputs"]]
+    assert values == [["éé", "NaNNaN"], [{"3": 0.5, "7": 2}], None]
+    assert 'rows: sequence\n  [{"3":0.5,"7":2.0}]' in command(*words)
