@@ -6,7 +6,8 @@ PYTHON := $(abspath $(VENV))/bin/python
 
 BUILD_PACKAGES := build-essential ca-certificates cmake git ninja-build pkg-config \
 	python3-dev python3-venv libcli11-dev libfmt-dev libhwy-dev libprotozero-dev \
-	nlohmann-json3-dev libgmock-dev libgtest-dev libxxhash-dev opencl-c-headers
+	nlohmann-json3-dev libgmock-dev libgtest-dev libxxhash-dev opencl-c-headers \
+	libre2-dev libutf8proc-dev
 TEST_PACKAGES := pocl-opencl-icd
 LINT_PACKAGES := clang-format-14 clang-tidy-14
 
@@ -17,7 +18,7 @@ export HF_HUB_DISABLE_TELEMETRY := 1
 
 files = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 
-.PHONY: build demo test test-full bench gpu-check lint format clean configure system-packages
+.PHONY: build demo test test-full onnx-report bench gpu-check lint format clean configure system-packages
 .NOTPARALLEL:
 
 build: configure
@@ -34,6 +35,10 @@ test: $(VENV)/test.installed configure
 
 test-full: $(VENV)/full.installed test
 	$(PYTHON) -m pytest -m slow
+
+# Prints the node tests that do not end as listed, and brings docs/onnx.md up to date.
+onnx-report: $(VENV)/test.installed build
+	$(PYTHON) tests/python/node_cases.py $(ARGS)
 
 # For example: make bench ARGS="resnet18 --threads 2 --quick"
 bench: $(VENV)/full.installed build

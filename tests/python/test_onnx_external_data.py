@@ -93,3 +93,18 @@ def test_data_that_is_not_there_is_named(tmp_path, entries, cause):
     write(tmp_path / "weights.bin", WEIGHTS.tobytes())
     with pytest.raises(sprat.ModelError, match=f'weight "w".*{cause}'):
         sprat.load(write(tmp_path / "model.onnx", model_bytes(**entries)))
+
+
+@pytest.mark.slow
+def test_a_weight_may_be_larger_than_2_gb(tmp_path):
+    rows = 2**27 + 1000
+    model = onnx.load_from_string(model_bytes())
+    model.graph.initializer[0].dims[:] = [rows, 4]
+    model.graph.node[0].CopyFrom(node("Gather", "w x", "y"))
+    model.graph.input[0].type.tensor_type.elem_type = TensorProto.INT64
+    with (tmp_path / "weights.bin").open("wb") as file:
+        file.seek((rows - 1) * WEIGHTS.nbytes)
+        file.write(WEIGHTS.tobytes())
+    loaded = sprat.load(write(tmp_path / "model.onnx", model.SerializeToString()))
+    y = loaded.run(np.int64([0, rows - 1, -1, -2]))["y"]
+    np.testing.assert_array_equal(y, np.outer([0, 1, 1, 0], WEIGHTS))
