@@ -16,6 +16,9 @@ target_compile_definitions(sprat_kernels PRIVATE
 sprat_layer(graph sprat_core)
 
 sprat_layer(ops sprat_graph re2 utf8proc)
+# Their loops along rows are simple enough to leave to the compiler.
+set_source_files_properties(ops/interpolation.cpp ops/linear_attention.cpp ops/recurrence.cpp
+                            PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
 
 sprat_layer(formats sprat_ops protozero)
 

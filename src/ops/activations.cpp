@@ -10,6 +10,8 @@ double sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
 double unit_clamp(double x) { return smaller(larger(x, 0.0), 1.0); }
 double hard_swish(double x) { return x * unit_clamp(x / 6 + 0.5); }
 double softplus(double x) { return larger(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }
+double softsign(double x) { return x / (1 + std::abs(x)); }
+double mish(double x) { return x * std::tanh(softplus(x)); }
 
 // erfc keeps the digits that 1 + erf loses for a negative x.
 double gelu(double x) { return x / 2 * std::erfc(-x / std::numbers::sqrt2); }
@@ -44,6 +46,29 @@ Step bind_hard_sigmoid(const Site& site) {
 Step bind_swish(const Site& site) {
   const double alpha = site.attributes().get<float>("alpha", 1);
   return bind_rounded(site, [=](double x) { return x * sigmoid(alpha * x); });
+}
+
+Step bind_elu(const Site& site) {
+  const bool is_scaled = site.node().is("Selu");
+  const double alpha = site.attributes().get<float>("alpha", is_scaled ? 1.67326319F : 1);
+  const double gamma = site.attributes().get<float>("gamma", is_scaled ? 1.05070102F : 1);
+  const double width = site.node().is("Celu") ? alpha : 1;
+  return bind_rounded(
+      site, [=](double x) { return gamma * (x < 0 ? alpha * std::expm1(x / width) : x); });
+}
+
+Step bind_thresholded_relu(const Site& site) {
+  const double alpha = site.attributes().get<float>("alpha", 1);
+  return bind_rounded(site, [=](double x) { return x <= alpha ? 0 : x; });
+}
+
+Step bind_shrink(const Site& site) {
+  const double bias = site.attributes().get<float>("bias", 0);
+  const double limit = site.attributes().get<float>("lambd", 0.5F);
+  return bind_unary<NumberTypes>(site, [=]<class T>(T element) {
+    const auto x = static_cast<double>(element);
+    return convert<T>(x < -limit ? x + bias : x <= limit ? 0 : x - bias);
+  });
 }
 
 bool is_tanh_gelu(const Attributes& attributes) {
@@ -113,6 +138,13 @@ constexpr std::array kOperators{
     activation("Sigmoid", bind_fixed<sigmoid>),
     activation("HardSwish", bind_fixed<hard_swish>),
     activation("Softplus", bind_fixed<softplus>),
+    activation("Softsign", bind_fixed<softsign>),
+    activation("Mish", bind_fixed<mish>),
+    activation("Elu", bind_elu, "alpha"),
+    activation("Celu", bind_elu, "alpha"),
+    activation("Selu", bind_elu, "alpha gamma"),
+    activation("ThresholdedRelu", bind_thresholded_relu, "alpha"),
+    activation("Shrink", bind_shrink, "bias lambd", same_as_input<NumberTypes>),
     activation("LeakyRelu", bind_leaky_relu, "alpha"),
     activation("HardSigmoid", bind_hard_sigmoid, "alpha beta"),
     activation("Swish", bind_swish, "alpha"),

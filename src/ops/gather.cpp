@@ -2,19 +2,12 @@
 #include <cstring>
 
 #include "core/strided.h"
+#include "ops/checks.h"
 #include "ops/families.h"
 #include "ops/lanes.h"
-#include "ops/rules.h"
 
 namespace sprat::ops {
 namespace {
-
-int64_t checked_index(int64_t index, int64_t size) {
-  if (index < -size || index >= size) {
-    fail(Fault::kInput, "index {} is out of range for an axis of size {}", index, size);
-  }
-  return index < 0 ? index + size : index;
-}
 
 [[noreturn]] void refuse_indices(const Node& node) {
   fail(Fault::kInput, "indices of shape {} do not fit data of shape {}",

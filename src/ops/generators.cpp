@@ -5,6 +5,7 @@
 #include "ops/numbers.h"
 #include "ops/result_types.h"
 #include "ops/rules.h"
+#include "ops/widths.h"
 
 namespace sprat::ops {
 namespace {
@@ -24,7 +25,7 @@ void infer_constant_of_shape(Node& node) {
 Step bind_constant_of_shape(const Site& site) {
   const int64_t count = element_count(site.output_shape());
   const Attributes& attributes = site.attributes();
-  return ComputeTypes::dispatch(site.output_dtype(), [&]<class T>(T zero) {
+  return dispatch_width(site.output_dtype(), [&]<class T>(T zero) {
     const T value = attributes.has("value") ? *attributes.get<Tensor>("value").data<T>() : zero;
     return Step{[=](const Frame& frame) { std::fill_n(frame.output<T>(), count, value); }};
   });
@@ -49,9 +50,8 @@ std::optional<Dim> whole_number(const Value& value) {
 }
 
 double known_number(const Value& value) {
-  if (const std::optional<double> number = value.scalar()) return *number;
   if (const std::optional<Dim> size = whole_number(value)) return static_cast<double>(size->pin());
-  fail(Fault::kModel, "the length of the range depends on the data in tensor \"{}\"", value.name);
+  return value.known_numbers().front();
 }
 
 Dim range_length(const Node& node) {

@@ -2,6 +2,7 @@
 #include "ops/elementwise.h"
 #include "ops/families.h"
 #include "ops/result_types.h"
+#include "ops/widths.h"
 
 namespace sprat::ops {
 namespace {
@@ -34,6 +35,19 @@ Step bind_is_inf(const Site& site) {
       site, [=](auto x) { return std::isinf(x) && (x < 0 ? negative : positive); });
 }
 
+void infer_equal(Node& node) {
+  if (node.input(0)->dtype == DType::kString)
+    return infer_broadcast<Types<Text>, DType::kBool>(node);
+  infer_broadcast<ComputeTypes, DType::kBool>(node);
+}
+
+Step bind_equal(const Site& site) {
+  if (site.input_dtype(0) != DType::kString)
+    return bind_binary<ComputeTypes, std::equal_to<>>(site);
+  return bind_rows(site, 2,
+                   each_element<Text, Text>([](Text a, Text b) { return a.view() == b.view(); }));
+}
+
 void infer_where(Node& node) {
   expect_type<BoolType>(*node.input(0));
   expect_same_type(*node.input(1), node.input(2));
@@ -42,13 +56,18 @@ void infer_where(Node& node) {
 
 Step bind_where(const Site& site) {
   return bind_rows(
-      site, 3, ComputeTypes::dispatch(site.output_dtype(), []<class T>(T) {
+      site, 3, dispatch_width(site.output_dtype(), []<class T>(T) {
         return each_element<bool, T, T>([](bool test, T a, T b) { return test ? a : b; });
       }));
 }
 
 constexpr std::array kOperators{
-    comparison<ComputeTypes, std::equal_to<>>("Equal"),
+    giving_bool({.name = "Equal",
+                 .inputs = {2, 2},
+                 .flow = Flow::kElementwise,
+                 .infer = infer_equal,
+                 .bind = bind_equal,
+                 .on_sizes = compare_sizes<std::equal_to<>>}),
     comparison<NumberTypes, std::less<>>("Less"),
     comparison<NumberTypes, std::less_equal<>>("LessOrEqual"),
     comparison<NumberTypes, std::greater<>>("Greater"),

@@ -33,7 +33,18 @@ constexpr std::array kOperators{
     unary<FloatTypes>("Erf", [](auto x) { return std::erf(x); }),
     unary<FloatTypes>("Sin", [](auto x) { return std::sin(x); }),
     unary<FloatTypes>("Cos", [](auto x) { return std::cos(x); }),
+    unary<FloatTypes>("Tan", [](auto x) { return std::tan(x); }),
+    unary<FloatTypes>("Asin", [](auto x) { return std::asin(x); }),
+    unary<FloatTypes>("Acos", [](auto x) { return std::acos(x); }),
+    unary<FloatTypes>("Atan", [](auto x) { return std::atan(x); }),
+    unary<FloatTypes>("Sinh", [](auto x) { return std::sinh(x); }),
+    unary<FloatTypes>("Cosh", [](auto x) { return std::cosh(x); }),
     unary<FloatTypes>("Tanh", [](auto x) { return std::tanh(x); }),
+    unary<FloatTypes>("Asinh", [](auto x) { return std::asinh(x); }),
+    unary<FloatTypes>("Acosh", [](auto x) { return std::acosh(x); }),
+    unary<FloatTypes>("Atanh", [](auto x) { return std::atanh(x); }),
+    unary<FloatTypes>("Expm1", [](auto x) { return std::expm1(x); }),
+    unary<FloatTypes>("Log1p", [](auto x) { return std::log1p(x); }),
 };
 
 }  // namespace

@@ -16,7 +16,6 @@ void infer_normalization(Node& node) {
 }
 
 void infer_batch_norm(Node& node) {
-  if (flag(node.attributes, "training_mode")) fail(Fault::kModel, "training_mode is not supported");
   infer_normalization(node);
   const Value& x = *node.input(0);
   expect_rank_at_least(x, 2);

@@ -59,7 +59,7 @@ void infer_trilu(Node& node) {
   expect_rank_at_least(*node.input(0), 2);
   if (node.input(1) != nullptr) expect_type<Types<int64_t>>(*node.input(1));
   expect_one_element(node.input(1));
-  same_as_input<ComputeTypes>(node);
+  node.output()->set_type(node.input(0)->dtype, node.input(0)->shape);
 }
 
 Step bind_trilu(const Site& site) {

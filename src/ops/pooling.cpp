@@ -1,3 +1,4 @@
+#include "ops/checks.h"
 #include "ops/families.h"
 #include "ops/numbers.h"
 #include "ops/result_types.h"
@@ -86,6 +87,25 @@ Step bind_average_pool(const Site& site) {
   });
 }
 
+void infer_lp_pool(Node& node) {
+  node.attributes.set("p", count_attribute(node.attributes, "p", 2));
+  infer_pool<FloatTypes>(node);
+}
+
+Step bind_lp_pool(const Site& site) {
+  const auto p = static_cast<double>(site.attributes().get<int64_t>("p"));
+  return FloatTypes::dispatch(site.output_dtype(), [&]<class T>(T) {
+    return bind_windows(site, [=](const Frame& frame, int64_t plane, std::span<const int64_t> taps,
+                                  int64_t target) {
+      double sum = 0;
+      for (const int64_t tap : taps) {
+        if (tap >= 0) sum += std::pow(std::abs(frame.input<T>(0)[plane + tap]), p);
+      }
+      frame.output<T>()[target] = static_cast<T>(std::pow(sum, 1 / p));
+    });
+  });
+}
+
 constexpr std::array kOperators{
     Operator{.name = "MaxPool",
              .outputs = {1, 2},
@@ -98,6 +118,10 @@ constexpr std::array kOperators{
         .attributes = "auto_pad ceil_mode count_include_pad dilations kernel_shape pads strides",
         .infer = infer_pool<FloatTypes>,
         .bind = bind_average_pool},
+    Operator{.name = "LpPool",
+             .attributes = "auto_pad ceil_mode dilations kernel_shape p pads strides",
+             .infer = infer_lp_pool,
+             .bind = bind_lp_pool},
 };
 
 }  // namespace

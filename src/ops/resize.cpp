@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "ops/families.h"
-#include "ops/lanes.h"
+#include "ops/interpolation.h"
 #include "ops/numbers.h"
 #include "ops/remap.h"
 #include "ops/resampling.h"
@@ -68,10 +68,21 @@ void plan_by_sizes(const Value& operand, const Ints& axes, Aspect aspect, Plan& 
   }
 }
 
+void infer_resize(Node& node);
+
+// Under a name of its own, so that no device takes it for the floating kind.
+constexpr Operator kIntegerResize{.domain = kFusedDomain,
+                                  .name = "IntegerResize",
+                                  .infer = infer_resize,
+                                  .bind = bind_interpolation};
+
 void infer_resize(Node& node) {
   const Value& x = *node.input(0);
   Attributes& attributes = node.attributes;
-  if (!Resampling(attributes).is_nearest()) expect_type<FloatTypes>(x);
+  if (!Resampling(attributes).is_nearest()) {
+    expect_type<NumberTypes>(x);
+    if (!FloatTypes::contains(x.dtype)) node.op = &kIntegerResize;
+  }
   const Value* scales = given(node.input(2));
   const Value* sizes = given(node.input(3));
   if ((scales == nullptr) == (sizes == nullptr)) {
@@ -99,70 +110,15 @@ void infer_resize(Node& node) {
   node.output()->set_type(x.dtype, std::move(plan.shape));
 }
 
-// The interpolation of one axis.
-struct Pass {
-  Lanes input;
-  int64_t length;
-  Filter filter;
-
-  template <class T>
-  void run(Team& team, const T* x, T* y) const {
-    input.for_each(team, [&](int64_t lane, int64_t start) {
-      T* target = y + lane / input.inner * length * input.inner + lane % input.inner;
-      const int64_t* index = filter.indices.data<int64_t>();
-      const double* weight = filter.weights.data<double>();
-      for (int64_t i = 0; i < length; ++i) {
-        double sum = 0;
-        for (int64_t k = 0; k < filter.taps; ++k, ++index, ++weight) {
-          // An infinity with no weight must not make a NaN.
-          if (*weight != 0) sum += *weight * x[start + *index * input.inner];
-        }
-        target[i * input.inner] = static_cast<T>(sum);
-      }
-    });
-  }
-};
-
-// One axis at a time, between the two halves of scratch space.
-Step bind_interpolation(const Site& site, const Resampling& resampling,
-                        const std::vector<Stretch>& stretches) {
-  std::vector<Pass> passes;
-  Shape shape = site.input_shape(0);
-  int64_t half = 0;
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    const Stretch& stretch = stretches[axis];
-    if (!stretch.changes()) continue;
-    if (!passes.empty()) half = std::max(half, element_count(shape));
-    passes.push_back(
-        {Lanes(shape, axis), stretch.to, resampling.filter(stretch, site.allocator())});
-    shape[axis] = stretch.to;
-  }
-  return FloatTypes::dispatch(site.output_dtype(), [&]<class T>(T) {
-    const auto run = [passes, half](const Frame& frame) {
-      const T* x = frame.input<T>(0);
-      for (size_t i = 0; i < passes.size(); ++i) {
-        T* y = i + 1 == passes.size() ? frame.output<T>()
-                                      : reinterpret_cast<T*>(frame.scratch) + i % 2 * half;
-        passes[i].run(frame.team, x, y);
-        x = y;
-      }
-    };
-    return Step{run, byte_size(kDTypeOf<T>, Shape{passes.size() > 2 ? 2 : 1, half})};
-  });
-}
-
 Step bind_resize(const Site& site) {
   const Resampling resampling(site.attributes());
   const std::vector<Stretch> stretches = stretches_of(site);
-  if (!resampling.is_nearest() &&
-      std::any_of(stretches.begin(), stretches.end(), std::mem_fn(&Stretch::changes))) {
-    return bind_interpolation(site, resampling, stretches);
-  }
+  if (!resampling.is_nearest()) return bind_interpolation(site);
   return bind_remap(site,
                     [&](size_t axis, int64_t i) { return resampling.nearest(stretches[axis], i); });
 }
 
-// The region of interest and "extrapolation_value" concern only tf_crop_and_resize.
+// The region of interest and "extrapolation_value" are for resize_tensorflow.cpp.
 constexpr std::array kOperators{
     Operator{.name = "Resize",
              .inputs = {1, 4},

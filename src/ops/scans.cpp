@@ -1,7 +1,7 @@
 // Operators that go along one axis in order.
 #include "ops/families.h"
 #include "ops/lanes.h"
-#include "ops/numbers.h"
+#include "ops/reducers.h"
 #include "ops/result_types.h"
 #include "ops/rules.h"
 
@@ -47,28 +47,34 @@ Step bind_arg_extreme(const Site& site) {
   });
 }
 
-void infer_cumsum(Node& node) {
+void infer_running(Node& node) {
   same_as_input<WideTypes>(node);
   expect_one_element(node.input(1));
   node.attributes.set("axis", listed_axes(node.input(1), node.input(0)->rank(), 1).front());
 }
 
-Step bind_cumsum(const Site& site) {
+void infer_running_log_sum(Node& node) {
+  same_as_input<FloatTypes>(node);
+  settle_axis(node, 0);
+}
+
+template <template <class> class Reducer, class Allowed = WideTypes>
+Step bind_running(const Site& site) {
   const Lanes lanes(site.input_shape(0), site.attributes().get<int64_t>("axis"));
   const bool exclusive = flag(site.attributes(), "exclusive");
   const bool reverse = flag(site.attributes(), "reverse");
   const int64_t first = reverse ? (lanes.length - 1) * lanes.inner : 0;
   const int64_t step = reverse ? -lanes.inner : lanes.inner;
-  return WideTypes::dispatch(site.output_dtype(), [&]<class T>(T) {
+  return Allowed::dispatch(site.output_dtype(), [&]<class T>(T) {
     return Step{[=](const Frame& frame) {
       lanes.for_each(frame.team, [&](int64_t /*lane*/, int64_t start) {
         const T* x = frame.input<T>(0) + start + first;
         T* y = frame.output<T>() + start + first;
-        Total<T> sum = 0;
+        Reducer<T> reducer;
         for (int64_t i = 0; i < lanes.length; ++i) {
-          const Total<T> before = sum;
-          sum += static_cast<Total<T>>(x[i * step]);
-          y[i * step] = static_cast<T>(exclusive ? before : sum);
+          const Reducer<T> before = reducer;
+          reducer.add(x[i * step]);
+          y[i * step] = exclusive ? before.result(i) : reducer.result(i + 1);
         }
       });
     }};
@@ -89,8 +95,17 @@ constexpr std::array kOperators{
     Operator{.name = "CumSum",
              .inputs = {2, 2},
              .attributes = "exclusive reverse",
-             .infer = infer_cumsum,
-             .bind = bind_cumsum},
+             .infer = infer_running,
+             .bind = bind_running<reducers::Sum>},
+    Operator{.name = "CumProd",
+             .inputs = {2, 2},
+             .attributes = "exclusive reverse",
+             .infer = infer_running,
+             .bind = bind_running<reducers::Product>},
+    Operator{.name = "LogCumSumExp",
+             .attributes = "axis",
+             .infer = infer_running_log_sum,
+             .bind = bind_running<reducers::LogSumExp, FloatTypes>},
 };
 
 }  // namespace

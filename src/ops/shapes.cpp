@@ -1,6 +1,5 @@
 // Operators that read or change a shape, and leave the elements as they are.
 #include <algorithm>
-#include <cstring>
 
 #include "ops/families.h"
 #include "ops/result_types.h"
@@ -93,23 +92,8 @@ void infer_unsqueeze(Node& node) {
   node.output()->set_type(x.dtype, std::move(shape));
 }
 
-void infer_dropout(Node& node) {
-  const auto is_zero = [&](size_t k) {
-    return node.input(k) != nullptr && node.input(k)->scalar() == 0.0;
-  };
-  if (node.input(2) != nullptr && !is_zero(2) && !is_zero(1)) {
-    fail(Fault::kModel, "training_mode is not supported; it must be a constant false");
-  }
-  same_as_input<FloatTypes>(node);
-  if (node.output(1) != nullptr) node.output(1)->set_type(DType::kBool, node.input(0)->shape);
-}
-
-Step bind_dropout(const Site& site) {
-  const int64_t count = element_count(site.input_shape(0));
-  return {[count, width = size_of(site.input_dtype(0))](const Frame& frame) {
-    std::memcpy(frame.output(0), frame.input(0), count * width);
-    if (auto* mask = frame.output<bool>(1)) std::fill_n(mask, count, true);
-  }};
+void infer_identity(Node& node) {
+  node.output()->set_type(node.input(0)->dtype, node.input(0)->shape);
 }
 
 constexpr Operator reshape(std::string_view name, decltype(Operator::infer) infer,
@@ -127,18 +111,11 @@ constexpr std::array kOperators{
              .infer = infer_shape,
              .result_type = type_is<DType::kInt64>},
     Operator{.name = "Size", .infer = infer_size, .result_type = type_is<DType::kInt64>},
-    reshape("Identity", same_as_input<ComputeTypes>),
+    reshape("Identity", infer_identity),
     reshape("Reshape", infer_reshape, {2, 2}, "allowzero"),
     reshape("Flatten", infer_flatten, {1, 1}, "axis"),
     reshape("Squeeze", infer_squeeze, {1, 2}),
     reshape("Unsqueeze", infer_unsqueeze, {2, 2}),
-    Operator{.name = "Dropout",
-             .inputs = {1, 3},
-             .outputs = {1, 2},
-             .attributes = "seed",
-             .infer = infer_dropout,
-             .bind = bind_dropout,
-             .result_type = later_types_are<DType::kBool>},
 };
 
 }  // namespace

@@ -2,33 +2,12 @@
 
 #include <algorithm>
 
-#include "core/limits.h"
-#include "ops/rules.h"
+#include "ops/checks.h"
 
 namespace sprat::ops {
 namespace {
 
 enum class AutoPad { kNotSet, kValid, kSameUpper, kSameLower, kEmpty };
-
-void check_list(std::string_view name, const Ints& list, size_t length, int64_t least) {
-  if (list.size() != length) {
-    fail(Fault::kModel, "{} is {}, but the input needs {} entries", name, to_string(list), length);
-  }
-  if (std::any_of(list.begin(), list.end(), [&](int64_t entry) { return entry < least; })) {
-    fail(Fault::kModel, "{} is {}, but no entry may be below {}", name, to_string(list), least);
-  }
-  if (*std::max_element(list.begin(), list.end()) > limits::kWindow) {
-    fail(Fault::kLimit, "{} is {}, but the limit is {}", name, to_string(list), limits::kWindow);
-  }
-}
-
-// A list with `length` entries, which are `least` unless the file says otherwise.
-Ints list_or_least(const Node& node, std::string_view name, size_t length, int64_t least) {
-  Ints list = node.attributes.get<Ints>(name, {});
-  if (list.empty()) list.assign(length, least);
-  check_list(name, list, length, least);
-  return list;
-}
 
 Shape spatial(const Shape& shape) { return {shape.begin() + 2, shape.end()}; }
 
@@ -41,13 +20,13 @@ Dims settle_window(Node& node, const Ints& kernel) {
     fail(Fault::kInput, "a window of {} does not fit shape {}", to_string(kernel),
          to_string(x.shape));
   }
-  check_list("kernel_shape", kernel, axes, 1);
-  const Ints strides = list_or_least(node, "strides", axes, 1);
-  const Ints dilations = list_or_least(node, "dilations", axes, 1);
+  window_list({{"kernel_shape", kernel}}, "kernel_shape", axes, 1);
+  const Ints strides = window_list(node.attributes, "strides", axes, 1);
+  const Ints dilations = window_list(node.attributes, "dilations", axes, 1);
   const auto auto_pad = choice<AutoPad>(node.attributes, "auto_pad",
                                         {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER", ""});
   const bool rounds_up = flag(node.attributes, "ceil_mode");
-  Dims padding = to_dims(list_or_least(node, "pads", 2 * axes, 0));
+  Dims padding = to_dims(window_list(node.attributes, "pads", 2 * axes, 0));
   Dims shape = x.shape;
   for (size_t i = 0; i < axes; ++i) {
     const Dim& size = x.shape[i + 2];

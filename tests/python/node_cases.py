@@ -39,16 +39,16 @@ KNOWN = [
         "The expected averages count what `ceil_mode` reaches past the padding.",
         None,
     ),
+    Known("bernoulli", "The expected values are one random draw.", None),
+    Known("dft_inverse", "Where the exact result is 0, NumPy's rounding error is expected.", None),
     Known(
-        "small_log_probability.*_expanded",
+        "small_log_probability.*_expanded(_ver18)?$",
         "Log(1 + tiny) is expected to have digits that the sum has already lost.",
         None,
     ),
 ]
 
-TRAINING = (
-    r"training_dropout|batchnorm.*training_mode|^test_(adagrad|adam|gradient|momentum|nesterov)"
-)
+TRAINING = r"^test_(adagrad|adam|gradient|momentum|nesterov)"
 
 MANUAL = Path(__file__).parents[2] / "docs" / "onnx.md"
 GENERATED = re.compile(r"(?<=<!-- make onnx-report -->\n).*(?=<!-- end -->)", re.DOTALL)

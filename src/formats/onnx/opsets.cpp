@@ -16,11 +16,42 @@ void keep_flattening(Draft& draft, Graph& /*graph*/) {
   draft.op = &ops::flattening_form(*draft.op);
 }
 
-void require_spatial(Draft& draft, Graph& /*graph*/) {
+void choose_spatial_form(Draft& draft, Graph& graph) {
   if (draft.attributes.get<int64_t>("spatial", 1) == 0) {
-    fail(Fault::kModel, "spatial = 0 is not supported");
+    draft.op = &graph.operators().builtin("ElementwiseBatchNormalization");
   }
   draft.attributes.erase("spatial");
+}
+
+void choose_training_form(Draft& draft, Graph& graph) {
+  if (draft.attributes.get<int64_t>("training_mode", 0) != 0) {
+    draft.op = &graph.operators().builtin("TrainingBatchNormalization");
+  }
+}
+
+void mark_flattening(Draft& draft, Graph& /*graph*/) {
+  draft.attributes.set("flattens", int64_t{1});
+}
+
+void default_to_second_axis(Draft& draft, Graph& /*graph*/) {
+  draft.attributes.set("axis", draft.attributes.get<int64_t>("axis", 1));
+}
+
+void default_to_old_hamming(Draft& draft, Graph& /*graph*/) {
+  draft.attributes.set("alpha", 25.0F / 46);
+  draft.attributes.set("beta", 21.0F / 46);
+}
+
+void default_to_unshifted(Draft& draft, Graph& /*graph*/) {
+  constexpr std::string_view kName = "coordinate_transformation_mode";
+  draft.attributes.set(kName, draft.attributes.get<std::string>(kName, "output_half_pixel"));
+}
+
+void choose_tensorflow_form(Draft& draft, Graph& graph) {
+  const auto mode = draft.attributes.get<std::string>("coordinate_transformation_mode", "");
+  if (mode == "tf_crop_and_resize" || mode == "tf_half_pixel_for_nn") {
+    draft.op = &graph.operators().builtin("TensorFlowResize");
+  }
 }
 
 // These opsets do not define the coordinates; ONNX's tests for them, and ONNX Runtime, agree on
@@ -78,10 +109,15 @@ constexpr int64_t kAlways = std::numeric_limits<int64_t>::max();
 
 // An operator's changes are applied in this order.
 constexpr auto kChanges = std::to_array<Change>({
-    {"BatchNormalization", 9, {}, require_spatial, "spatial"},
+    {"BatchNormalization", 9, {}, choose_spatial_form, "spatial"},
+    {"BatchNormalization", kAlways, {}, choose_training_form},
     {"Clip", 11, {"min", "max"}},
+    {"DFT", 20, {}, default_to_second_axis},
+    {"DFT", 20, {"", "axis"}},
     {"Dropout", 12, {"ratio"}},
     {"Dropout", kAlways, {}, bypass_dropout},
+    {"HammingWindow", 29, {}, default_to_old_hamming},
+    {"Hardmax", 13, {}, mark_flattening},
     {"LogSoftmax", 13, {}, keep_flattening},
     {"Loop", kAlways, {}, spell_out_loop},
     {"Pad", 11, {"pads", "value"}},
@@ -96,11 +132,14 @@ constexpr auto kChanges = std::to_array<Change>({
     {"ReduceSum", 13, {"axes"}},
     {"ReduceSumSquare", 18, {"axes"}},
     {"Resize", 11, {}, spell_out_resize},
+    {"Resize", kAlways, {}, choose_tensorflow_form},
+    {"RoiAlign", 16, {}, default_to_unshifted},
     {"Scan", 9, {}, keep_batch_axis, "directions"},
     {"Slice", 10, {"starts", "ends", "axes"}},
     {"Softmax", 13, {}, keep_flattening},
     {"Split", 13, {"split"}},
     {"Squeeze", 13, {"axes"}},
+    {"TopK", 10, {"k"}},
     {"Unsqueeze", 13, {"axes"}},
     {"Upsample", 9, {"scales"}},
     {"Upsample", kAlways, {}, spell_out_resize},

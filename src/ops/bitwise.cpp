@@ -1,0 +1,61 @@
+#include "ops/elementwise.h"
+
+namespace sprat::ops {
+namespace {
+
+using IntegerTypes =
+    Types<int64_t, int32_t, int16_t, int8_t, uint64_t, uint32_t, uint16_t, uint8_t>;
+
+template <class T>
+bool is_within_width(T amount) {
+  return static_cast<uint64_t>(amount) < 8 * sizeof(T);
+}
+
+struct ShiftLeft {
+  template <class T>
+  T operator()(T x, T amount) const {
+    return is_within_width(amount) ? static_cast<T>(static_cast<uint64_t>(x) << amount) : T{0};
+  }
+};
+
+struct ShiftRight {
+  template <class T>
+  T operator()(T x, T amount) const {
+    if (is_within_width(amount)) return static_cast<T>(x >> amount);
+    return static_cast<T>(is_negative(x) ? -1 : 0);
+  }
+};
+
+bool shifts_right(const Attributes& attributes) {
+  if (!attributes.has("direction")) fail(Fault::kModel, "attribute \"direction\" is missing");
+  return choice<bool>(attributes, "direction", {"LEFT", "RIGHT"});
+}
+
+void infer_shift(Node& node) {
+  shifts_right(node.attributes);
+  infer_broadcast<IntegerTypes>(node);
+}
+
+Step bind_shift(const Site& site) {
+  return shifts_right(site.attributes()) ? bind_binary<IntegerTypes, ShiftRight>(site)
+                                         : bind_binary<IntegerTypes, ShiftLeft>(site);
+}
+
+constexpr std::array kOperators{
+    binary<IntegerTypes>("BitwiseAnd", []<class T>(T a, T b) -> T { return a & b; }),
+    binary<IntegerTypes>("BitwiseOr", []<class T>(T a, T b) -> T { return a | b; }),
+    binary<IntegerTypes>("BitwiseXor", []<class T>(T a, T b) -> T { return a ^ b; }),
+    unary<IntegerTypes>("BitwiseNot", []<class T>(T x) -> T { return ~x; }),
+    Operator{.name = "BitShift",
+             .inputs = {2, 2},
+             .attributes = "direction",
+             .flow = Flow::kElementwise,
+             .infer = infer_shift,
+             .bind = bind_shift},
+};
+
+}  // namespace
+
+std::span<const Operator> bitwise_operators() { return kOperators; }
+
+}  // namespace sprat::ops

@@ -1,0 +1,210 @@
+// Pooling over regions of interest, whose corners are data.
+#include <algorithm>
+
+#include "core/limits.h"
+#include "ops/checks.h"
+#include "ops/numbers.h"
+
+namespace sprat::ops {
+namespace {
+
+// Samples along one side of a bin that "sampling_ratio" may ask for.
+constexpr int64_t kMostSamples = 1024;
+
+void infer_regions(Node& node, int64_t numbers, const Ints& bins) {
+  const Value& x = *node.input(0);
+  const Value* regions = node.input(1);
+  expect_floats(node, {2});
+  expect_rank(&x, 4);
+  expect_rank(regions, 2);
+  expect_shape(regions, {regions->shape[0], numbers});
+  node.output()->set_type(x.dtype, {regions->shape[0], x.shape[1], bins[0], bins[1]});
+}
+
+int64_t checked_image(int64_t image, int64_t images) {
+  if (image >= 0 && image < images) return image;
+  fail(Fault::kInput, "a region is in image {}, but the batch has {}", image, images);
+}
+
+struct Alignment {
+  explicit Alignment(const Attributes& attributes)
+      : takes_max(choice<bool>(attributes, "mode", {"avg", "max"})),
+        is_shifted(!choice<bool>(attributes, "coordinate_transformation_mode",
+                                 {"half_pixel", "output_half_pixel"})),
+        samples(attributes.get<int64_t>("sampling_ratio", 0)),
+        scale(attributes.get<float>("spatial_scale", 1)) {
+    if (samples > kMostSamples) {
+      fail(Fault::kLimit, "sampling_ratio is {}, but the limit is {}", samples, kMostSamples);
+    }
+  }
+
+  bool takes_max;
+  bool is_shifted;
+  int64_t samples;
+  float scale;
+};
+
+// The samples along one axis of a region. Those more than a pixel outside the image are zero, and
+// are only counted.
+class Side {
+ public:
+  struct Sample {
+    std::array<int64_t, 2> indices;
+    std::array<double, 2> weights;
+  };
+
+  // The corners keep their own type, so that the number of samples rounds as it does elsewhere.
+  template <class T>
+  Side(const Alignment& alignment, T low, T high, int64_t bins, int64_t size) : size_(size) {
+    const T shift = alignment.is_shifted ? 0.5 : 0;
+    const T start = low * alignment.scale - shift;
+    const T length = high * alignment.scale - shift - start;
+    start_ = start;
+    bin_ = (alignment.is_shifted ? length : larger<T>(length, 1)) / static_cast<T>(bins);
+    if (!(std::abs(length) <= limits::kWindow)) {
+      fail(Fault::kInput, "a region goes from {} to {}, which is no usable size", low, high);
+    }
+    count_ = alignment.samples > 0 ? alignment.samples : convert<int64_t>(std::ceil(bin_));
+  }
+
+  int64_t count() const { return std::max<int64_t>(count_, 0); }
+
+  void sample(int64_t bin, std::vector<Sample>& samples) const {
+    samples.clear();
+    for (int64_t i = 0; size_ > 0 && i < count_; ++i) {
+      const double within = (static_cast<double>(i) + 0.5) / static_cast<double>(count_);
+      double x = start_ + (static_cast<double>(bin) + within) * bin_;
+      if (x < -1 || x > static_cast<double>(size_)) continue;
+      x = std::clamp(x, 0.0, static_cast<double>(size_ - 1));
+      const auto index = static_cast<int64_t>(x);
+      const double fraction = x - std::floor(x);
+      samples.push_back({{index, std::min(index + 1, size_ - 1)}, {1 - fraction, fraction}});
+    }
+  }
+
+ private:
+  int64_t size_;
+  double start_;
+  double bin_;
+  int64_t count_;
+};
+
+using Samples = std::vector<Side::Sample>;
+
+// As ONNX defines it, the maximum is that of the weighted corners, not of the samples.
+template <class T>
+T pool_bin(const T* plane, int64_t width, const Samples& rows, const Samples& columns,
+           int64_t count, bool takes_max) {
+  const bool has_zeros = count == 0 || std::ssize(rows) * std::ssize(columns) < count;
+  double result = takes_max && !has_zeros ? kLowest<double> : 0;
+  for (const Side::Sample& y : rows) {
+    for (const Side::Sample& x : columns) {
+      for (size_t k = 0; k < 4; ++k) {
+        const double part = y.weights[k / 2] * x.weights[k % 2] *
+                            plane[y.indices[k / 2] * width + x.indices[k % 2]];
+        result = takes_max ? larger(result, part) : result + part;
+      }
+    }
+  }
+  return static_cast<T>(takes_max || count == 0 ? result : result / static_cast<double>(count));
+}
+
+void infer_roi_align(Node& node) {
+  const Alignment checked(node.attributes);
+  infer_regions(node, 4,
+                {count_attribute(node.attributes, "output_height", 1),
+                 count_attribute(node.attributes, "output_width", 1)});
+  expect_type<Types<int64_t>>(*node.input(2));
+  expect_shape(node.input(2), {node.input(1)->shape[0]});
+}
+
+Step bind_roi_align(const Site& site) {
+  const Alignment alignment(site.attributes());
+  const Shape in = site.input_shape(0);
+  const Shape out = site.output_shape();
+  return FloatTypes::dispatch(site.output_dtype(), [&]<class T>(T) {
+    return Step{[=](const Frame& frame) {
+      frame.team.for_each(out[0], [&](int64_t region, int /*thread*/) {
+        const int64_t image = checked_image(frame.input<int64_t>(2)[region], in[0]);
+        const T* corners = frame.input<T>(1) + 4 * region;
+        const Side down(alignment, corners[1], corners[3], out[2], in[2]);
+        const Side across(alignment, corners[0], corners[2], out[3], in[3]);
+        const int64_t bins = out[2] * out[3];
+        Samples rows;
+        Samples columns;
+        for (int64_t bin = 0; bin < bins; ++bin) {
+          down.sample(bin / out[3], rows);
+          across.sample(bin % out[3], columns);
+          for (int64_t c = 0; c < in[1]; ++c) {
+            frame.output<T>()[(region * in[1] + c) * bins + bin] =
+                pool_bin(frame.input<T>(0) + (image * in[1] + c) * in[2] * in[3], in[3], rows,
+                         columns, down.count() * across.count(), alignment.takes_max);
+          }
+        }
+      });
+    }};
+  });
+}
+
+void infer_max_roi_pool(Node& node) {
+  if (!node.attributes.has("pooled_shape")) {
+    fail(Fault::kModel, "attribute \"pooled_shape\" is missing");
+  }
+  infer_regions(node, 5, window_list(node.attributes, "pooled_shape", 2, 1));
+}
+
+// The pixels that one of `bins` touches along an axis of a region whose ends both belong to it.
+std::array<int64_t, 2> bin_bounds(float low, float high, int64_t bin, int64_t bins, int64_t size) {
+  const float start = std::round(low);
+  const float step = larger(std::round(high) - start + 1, 1.0F) / static_cast<float>(bins);
+  const auto pixel = [&](float x) { return std::clamp<int64_t>(convert<int64_t>(x), 0, size); };
+  return {pixel(start + std::floor(static_cast<float>(bin) * step)),
+          pixel(start + std::ceil(static_cast<float>(bin + 1) * step))};
+}
+
+Step bind_max_roi_pool(const Site& site) {
+  const float scale = site.attributes().get<float>("spatial_scale", 1);
+  const Shape in = site.input_shape(0);
+  const Shape out = site.output_shape();
+  return FloatTypes::dispatch(site.output_dtype(), [&]<class T>(T) {
+    return Step{[=](const Frame& frame) {
+      frame.team.for_each(out[0] * out[1], [&](int64_t task, int /*thread*/) {
+        const T* region = frame.input<T>(1) + task / in[1] * 5;
+        const auto corner = [&](size_t k) { return static_cast<float>(region[k] * scale); };
+        const int64_t image = checked_image(convert<int64_t>(region[0]), in[0]);
+        const T* plane = frame.input<T>(0) + (image * in[1] + task % in[1]) * in[2] * in[3];
+        for (int64_t bin = 0; bin < out[2] * out[3]; ++bin) {
+          const auto rows = bin_bounds(corner(2), corner(4), bin / out[3], out[2], in[2]);
+          const auto columns = bin_bounds(corner(1), corner(3), bin % out[3], out[3], in[3]);
+          T best = rows[0] < rows[1] && columns[0] < columns[1] ? kLowest<T> : 0;
+          for (int64_t y = rows[0]; y < rows[1]; ++y) {
+            for (int64_t x = columns[0]; x < columns[1]; ++x) {
+              best = larger(best, plane[y * in[3] + x]);
+            }
+          }
+          frame.output<T>()[task * out[2] * out[3] + bin] = best;
+        }
+      });
+    }};
+  });
+}
+
+constexpr std::array kOperators{
+    Operator{.name = "RoiAlign",
+             .inputs = {3, 3},
+             .attributes = "coordinate_transformation_mode mode output_height output_width "
+                           "sampling_ratio spatial_scale",
+             .infer = infer_roi_align,
+             .bind = bind_roi_align},
+    Operator{.name = "MaxRoiPool",
+             .inputs = {2, 2},
+             .attributes = "pooled_shape spatial_scale",
+             .infer = infer_max_roi_pool,
+             .bind = bind_max_roi_pool},
+};
+
+}  // namespace
+
+std::span<const Operator> region_operators() { return kOperators; }
+
+}  // namespace sprat::ops

@@ -1,0 +1,96 @@
+#include <algorithm>
+
+#include "ops/checks.h"
+#include "ops/lanes.h"
+#include "ops/ordering.h"
+
+namespace sprat::ops {
+namespace {
+
+void infer_top_k(Node& node) {
+  const Value& x = *node.input(0);
+  expect_type<NumberTypes>(x);
+  const int64_t axis = settle_axis(node, -1);
+  Dims shape = x.shape;
+  shape[axis] = known_count(*node.input(1), 0);
+  if (shape[axis] > x.shape[axis]) {
+    fail(Fault::kInput, "cannot take {} elements from axis {} of shape {}", shape[axis].example(),
+         axis, to_string(x.shape));
+  }
+  node.output(0)->set_type(x.dtype, shape);
+  if (node.output(1) != nullptr) node.output(1)->set_type(DType::kInt64, shape);
+}
+
+// Candidates are gathered until there is no room, and then cut down to the best k, whose worst is
+// the bar for the rest. That takes linear time, and most elements fail one comparison.
+struct TopK {
+  Lanes lanes;
+  int64_t k;
+  int64_t room;
+  bool seeks_largest;
+
+  template <class T>
+  void pick(const Frame& frame, int64_t lane, Ranked* best) const {
+    const int64_t step = lanes.inner;
+    const T* x = frame.input<T>(0) + lane / step * lanes.length * step + lane % step;
+    const auto ranked = [&](int64_t i) {
+      return Ranked{seeks_largest ? order_key(x[i * step]) : ~order_key(x[i * step]), i};
+    };
+    int64_t next = 0;
+    int64_t count = 0;
+    for (; next < room; ++next) best[count++] = ranked(next);
+    while (next < lanes.length) {
+      std::nth_element(best, best + k - 1, best + count);
+      const T bar = x[best[k - 1].index * step];
+      for (count = k; count < room && next < lanes.length; ++next) {
+        if (seeks_largest ? x[next * step] <= bar : x[next * step] >= bar) continue;
+        best[count++] = ranked(next);
+      }
+    }
+    std::nth_element(best, best + k - 1, best + count);
+    std::sort(best, best + k);
+    const int64_t start = lane / step * k * step + lane % step;
+    for (int64_t i = 0; i < k; ++i) {
+      frame.output<T>(0)[start + i * step] = x[best[i].index * step];
+      if (auto* indices = frame.output<int64_t>(1)) indices[start + i * step] = best[i].index;
+    }
+  }
+};
+
+// The result is sorted whatever "sorted" says.
+Step bind_top_k(const Site& site) {
+  const int64_t axis = site.attributes().get<int64_t>("axis");
+  const Lanes lanes(site.input_shape(0), axis);
+  const int64_t k = site.output_shape()[axis];
+  const TopK top{lanes, k, std::min(lanes.length, 2 * k + 8),
+                 flag(site.attributes(), "largest", true)};
+  const auto pick =
+      NumberTypes::dispatch(site.output_dtype(), []<class T>(T) { return &TopK::pick<T>; });
+  constexpr int64_t kGrain = 1 << 12;
+  const int64_t count = lanes.outer * lanes.inner;
+  const int64_t per_task = divide_up(kGrain, lanes.length);
+  const auto run = [=](const Frame& frame) {
+    frame.team.for_each(divide_up(count, per_task), [&](int64_t task, int thread) {
+      for (int64_t lane = task * per_task; lane < std::min(count, (task + 1) * per_task); ++lane) {
+        (top.*pick)(frame, lane, reinterpret_cast<Ranked*>(frame.scratch) + thread * top.room);
+      }
+    });
+  };
+  return {run, checked_mul<size_t>(top.room, site.threads() * sizeof(Ranked))};
+}
+
+constexpr std::array kOperators{
+    Operator{.name = "TopK",
+             .inputs = {2, 2},
+             .outputs = {1, 2},
+             .attributes = "axis largest sorted",
+             .infer = infer_top_k,
+             .bind = bind_top_k,
+             .result_type = later_types_are<DType::kInt64>},
+};
+
+}  // namespace
+
+std::span<const Operator> top_k_operators() { return kOperators; }
+
+}  // namespace sprat::ops

@@ -1,0 +1,168 @@
+"""What the specification fixes at the edges, and what is refused."""
+
+import numpy as np
+import pytest
+
+import sprat
+from graphs import floats
+from single_node import Fixed, assert_gives, ints, run_both_ways, single_node
+
+NAN, INF = np.nan, np.inf
+IMAGE = floats(1, 2, 3, 3)
+HUGE = 2**62
+
+
+def f32(values):
+    return np.float32(values)
+
+
+def empty(*shape):
+    return np.zeros(shape, np.float32)
+
+
+RIGHT = {
+    "top k puts NaN first": (single_node("TopK", f32([1, NAN, INF]), ints([2])), f32([NAN, INF])),
+    "top none": (single_node("TopK", f32([1]), ints([0])), empty(0)),
+    "unique joins NaNs and zeros": (
+        single_node("Unique", f32([NAN, 0, -0.0, NAN, -1])),
+        f32([-1, 0, NAN]),
+    ),
+    "non-zero scalar": (single_node("NonZero", f32(2)), np.zeros((0, 1), np.int64)),
+    "no boxes": (
+        single_node("NonMaxSuppression", empty(1, 0, 4), empty(1, 2, 0), ints([5])),
+        np.zeros((0, 3), np.int64),
+    ),
+    "mean of huge integers": (
+        single_node(
+            "ScatterElements",
+            np.int64([HUGE, -1]),
+            ints([0, 0, 1]),
+            ints([HUGE, HUGE, -2]),
+            reduction="mean",
+        ),
+        np.int64([HUGE, -2]),
+    ),
+    "zero lane": (single_node("LpNormalization", f32([[0, 0], [0, 3e30]])), f32([[0, 0], [0, 1]])),
+    "constant instance": (
+        single_node("InstanceNormalization", empty(1, 1, 256) + 1234, f32([1]), f32([0])),
+        empty(1, 1, 256),
+    ),
+    "a scale for each group": (
+        single_node(
+            "GroupNormalization",
+            f32([[1, 3, 5, 9]]),
+            *f32([[2, 3], [0, 1]]),
+            num_groups=2,
+            epsilon=0.0,
+            opset=18,
+        ),
+        f32([[-2, 2, -2, 4]]),
+    ),
+    "no steps": (
+        single_node("LSTM", empty(0, 2, 3), floats(1, 4, 3), floats(1, 4, 1), outputs=3),
+        empty(0, 1, 2, 1),
+    ),
+    "no keys": (
+        single_node("Attention", IMAGE, empty(1, 2, 0, 3), empty(1, 2, 0, 4), opset=23),
+        empty(1, 2, 3, 4),
+    ),
+    "all keys masked": (
+        single_node("Attention", IMAGE, IMAGE, IMAGE, np.zeros((3, 3), bool), opset=23),
+        empty(1, 2, 3, 3),
+    ),
+    "no channels": (
+        single_node("ConvTranspose", empty(1, 0, 2), Fixed(empty(0, 1, 2)), Fixed(f32([5]))),
+        f32([[[5, 5, 5]]]),
+    ),
+    "far samples": (
+        single_node("GridSample", IMAGE[:, :1], f32([[[[INF, 0], [-3e38, 0], [NAN, 0]]]])),
+        f32([[[[0, 0, NAN]]]]),
+    ),
+    "integers are rounded": (
+        single_node("Resize", np.uint8([0, 255]), None, None, ints([4]), mode="linear"),
+        np.uint8([0, 64, 191, 255]),
+    ),
+    "a crop of the same size": (
+        single_node(
+            "Resize",
+            f32([0, 2, 4]),
+            f32([0.5, 1]),
+            None,
+            ints([3]),
+            mode="linear",
+            coordinate_transformation_mode="tf_crop_and_resize",
+        ),
+        f32([2, 3, 4]),
+    ),
+    "symmetric Hann window": (single_node("HannWindow", ints(3), periodic=0), f32([0, 1, 0])),
+}
+
+
+@pytest.mark.parametrize("name", RIGHT)
+def test_edge_cases(name):
+    assert_gives(*RIGHT[name])
+
+
+WEIGHTS = floats(2, 1, 2, 2)
+LAYER = floats(2, 1, 3), floats(1, 4, 3), floats(1, 4, 4)
+REFUSED = [
+    ("index 3 is out of range", "ScatterElements", [empty(3), np.array([3]), empty(1)], {}),
+    ("index -4 is out of range", "ScatterND", [empty(3), np.array([[-4]]), empty(1)], {}),
+    ("index 2 is out of range", "Compress", [empty(2), np.array([False, False, True])], {}),
+    ("cannot write 1 tokens", "TensorScatter", [IMAGE, IMAGE[:, :, :1], np.array([3])], {}),
+    ("has length 4", "ReverseSequence", [empty(3, 1), np.array([4])], {}),
+    ("has length -1", "RNN", [*LAYER, None, np.int32([-1])], {}),
+    ("is in image 1", "RoiAlign", [IMAGE, empty(1, 4), np.array([1])], {}),
+    ("no usable size", "RoiAlign", [IMAGE, f32([[0, 0, INF, 1]]), np.array([0])], {}),
+    ("is in image -1", "MaxRoiPool", [IMAGE, empty(1, 5) - 1], {"pooled_shape": [1, 1]}),
+    ("group 2 is chosen", "GroupedMatMul", [empty(1, 3), IMAGE[0], np.array([[2]])], {}),
+    ("cannot take 4 elements", "TopK", [IMAGE, np.array([4])], {}),
+    ("not hold log-probabilities", "Multinomial", [f32([[-INF, -INF]])], {}),
+    ("the ratio is 1", "Dropout", [IMAGE, f32(1), np.array(True)], {}),
+    ("too short for a frame", "STFT", [empty(1, 3, 1), ints(1), None, ints(4)], {}),
+    ("blocksize is", "DepthToSpace", [IMAGE], {"blocksize": HUGE}),
+    ("into 4 equal parts", "DepthToSpace", [IMAGE], {"blocksize": 2}),
+    ("num_groups is 0", "GroupNormalization", [IMAGE, empty(2), empty(2)], {"num_groups": 0}),
+    ("size is -1", "LRN", [IMAGE], {"size": -1}),
+    ("strides is", "ConvTranspose", [IMAGE, Fixed(WEIGHTS)], {"strides": [HUGE, 1]}),
+    ("leaves no output", "ConvTranspose", [IMAGE, Fixed(WEIGHTS)], {"pads": [9] * 4}),
+    ('activation "Gelu"', "RNN", LAYER, {"activations": ["Gelu"]}),
+    ("must have shape", "RNN", LAYER, {"hidden_size": 5}),
+    ("only letters", "Einsum", [IMAGE], {"equation": "...a..."}),
+    ("does not fit shape", "Einsum", [IMAGE], {"equation": "ab"}),
+    ("the result's 'z'", "Einsum", [IMAGE], {"equation": "abcd->z"}),
+    ("64 bits", "DFT", [empty(1, 2, 1), ints(HUGE + 1)], {}),
+    ("64 bits", "RandomNormal", [], {"shape": [HUGE, HUGE]}),
+]
+
+
+@pytest.mark.parametrize(("message", "op", "operands", "attributes"), REFUSED)
+def test_the_cause_is_named(message, op, operands, attributes):
+    model, inputs = single_node(op, *operands, opset=24, **attributes)
+    for optimize in (False, True):
+        with pytest.raises(sprat.Error, match=message):
+            sprat.load(model, optimize=optimize).run(inputs)
+
+
+def test_a_seed_gives_numpys_numbers_in_every_run():
+    normal = np.random.RandomState(7).normal(1, 2, 5)
+    assert_gives(single_node("RandomNormal", shape=[5], seed=7.0, mean=1.0, scale=2.0), f32(normal))
+    uniform = np.random.RandomState(7).uniform(-1, 3, 5)
+    case = single_node("RandomUniformLike", np.zeros(5), seed=7.0, low=-1.0, high=3.0)
+    assert_gives(case, uniform)
+
+
+@pytest.mark.parametrize("op", ["RandomNormalLike", "RandomUniformLike", "Bernoulli"])
+def test_without_a_seed_each_run_differs_even_on_constants(op):
+    model = sprat.load(single_node(op, Fixed(empty(200) + 0.5))[0])
+    assert (model.run({})["y0"] != model.run({})["y0"]).any()
+
+
+def test_draws_follow_their_probabilities():
+    chances = f32([0.1, 0, 0.6, 0.3])
+    with np.errstate(divide="ignore"):
+        case = single_node("Multinomial", np.log([chances]) + 200, sample_size=10000, seed=1.0)
+    for outputs in run_both_ways(*case):
+        np.testing.assert_allclose(np.bincount(outputs["y0"][0]) / 10000, chances, rtol=0.1)
+    for outputs in run_both_ways(*single_node("Bernoulli", np.tile(chances, (10000, 1)), seed=1.0)):
+        np.testing.assert_allclose(outputs["y0"].mean(0), chances, rtol=0.1)
