@@ -52,7 +52,7 @@ gpu-check:
 lint: $(VENV)/test.installed configure
 	@scripts/install-packages.sh $(LINT_PACKAGES)
 	@echo clang-format
-	@clang-format-14 --dry-run --Werror $(call files,'*.c' '*.cpp' '*.h' '*.hpp')
+	@clang-format-14 --dry-run --Werror $(call files,'*.c' '*.cl' '*.cpp' '*.h' '*.hpp')
 	@echo clang-tidy
 	@printf '%s\n' $(call files,'*.c' '*.cpp') | xargs -n 1 -P "$$(nproc)" \
 		clang-tidy-14 -p build --quiet --extra-arg=-w --extra-arg=-fno-caret-diagnostics
@@ -62,7 +62,7 @@ lint: $(VENV)/test.installed configure
 
 format: $(VENV)/test.installed
 	@scripts/install-packages.sh $(LINT_PACKAGES)
-	@clang-format-14 -i $(call files,'*.c' '*.cpp' '*.h' '*.hpp')
+	@clang-format-14 -i $(call files,'*.c' '*.cl' '*.cpp' '*.h' '*.hpp')
 	$(PYTHON) -m ruff format .
 
 clean:

@@ -1,7 +1,7 @@
 #!/bin/bash
 # Runs the device tests and the benchmark on an NVIDIA GPU. It needs no network.
 #
-# It uses the package that `make build` left in build/python, which may have been built elsewhere.
+# It uses what `make build` left in build/{python,lib,bin}, which may have been built elsewhere.
 # The Python, $GPU_PYTHON or else python3, must be of the version that it was built for, and must
 # have PyTorch for CUDA, torchvision, onnx, onnxruntime, pytest and hypothesis.
 set -euo pipefail

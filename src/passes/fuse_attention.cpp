@@ -98,19 +98,18 @@ Value* emit_attention(Match& m, Value* scores, Value* mask, Value* v, bool zeroe
 
 }  // namespace
 
-void fuse_attention(Graph& graph, bool may_zero_nan_rows) {
+void fuse_attention(Graph& graph) {
   const Pattern scores = any(is_float32);
   const Pattern mask = any();
   const Pattern v = any();
   const Pattern weights = op("Softmax", either(scores + mask, scores));
   // PyTorch exports this guard against rows whose keys are all masked.
   const Pattern guarded = op("Where", op("IsNaN", weights), 0.0, weights);
-  rewrite(graph, op("MatMul", may_zero_nan_rows ? either(weights, guarded) : weights, v),
-          [&](Match& m) -> Value* {
-            const auto axis = static_cast<size_t>(m.node(weights).attributes.get<int64_t>("axis"));
-            if (axis + 1 != m[weights]->rank()) return nullptr;
-            return emit_attention(m, m[scores], m[mask], m[v], m[guarded] != nullptr);
-          });
+  rewrite(graph, op("MatMul", either(weights, guarded), v), [&](Match& m) -> Value* {
+    const auto axis = static_cast<size_t>(m.node(weights).attributes.get<int64_t>("axis"));
+    if (axis + 1 != m[weights]->rank()) return nullptr;
+    return emit_attention(m, m[scores], m[mask], m[v], m[guarded] != nullptr);
+  });
 }
 
 }  // namespace sprat::passes

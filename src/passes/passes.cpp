@@ -24,12 +24,12 @@ void simplify(Graph& graph) {
   graph.remove_unused();
 }
 
-void fuse(Graph& graph, bool for_cpu) {
+void fuse(Graph& graph) {
   unify_views(graph);
   recognise_activations(graph);
   recognise_layer_norms(graph);
   expand_batch_norms(graph);
-  fuse_attention(graph, /*may_zero_nan_rows=*/for_cpu);
+  fuse_attention(graph);
   make_linears(graph);
   put_channels_last(graph);
   sink_transposes(graph);

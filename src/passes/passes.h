@@ -13,7 +13,7 @@ void tidy(Graph& graph);
 void simplify(Graph& graph);
 
 // On a specialised graph: fuses operators and chooses layouts.
-void fuse(Graph& graph, bool for_cpu);
+void fuse(Graph& graph);
 
 // The steps of simplify().
 void fold_constants(Graph& graph);
@@ -26,7 +26,7 @@ void unify_views(Graph& graph);
 void recognise_activations(Graph& graph);
 void recognise_layer_norms(Graph& graph);
 void expand_batch_norms(Graph& graph);
-void fuse_attention(Graph& graph, bool may_zero_nan_rows);
+void fuse_attention(Graph& graph);
 void make_linears(Graph& graph);
 void put_channels_last(Graph& graph);
 void sink_transposes(Graph& graph);

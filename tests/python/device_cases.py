@@ -61,7 +61,7 @@ def matmul(left, right):
     return Case([node("MatMul", "a b", "y")], {"a": floats(*left), "b": floats(*right, seed=1)})
 
 
-def attention(batch, heads, queries, keys, depth, mask=None, value_depth=None):
+def attention(batch, heads, queries, keys, depth, mask=None, value_depth=None, guarded=False):
     inputs = {
         "q": floats(batch, queries, heads, depth),
         "k": floats(batch, keys, heads, depth, seed=1),
@@ -77,16 +77,27 @@ def attention(batch, heads, queries, keys, depth, mask=None, value_depth=None):
     if mask is not None:
         inputs["mask"] = np.float32(mask)
         nodes.append(node("Add", "scores mask", "masked"))
+    nodes.append(node("Softmax", nodes[-1].output, "weights", axis=-1))
+    if guarded:
+        nodes += [node("IsNaN", "weights", "bad"), node("Where", "bad zero weights", "kept")]
+        spoiled(inputs["v"])
     nodes += [
-        node("Softmax", nodes[-1].output, "weights", axis=-1),
-        node("MatMul", "weights vt", "mixed"),
+        node("MatMul", [*nodes[-1].output, "vt"], "mixed"),
         node("Transpose", "mixed", "y", perm=[0, 2, 1, 3]),
     ]
-    return Case(nodes, inputs, {"scale": np.float32(depth**-0.5)})
+    return Case(nodes, inputs, {"scale": np.float32(depth**-0.5), "zero": np.float32(0)})
 
 
 def padding_mask(lengths, keys, fill):
     return np.where(np.arange(keys) < np.reshape(lengths, (-1, 1, 1, 1)), 0, fill)
+
+
+def ruinous_mask(keys):
+    """Rows that are sound, wholly masked out, and NaN or infinite in the first tile or the last."""
+    mask = np.zeros((6, keys))
+    mask[1] = -np.inf
+    mask[[2, 3, 4, 5], [0, -1, 0, -1]] = [np.nan, np.nan, np.inf, np.inf]
+    return mask
 
 
 def each(operators, inputs, constants=None, opset=18):
@@ -176,7 +187,8 @@ PRODUCTS = {
     "attention_left_padded": attention(1, 1, 3, 90, 16, np.where(np.arange(90) < 70, -np.inf, 0)),
     "attention_of_deep_heads": attention(1, 2, 65, 200, 128),
     "attention_of_odd_depths": attention(2, 2, 5, 9, 7, value_depth=70),
-    "attention_keeps_nan": attention(1, 2, 4, 8, 16, spoiled(np.zeros((4, 8)))),
+    "attention_keeps_nan": attention(1, 2, 6, 70, 16, ruinous_mask(70)),
+    "attention_guarded_against_nan": attention(1, 2, 6, 70, 16, ruinous_mask(70), guarded=True),
 }
 
 OTHERS = {
@@ -325,6 +337,9 @@ OTHERS = {
         "ReduceProd",
         "ReduceL1",
         "ReduceSumSquare",
+    ),
+    "reduction_of_many_alike": reductions(
+        np.broadcast_to(np.float32(0.1), 20_000_000), [0], "ReduceMean"
     ),
     "reductions_of_nothing": reductions(floats(5, 0, 4), [1], "ReduceMax", "ReduceProd"),
     "reductions_of_integers": reductions(

@@ -14,6 +14,7 @@ struct Epilogue {
   bool residual = false;
   bool relu = false;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads a defaulted comparison.
   auto operator<=>(const Epilogue&) const = default;
 };
 
@@ -50,6 +51,7 @@ struct Convolution {
   Pair pad_end = {};
   Epilogue epilogue;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads a defaulted comparison.
   auto operator<=>(const Convolution&) const = default;
 };
 

@@ -5,9 +5,9 @@
 #include "tile.cl"
 
 // Each tile is fetched into registers while the one before it is multiplied.
-#define FETCH_QUERY_AND_KEY(d)                                        \
-  FETCH4(four_q, q, q_start + (d), depth - (d) - FETCH_DEPTH, PACK); \
-  FETCH4(four_kv, k, k_start + (d), depth - (d) - FETCH_DEPTH, PACK)
+#define FETCH_QUERY_AND_KEY(d)                                     \
+  FETCH4(four_q, q, q_start + (d), depth - (d)-FETCH_DEPTH, PACK); \
+  FETCH4(four_kv, k, k_start + (d), depth - (d)-FETCH_DEPTH, PACK)
 
 #define FETCH_VALUE(part)                                                                          \
   {                                                                                                \
@@ -42,10 +42,11 @@ KERNEL(attention) {
     float four_q[4];
     float four_kv[4];
     float offsets[4][4];
-    UNROLLED(r, 4) UNROLLED(c, 4) {
-      scores[r][c] = 0.0f;
-      offsets[r][c] = MASK_AT(first_query + THREAD_ROW + r, first_key + THREAD_COLUMN + c);
-    }
+    UNROLLED(r, 4)
+      UNROLLED(c, 4) {
+        scores[r][c] = 0.0f;
+        offsets[r][c] = MASK_AT(first_query + THREAD_ROW + r, first_key + THREAD_COLUMN + c);
+      }
     const int q_start = ROW_START(q, min(first_query + FETCH_ROW, queries - 1)) + FETCH_DEPTH;
     const int k_start = ROW_START(k, min(first_key + FETCH_ROW, keys - 1)) + FETCH_DEPTH;
     FETCH_QUERY_AND_KEY(0);
@@ -79,12 +80,13 @@ KERNEL(attention) {
       const float decay = exp(largest[r] - shift_for(peak[r]));
       largest[r] = peak[r];
       total[r] *= decay;
-      UNROLLED(c, 4) sums[r][c] *= decay;
+      UNROLLED(c, 4) sums[r][c] *= for_sums(decay);
     }
     UNROLLED(c, 4) {
       UNROLLED(r, 4) {
         four_q[r] = exp(scores[r][c] - shift_for(peak[r]));
         total[r] += four_q[r];
+        four_q[r] = for_sums(four_q[r]);
       }
       WRITE4(weights[THREAD_COLUMN + c][THREAD_ROW], four_q);
     }
@@ -103,7 +105,7 @@ KERNEL(attention) {
   UNROLLED(r, 4) {
     float whole = 0.0f;
     UNROLLED(other, 16) whole += exchange[other][THREAD_ROW + r];
-    UNROLLED(c, 4) sums[r][c] /= whole;
+    UNROLLED(c, 4) sums[r][c] *= factor_for(whole);
     const int query = first_query + THREAD_ROW + r;
     UNROLLED(p, 4 / PACK) {
       if (query < queries && channel + p * PACK < value_depth) {

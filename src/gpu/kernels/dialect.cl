@@ -82,32 +82,34 @@ FUNCTION f16 put_f16(float value) {
 
 #define GLOBAL_THREAD (GROUP * THREADS + THREAD)
 #define ALIGNED(bytes) __attribute__((aligned(bytes)))
-#define JOIN_(a, b) a##b
-#define JOIN(a, b) JOIN_(a, b)
 
 // Buffers are read and written through these, which widen and round float16.
 #define LOAD(x, at) x##_get(x[at])
 #define STORE(x, at, value) (x[at] = x##_put(value))
 
 // One wide access to `count` neighbours. `at` must be a multiple of `count`.
-#define PACK_TYPE(x, count)                             \
+#define PACK_TYPE(x, count)                            \
   typedef struct ALIGNED((count) * sizeof(x##_type)) { \
-    x##_type elements[count];                           \
+    x##_type elements[count];                          \
   } Pack
 
-#define LOAD_PACK(x, at, count, values)                             \
-  {                                                                 \
-    PACK_TYPE(x, count);                                            \
-    const Pack pack = *(const GLOBAL Pack*)(x + (at));              \
-    UNROLLED(e_, count) { (values)[e_] = x##_get(pack.elements[e_]); } \
+#define LOAD_PACK(x, at, count, values)                \
+  {                                                    \
+    PACK_TYPE(x, count);                               \
+    const Pack pack = *(const GLOBAL Pack*)(x + (at)); \
+    UNROLLED(e_, count) {                              \
+      (values)[e_] = x##_get(pack.elements[e_]);       \
+    }                                                  \
   }
 
-#define STORE_PACK(x, at, count, values)                            \
-  {                                                                 \
-    PACK_TYPE(x, count);                                            \
-    Pack pack;                                                      \
-    UNROLLED(e_, count) { pack.elements[e_] = x##_put((values)[e_]); } \
-    *(GLOBAL Pack*)(x + (at)) = pack;                               \
+#define STORE_PACK(x, at, count, values)         \
+  {                                              \
+    PACK_TYPE(x, count);                         \
+    Pack pack;                                   \
+    UNROLLED(e_, count) {                        \
+      pack.elements[e_] = x##_put((values)[e_]); \
+    }                                            \
+    *(GLOBAL Pack*)(x + (at)) = pack;            \
   }
 
 // Unlike fmax and fmin, these keep a NaN.

@@ -20,11 +20,11 @@ EXTREMES(u64)
 
 #define START_OF(x) (x##_start + offset_of(RANK, index, x##_strides))
 
-#define FETCH(type, x)                                                                   \
-  type x##_values[PACK];                                                                 \
-  if (x##_PACKED) {                                                                      \
-    LOAD_PACK(x, START_OF(x), PACK, x##_values);                                         \
-  } else {                                                                               \
+#define FETCH(type, x)                                                                  \
+  type x##_values[PACK];                                                                \
+  if (x##_PACKED) {                                                                     \
+    LOAD_PACK(x, START_OF(x), PACK, x##_values);                                        \
+  } else {                                                                              \
     UNROLLED(e, PACK) x##_values[e] = LOAD(x, START_OF(x) + e * x##_strides[RANK - 1]); \
   }
 

@@ -9,7 +9,9 @@ KERNEL(epilogue) {
   float sums[PACK];
 #ifdef HAS_parts
   LOAD_PACK(parts, at, PACK, sums);
-  for (int split = 1; split < splits; ++split) ADD_PACK(parts, split * packs * PACK + at, PACK, sums);
+  for (int split = 1; split < splits; ++split) {
+    ADD_PACK(parts, split * packs * PACK + at, PACK, sums);
+  }
 #else
   LOAD_PACK(y, at, PACK, sums);
 #endif

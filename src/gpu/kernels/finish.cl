@@ -2,11 +2,13 @@
 // Takes the buffers y, bias? and residual?, the reals alpha and beta, and ACTIVATION.
 #include "activation.cl"
 
-#define ADD_PACK(x, at, count, sums)           \
-  {                                            \
-    float terms[count];                        \
-    LOAD_PACK(x, at, count, terms);            \
-    UNROLLED(t_, count) { (sums)[t_] += terms[t_]; } \
+#define ADD_PACK(x, at, count, sums) \
+  {                                  \
+    float terms[count];              \
+    LOAD_PACK(x, at, count, terms);  \
+    UNROLLED(t_, count) {            \
+      (sums)[t_] += terms[t_];       \
+    }                                \
   }
 
 #ifdef HAS_bias
@@ -21,10 +23,12 @@
 #define ADD_RESIDUAL(at, count, sums)
 #endif
 
-#define FINISH(at, column, count, sums)                                          \
-  {                                                                              \
-    ADD_BIAS(column, count, sums);                                               \
-    ADD_RESIDUAL(at, count, sums);                                               \
-    UNROLLED(f_, count) { (sums)[f_] = activate(ACTIVATION, (sums)[f_], alpha, beta); } \
-    STORE_PACK(y, at, count, sums);                                              \
+#define FINISH(at, column, count, sums)                           \
+  {                                                               \
+    ADD_BIAS(column, count, sums);                                \
+    ADD_RESIDUAL(at, count, sums);                                \
+    UNROLLED(f_, count) {                                         \
+      (sums)[f_] = activate(ACTIVATION, (sums)[f_], alpha, beta); \
+    }                                                             \
+    STORE_PACK(y, at, count, sums);                               \
   }

@@ -1,5 +1,5 @@
 // Each element of y is x at its own strided place plus, for each of COORDINATES axes, an index from
-// `indices` times that axis's stride. An index out of range is left in `fault`, and is not followed.
+// `indices` times that axis's stride. An index out of range is only left in `fault`.
 #include "strided.cl"
 
 KERNEL(gather) {

@@ -17,24 +17,24 @@
 #if LANES == 1
 #define ACROSS_LANES(type, value, combine, exchange)
 #elif LANES == 32 && !defined(__OPENCL_VERSION__)
-#define ACROSS_LANES(type, value, combine, exchange)                  \
-  UNROLLED(step_, 5) {                                                \
+#define ACROSS_LANES(type, value, combine, exchange)                      \
+  UNROLLED(step_, 5) {                                                    \
     const type other_ = __shfl_xor_sync(0xffffffffu, value, 16 >> step_); \
-    value = combine(value, other_);                                   \
+    value = combine(value, other_);                                       \
   }
 #else
-#define ACROSS_LANES(type, value, combine, exchange)                                    \
-  {                                                                                     \
-    exchange[LANE] = value;                                                             \
-    SYNC();                                                                             \
-    if (LANE < 16) {                                                                    \
+#define ACROSS_LANES(type, value, combine, exchange)                                       \
+  {                                                                                        \
+    exchange[LANE] = value;                                                                \
+    SYNC();                                                                                \
+    if (LANE < 16) {                                                                       \
       for (int l_ = LANE + 16; l_ < LANES; l_ += 16) value = combine(value, exchange[l_]); \
-      exchange[LANE] = value;                                                           \
-    }                                                                                   \
-    SYNC();                                                                             \
-    value = exchange[0];                                                                \
-    for (int l_ = 1; l_ < 16; ++l_) value = combine(value, exchange[l_]);               \
-    SYNC();                                                                             \
+      exchange[LANE] = value;                                                              \
+    }                                                                                      \
+    SYNC();                                                                                \
+    value = exchange[0];                                                                   \
+    for (int l_ = 1; l_ < 16; ++l_) value = combine(value, exchange[l_]);                  \
+    SYNC();                                                                                \
   }
 #endif
 

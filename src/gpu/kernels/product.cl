@@ -1,7 +1,8 @@
 // y [rows, columns] = x [rows, depth] times weights [depth, columns], for each of a batch.
 //
 // With CONVOLUTION, a row of x is gathered from the window of one output pixel, and the batch is
-// the groups. With `splits` above 1, y takes that many partial sums, for the epilogue kernel to add.
+// the groups. With `splits` above 1, y takes that many partial sums, which the epilogue kernel
+// adds.
 #include "finish.cl"
 #include "strided.cl"
 #include "tile.cl"
@@ -41,7 +42,8 @@ KERNEL(product) {
   }
 
   float sums[4 * ROW_BLOCKS][4 * COLUMN_BLOCKS];
-  UNROLLED(r, 4 * ROW_BLOCKS) UNROLLED(c, 4 * COLUMN_BLOCKS) sums[r][c] = 0.0f;
+  UNROLLED(r, 4 * ROW_BLOCKS)
+    UNROLLED(c, 4 * COLUMN_BLOCKS) sums[r][c] = 0.0f;
 
   // Each turn fetches the next tile into registers while it multiplies the one before.
   for (int next = begin; next < end + TILE_DEPTH; next += TILE_DEPTH) {

@@ -3,6 +3,7 @@
 #include "lanes.cl"
 #include "strided.cl"
 
+#define RUN 512
 #define TIMES(a, b) ((a) * (b))
 
 FUNCTION float log_add_exp(float a, float b) {
@@ -17,11 +18,16 @@ KERNEL(reduce) {
   LOCATE(kept, KEPT_RANK, ROW, kept_sizes);
   const int start = offset_of(KEPT_RANK, kept, kept_strides);
   TOTAL total = IDENTITY;
-  for (int i = LANE; i < length; i += LANES) {
-    LOCATE(index, RANK, i, sizes);
-    const NUMBER v = LOAD(x, start + offset_of(RANK, index, strides));
-    const TOTAL term = TERM;
-    total = COMBINE(total, term);
+  // In runs, since one long float32 sum would round away its later terms.
+  for (int first = LANE; first < length; first += RUN * LANES) {
+    TOTAL part = IDENTITY;
+    for (int i = first; i < min(length, first + RUN * LANES); i += LANES) {
+      LOCATE(index, RANK, i, sizes);
+      const NUMBER v = LOAD(x, start + offset_of(RANK, index, strides));
+      const TOTAL term = TERM;
+      part = COMBINE(part, term);
+    }
+    total = COMBINE(total, part);
   }
   ACROSS_LANES(TOTAL, total, COMBINE, exchange);
   if (LANE == 0) STORE(y, ROW, CONCLUSION);

@@ -26,10 +26,10 @@ FUNCTION void multiply_add(float* sums, const u32* a, const u32* b) {
 }
 
 // Four 8 by 8 matrices from shared memory. Lane 8 * m + r gives the address of matrix m's row r.
-#define LOAD_MATRICES(manner, fragments, row)                                                 \
-  asm volatile("ldmatrix.sync.aligned.m8n8.x4" manner ".shared.b16 {%0, %1, %2, %3}, [%4];"   \
+#define LOAD_MATRICES(manner, fragments, row)                                                   \
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4" manner ".shared.b16 {%0, %1, %2, %3}, [%4];"     \
                : "=r"(fragments[0]), "=r"(fragments[1]), "=r"(fragments[2]), "=r"(fragments[3]) \
-               : "r"((u32)__cvta_generic_to_shared(&(row)))                                   \
+               : "r"((u32)__cvta_generic_to_shared(&(row)))                                     \
                : "memory")
 
 // Starts to copy eight halves into shared memory, or else to zero them.
@@ -44,16 +44,16 @@ FUNCTION void request(f16* target, const f16* source, bool exists) {
 #endif
 }
 
-#define REQUEST_TILE(tile, x, first)                                                     \
-  UNROLLED(turn, BLOCK * DEPTH / 8 / THREADS) {                                          \
-    const int row = (turn * THREADS + THREAD) / (DEPTH / 8);                             \
-    const int d = (turn * THREADS + THREAD) % (DEPTH / 8) * 8;                           \
-    const int key = (first) + row;                                                       \
-    request(&tile[row][d], x + ROW_START(x, min(key, keys - 1)) + d, key < keys);        \
+#define REQUEST_TILE(tile, x, first)                                              \
+  UNROLLED(turn, BLOCK * DEPTH / 8 / THREADS) {                                   \
+    const int row = (turn * THREADS + THREAD) / (DEPTH / 8);                      \
+    const int d = (turn * THREADS + THREAD) % (DEPTH / 8) * 8;                    \
+    const int key = (first) + row;                                                \
+    request(&tile[row][d], x + ROW_START(x, min(key, keys - 1)) + d, key < keys); \
   }
 
 #if __CUDA_ARCH__ >= 800
-#define AWAIT_TILE()                             \
+#define AWAIT_TILE()                               \
   asm volatile("cp.async.wait_all;" ::: "memory"); \
   SYNC()
 #else
@@ -81,10 +81,11 @@ KERNEL(tensor_attention) {
 
   REQUEST_TILE(k_tile, k, 0);
   u32 q_fragments[DEPTH / 16][4];
-  UNROLLED(d, DEPTH / 16) UNROLLED(i, 4) {
-    const int query = min(first_query + i % 2 * 8, queries - 1);
-    q_fragments[d][i] = *(const u32*)(q + ROW_START(q, query) + 16 * d + i / 2 * 8 + column);
-  }
+  UNROLLED(d, DEPTH / 16)
+    UNROLLED(i, 4) {
+      const int query = min(first_query + i % 2 * 8, queries - 1);
+      q_fragments[d][i] = *(const u32*)(q + ROW_START(q, query) + 16 * d + i / 2 * 8 + column);
+    }
 
   float sums[DEPTH / 8][4] = {};
   float largest[2] = {-INFINITY, -INFINITY};
@@ -92,41 +93,47 @@ KERNEL(tensor_attention) {
   for (int first_key = 0; first_key < keys; first_key += BLOCK) {
     // The values arrive while the keys are multiplied, and the next keys while the values are.
     float offsets[BLOCK / 8][4];
-    UNROLLED(n, BLOCK / 8) UNROLLED(i, 4) {
-      offsets[n][i] = MASK_AT(first_query + i / 2 * 8, first_key + 8 * n + column + i % 2);
-    }
+    UNROLLED(n, BLOCK / 8)
+      UNROLLED(i, 4) {
+        offsets[n][i] = MASK_AT(first_query + i / 2 * 8, first_key + 8 * n + column + i % 2);
+      }
     AWAIT_TILE();
     REQUEST_TILE(v_tile, v, first_key);
 
     float scores[BLOCK / 8][4] = {};
     u32 b[4];
-    UNROLLED(d, DEPTH / 16) UNROLLED(n, BLOCK / 16) {
-      LOAD_MATRICES("", b, k_tile[16 * n + lane / 16 * 8 + lane % 8][16 * d + lane / 8 % 2 * 8]);
-      multiply_add(scores[2 * n], q_fragments[d], b);
-      multiply_add(scores[2 * n + 1], q_fragments[d], b + 2);
-    }
+    UNROLLED(d, DEPTH / 16)
+      UNROLLED(n, BLOCK / 16) {
+        LOAD_MATRICES("", b, k_tile[16 * n + lane / 16 * 8 + lane % 8][16 * d + lane / 8 % 2 * 8]);
+        multiply_add(scores[2 * n], q_fragments[d], b);
+        multiply_add(scores[2 * n + 1], q_fragments[d], b + 2);
+      }
 
     AWAIT_TILE();
     if (first_key + BLOCK < keys) REQUEST_TILE(k_tile, k, first_key + BLOCK);
 
     UNROLLED(r, 2) {
       float peak = largest[r];
-      UNROLLED(n, BLOCK / 8) UNROLLED(c, 2) {
-        float& score = scores[n][2 * r + c];
-        score = SCORE(score, offsets[n][2 * r + c], first_key + 8 * n + column + c);
-        peak = fmax(peak, score);
-      }
+      UNROLLED(n, BLOCK / 8)
+        UNROLLED(c, 2) {
+          float& score = scores[n][2 * r + c];
+          score = SCORE(score, offsets[n][2 * r + c], first_key + 8 * n + column + c);
+          peak = fmax(peak, score);
+        }
       ACROSS_ROW(peak, fmax);
       const float shift = shift_for(peak);
       const float decay = __expf(largest[r] - shift);
       largest[r] = peak;
       total[r] *= decay;
-      UNROLLED(d, DEPTH / 8) UNROLLED(c, 2) sums[d][2 * r + c] *= decay;
-      UNROLLED(n, BLOCK / 8) UNROLLED(c, 2) {
-        float& score = scores[n][2 * r + c];
-        score = __expf(score - shift);
-        total[r] += score;
-      }
+      UNROLLED(d, DEPTH / 8)
+        UNROLLED(c, 2) sums[d][2 * r + c] *= for_sums(decay);
+      UNROLLED(n, BLOCK / 8)
+        UNROLLED(c, 2) {
+          float& score = scores[n][2 * r + c];
+          score = __expf(score - shift);
+          total[r] += score;
+          score = for_sums(score);
+        }
     }
 
     UNROLLED(n, BLOCK / 16) {
@@ -146,7 +153,7 @@ KERNEL(tensor_attention) {
   UNROLLED(r, 2) {
     ACROSS_ROW(total[r], plus);
     const int query = first_query + 8 * r;
-    const float inverse = 1.0f / total[r];
+    const float inverse = factor_for(total[r]);
     UNROLLED(d, DEPTH / 8) {
       const float pair[2] = {sums[d][2 * r] * inverse, sums[d][2 * r + 1] * inverse};
       if (query < queries) STORE_PACK(y, Y_START(query) + 8 * d + column, 2, pair);

@@ -33,21 +33,25 @@
   }
 
 // sums += left' right, over TILE_DEPTH rows of each, starting at `first` in `left`.
-#define MULTIPLY_TILES(sums, left, first, row_blocks, right, column_blocks)                      \
-  UNROLLED(k_, TILE_DEPTH) {                                                                     \
-    float a_[4 * (row_blocks)];                                                                  \
-    float b_[4 * (column_blocks)];                                                               \
-    UNROLLED(r_, row_blocks) READ4(a_ + 4 * r_, left[(first) + k_][BLOCK * r_ + THREAD_ROW]);    \
-    UNROLLED(c_, column_blocks) READ4(b_ + 4 * c_, right[k_][BLOCK * c_ + THREAD_COLUMN]);       \
-    UNROLLED(r_, 4 * (row_blocks)) {                                                             \
-      UNROLLED(c_, 4 * (column_blocks)) { sums[r_][c_] = fma(a_[r_], b_[c_], sums[r_][c_]); }    \
-    }                                                                                            \
+#define MULTIPLY_TILES(sums, left, first, row_blocks, right, column_blocks)                   \
+  UNROLLED(k_, TILE_DEPTH) {                                                                  \
+    float a_[4 * (row_blocks)];                                                               \
+    float b_[4 * (column_blocks)];                                                            \
+    UNROLLED(r_, row_blocks) READ4(a_ + 4 * r_, left[(first) + k_][BLOCK * r_ + THREAD_ROW]); \
+    UNROLLED(c_, column_blocks) READ4(b_ + 4 * c_, right[k_][BLOCK * c_ + THREAD_COLUMN]);    \
+    UNROLLED(r_, 4 * (row_blocks)) {                                                          \
+      UNROLLED(c_, 4 * (column_blocks)) {                                                     \
+        sums[r_][c_] = fma(a_[r_], b_[c_], sums[r_][c_]);                                     \
+      }                                                                                       \
+    }                                                                                         \
   }
 
 // Four neighbours from `at` on, of which only the first `valid` exist; the rest are zero. A `pack`
 // of 4 promises that `at` and `valid` are multiples of it.
-#define FETCH4(values, x, at, valid, pack)                              \
-  UNROLLED(p_, 4 / (pack)) {                                            \
-    UNROLLED(z_, pack) { (values)[p_ * (pack) + z_] = 0.0f; }           \
+#define FETCH4(values, x, at, valid, pack)                                                     \
+  UNROLLED(p_, 4 / (pack)) {                                                                   \
+    UNROLLED(z_, pack) {                                                                       \
+      (values)[p_ * (pack) + z_] = 0.0f;                                                       \
+    }                                                                                          \
     if (p_ * (pack) < (valid)) LOAD_PACK(x, (at) + p_ * (pack), pack, (values) + p_ * (pack)); \
   }

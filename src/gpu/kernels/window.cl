@@ -13,7 +13,7 @@
   const int left = pixel[2] * strides[1] - padding[1]
 
 // Runs the statement after it for each tap, with its `tap` number and its place `h`, `w` in x.
-#define FOR_EACH_TAP()                                                          \
+#define FOR_EACH_TAP()                                                        \
   for (int tap = 0, i_ = 0, h = top; i_ < window[0]; ++i_, h += dilations[0]) \
     for (int j_ = 0, w = left; j_ < window[1]; ++j_, ++tap, w += dilations[1])
 

@@ -72,7 +72,7 @@ std::string cast(const Node& node, Operands x) {
 }
 
 std::string remainder(const Node& node, Operands x) {
-  const std::string truncated =
+  std::string truncated =
       fill(is_float(node.input(0)) ? "fmod({0}, {1})"
                                    : "({1} == 0 ? fault[0] = 1 : {1} < 0 && {1} + 1 == 0 ? 0 : "
                                      "{0} % {1})",

@@ -53,6 +53,7 @@ void bind_attention(Builder& builder) {
     launch.input(name, builder.optional_input(input)).numbers(name + "_layout", layout);
   };
   launch.define("MASK_VARIES", shape.mask.strides[2] != 0);
+  launch.define("ZEROES_NAN_ROWS", builder.attributes().get<int64_t>("zeroes_nan_rows"));
   pass("q", 0, shape.q);
   pass("k", 1, shape.k);
   pass("v", 2, shape.v);

@@ -13,6 +13,7 @@
 
 namespace sprat::gpu::opencl {
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a member's name.
 #define SPRAT_OPENCL_ENTRY(name) Entry<decltype(::name)> name = {library, #name}
 
 struct Api {
