@@ -13,6 +13,8 @@ using kernels::WinogradTiles;
 // target, and few enough to keep those products close at hand.
 constexpr int64_t kBand = 64;
 
+constexpr int64_t kMostTiles = 11 * kernels::kTileRows;
+
 // Points are a cache line further apart than they need be, or a power of two would send them all
 // to the same cache set.
 int64_t point_stride(int64_t floats) { return round_up<int64_t>(floats, 32) + 16; }
@@ -46,19 +48,34 @@ Buffer transform_weights(const Kernels& kernels, const Tensor& weights, int64_t 
   return result;
 }
 
+// These are several times the weights' own size, so they go when the last plan that uses them does.
+std::shared_ptr<const Buffer> shared_weights(const Site& site, const Kernels& kernels,
+                                             int64_t tile) {
+  struct InUse {
+    mutable std::weak_ptr<const Buffer> form;
+  };
+  const Constant& constant = *site.node().input(ops::kWeightsInput)->constant;
+  std::shared_ptr<const Buffer> form;
+  const auto transform = [&](const Tensor& weights) {
+    form =
+        std::make_shared<const Buffer>(transform_weights(kernels, weights, tile, site.allocator()));
+    return InUse{form};
+  };
+  const auto in_use =
+      constant.derived(fmt::format("winograd {} {}", kernels.panel, tile), transform);
+  form = in_use->form.lock();
+  if (!form) in_use->form = transform(constant.tensor()).form;
+  return form;
+}
+
 class WinogradConv {
  public:
   WinogradConv(const Site& site, const Kernels& kernels, const Convolution& conv, int64_t tile)
       : kernels_(&kernels),
         conv_(conv),
         all_{conv.sweep, tile, {}},
-        weights_(site.node()
-                     .input(ops::kWeightsInput)
-                     ->constant->derived(fmt::format("winograd {} {}", kernels.panel, tile),
-                                         [&](const Tensor& weights) {
-                                           return transform_weights(kernels, weights, tile,
-                                                                    site.allocator());
-                                         })),
+        weights_(shared_weights(site, kernels, tile)),
+        direct_weights_(pack_weights(site, kernels, {1, 9 * conv.sweep.channels, conv.filters, 9})),
         tiles_(block_tiles(site.threads())),
         filters_(conv.filters, kBand, divide_up<int64_t>(site.threads(), tiles_.parts())),
         input_stride_(point_stride(tiles_.longest() * conv.sweep.channels)),
@@ -79,8 +96,7 @@ class WinogradConv {
   // the block's own points stay in the cache.
   Partition block_tiles(int threads) const {
     const int64_t count = conv_.images * all_.per_image();
-    const int64_t wanted =
-        std::clamp(conv_.sweep.channels / 4, 5 * kernels::kTileRows, 11 * kernels::kTileRows);
+    const int64_t wanted = std::clamp(conv_.sweep.channels / 4, 5 * kernels::kTileRows, kMostTiles);
     int64_t parts = divide_up(count, wanted);
     if (parts >= threads) parts = round_up<int64_t>(parts, threads);
     return {count, kernels::kTileRows, parts};
@@ -90,7 +106,9 @@ class WinogradConv {
                 float* inputs) const {
     const int64_t channels = conv_.sweep.channels;
     float* products = inputs + tiles.points() * input_stride_;
-    kernels_->winograd_input(tiles, frame.input<float>(0), inputs, input_stride_);
+    std::array<bool, kMostTiles> has_outlier;
+    kernels_->winograd_input(tiles, frame.input<float>(0), inputs, input_stride_,
+                             has_outlier.data());
     for (int64_t band = filters.begin; band < filters.end; band += kBand) {
       const int64_t width = std::min(kBand, filters.end - band);
       const float* panels = weights_->data<float>() + band * tiles.points() * channels;
@@ -104,12 +122,34 @@ class WinogradConv {
                                 epilogue_of(frame, conv_.activation).at(band, band),
                                 frame.output<float>() + band, conv_.filters);
     }
+    for (int64_t i = 0; i < tiles.tiles.size(); ++i) {
+      if (has_outlier[i])
+        convolve_directly(frame, tiles.corner(tiles.tiles.begin + i), filters, inputs);
+    }
+  }
+
+  void convolve_directly(const Frame& frame, const WinogradTiles::Corner& corner, Range filters,
+                         float* patches) const {
+    const kernels::Sweep& sweep = conv_.sweep;
+    const int64_t depth = 9 * sweep.channels;
+    const int64_t width = std::min(all_.size, sweep.x.output - corner.x);
+    for (int64_t y = corner.y; y < std::min(corner.y + all_.size, sweep.y.output); ++y) {
+      const int64_t pixel = (corner.image * sweep.y.output + y) * sweep.x.output + corner.x;
+      const int64_t offset = pixel * conv_.filters + filters.begin;
+      kernels_->gather_patches(sweep, frame.input<float>(0), sweep.channels, {pixel, pixel + width},
+                               patches);
+      kernels_->multiply({patches, depth, direct_weights_->group(0) + filters.begin * depth,
+                          frame.output<float>() + offset, conv_.filters, width, depth,
+                          filters.size(),
+                          epilogue_of(frame, conv_.activation).at(offset, filters.begin)});
+    }
   }
 
   const Kernels* kernels_;
   Convolution conv_;
   WinogradTiles all_;
   std::shared_ptr<const Buffer> weights_;
+  std::shared_ptr<const PackedWeights> direct_weights_;
   Partition tiles_;
   Partition filters_;
   int64_t input_stride_;

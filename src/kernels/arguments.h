@@ -38,8 +38,8 @@ struct Matrix {
   int64_t column_stride = 1;
 };
 
-// c = epilogue(a b). Each sum runs in the order of the depth, so a product gives the same bits
-// however it is cut into blocks of rows and of panels.
+// c = epilogue(a b). The order of each sum depends on the depth alone, so a product gives the same
+// bits however it is cut into blocks of rows and of panels.
 struct Product {
   const float* a;
   int64_t a_stride;
@@ -106,6 +106,16 @@ struct WinogradTiles {
   int64_t points() const { return (size + 2) * (size + 2); }
   int64_t across() const { return (sweep.x.output + size - 1) / size; }
   int64_t per_image() const { return across() * ((sweep.y.output + size - 1) / size); }
+
+  // The output pixel at which a tile starts.
+  struct Corner {
+    int64_t image;
+    int64_t y;
+    int64_t x;
+  };
+  Corner corner(int64_t tile) const {
+    return {tile / per_image(), tile % per_image() / across() * size, tile % across() * size};
+  }
 };
 
 // softmax(scale * q k' + mask) v for one head.

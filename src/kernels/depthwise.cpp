@@ -61,12 +61,12 @@ template <int kTaps, int kStride, bool kInside, class Lanes>
 HWY_INLINE void convolve_vector(const Sweep& sweep, const Tile& tile, const Epilogue& epilogue,
                                 Lanes lanes, int64_t channel, float* output) {
   Vector sums[kOutputs];
-  const Vector bias = bias_at(epilogue, lanes, channel);
-  SPRAT_UNROLL for (Vector& sum : sums) sum = bias;
+  SPRAT_UNROLL for (Vector& sum : sums) sum = zeros();
   accumulate<kTaps, kStride, kInside>(sweep, tile, lanes, channel, sums);
+  const Vector bias = bias_at(epilogue, lanes, channel);
   SPRAT_UNROLL for (int i = 0; i < kOutputs; ++i) {
     if (!kInside && tile.x + i >= sweep.x.output) break;
-    store_result(epilogue, lanes, sums[i], output, i * sweep.channels + channel);
+    store_result(epilogue, lanes, sums[i] + bias, output, i * sweep.channels + channel);
   }
 }
 

@@ -34,9 +34,10 @@ using Depthwise = void(const Sweep& sweep, const float* images, const float* wei
 using WinogradWeights = void(int64_t size, const float* taps, int64_t count, float* points,
                              int64_t point_stride);
 
-// Writes [point][tile][channel].
+// Writes [point][tile][channel], and for each tile whether it holds an outlier: a pixel that is
+// not finite, or so much larger than another that its rounding error would swamp that one's.
 using WinogradInput = void(const WinogradTiles& tiles, const float* images, float* points,
-                           int64_t point_stride);
+                           int64_t point_stride, bool* has_outlier);
 
 // Reads [point][tile][column], and writes those columns of pixels that are `pixel_stride` apart.
 using WinogradOutput = void(const WinogradTiles& tiles, const float* points, int64_t point_stride,

@@ -11,15 +11,14 @@ HWY_BEFORE_NAMESPACE();
 namespace sprat::kernels::HWY_NAMESPACE {
 namespace {
 
-// Deeper products go in slices, so that a block of a's rows stays in the second-level cache.
+// Deeper products go in slices, each summed from zero. That keeps a block of a's rows in the
+// second-level cache, and the rounding error of a long sum small.
 constexpr int64_t kMostDepth = 512;
 
 constexpr int64_t kLineBytes = 64;
 
 // Enough sums to keep two FMA units with a latency of four busy.
 constexpr int kSumsInFlight = 8;
-
-constexpr std::array<float, kSumsInFlight * kLanes> kZeros{};
 
 // One slice of the depth, for a strip of columns and some rows.
 struct Strip {
@@ -28,8 +27,8 @@ struct Strip {
   const float* b;
   int64_t panel_stride;
   int64_t depth;
-  const float* start;  // What the sums start from: the bias, zeros, or the slices before.
-  int64_t start_stride;
+  bool adds_to_c;  // Whether c holds the sum of the slices before.
+  const float* bias;
   const float* residual;
   float* c;
   int64_t c_stride;
@@ -46,9 +45,7 @@ void multiply_tiles(Strip& strip, int64_t tiles) {
   for (; tiles > 0; --tiles) {
     Vector sums[kRows][kVectors];
     SPRAT_UNROLL for (int row = 0; row < kRows; ++row) {
-      SPRAT_UNROLL for (int v = 0; v < kVectors; ++v) {
-        sums[row][v] = Whole::load(strip.start + row * strip.start_stride + v * kLanes);
-      }
+      SPRAT_UNROLL for (int v = 0; v < kVectors; ++v) { sums[row][v] = zeros(); }
     }
 
     const int64_t a_stride = strip.a_stride;
@@ -81,8 +78,17 @@ void multiply_tiles(Strip& strip, int64_t tiles) {
         }
       }
     };
-    if (const float* residual = strip.residual) {
-      each_sum([&](Vector& sum, int64_t at) SPRAT_LAMBDA { sum += Whole::load(residual + at); });
+    const auto add = [&](const float* terms, int64_t stride) SPRAT_LAMBDA {
+      SPRAT_UNROLL for (int row = 0; row < kRows; ++row) {
+        SPRAT_UNROLL for (int v = 0; v < kVectors; ++v) {
+          sums[row][v] += Whole::load(terms + row * stride + v * kLanes);
+        }
+      }
+    };
+    if (strip.adds_to_c) add(strip.c, c_stride);
+    if (strip.bias != nullptr) add(strip.bias, 0);
+    if (strip.residual != nullptr) {
+      add(strip.residual, c_stride);
       strip.residual += kRows * c_stride;
     }
     if (strip.bounds.kind == Activation::Kind::kClamp) {
@@ -94,7 +100,6 @@ void multiply_tiles(Strip& strip, int64_t tiles) {
     each_sum([&](Vector& sum, int64_t at) SPRAT_LAMBDA { Whole::store(sum, c + at); });
 
     strip.a += kRows * a_stride;
-    strip.start += kRows * strip.start_stride;
     strip.c += kRows * c_stride;
     strip.ahead = ahead;
   }
@@ -133,6 +138,11 @@ struct RowTiles {
 void multiply_ragged(Strip strip, int64_t rows, int64_t columns) {
   std::array<float, kTileRows * kPanel> sums{};
   std::array<float, kTileRows * kPanel> residual{};
+  std::array<float, kPanel> bias{};
+  if (strip.bias != nullptr) {
+    std::copy_n(strip.bias, columns, bias.data());
+    strip.bias = bias.data();
+  }
   const auto copy_rows = [&](const float* from, int64_t from_stride, float* to, int64_t to_stride,
                              int64_t count) {
     for (int64_t row = 0; row < count; ++row) {
@@ -143,15 +153,15 @@ void multiply_ragged(Strip strip, int64_t rows, int64_t columns) {
     const int64_t count = std::min(kTileRows, rows - row);
     Strip tile = strip;
     tile.a += row * strip.a_stride;
-    copy_rows(strip.start + row * strip.start_stride, strip.start_stride, sums.data(), kPanel,
-              count);
+    if (strip.adds_to_c)
+      copy_rows(strip.c + row * strip.c_stride, strip.c_stride, sums.data(), kPanel, count);
     if (strip.residual != nullptr) {
       copy_rows(strip.residual + row * strip.c_stride, strip.c_stride, residual.data(), kPanel,
                 count);
       tile.residual = residual.data();
     }
-    tile.start = tile.c = sums.data();
-    tile.start_stride = tile.c_stride = kPanel;
+    tile.c = sums.data();
+    tile.c_stride = kPanel;
     tiles_of(count, divide_up(columns, kLanes))(tile, 1);
     copy_rows(sums.data(), kPanel, strip.c + row * strip.c_stride, strip.c_stride, count);
   }
@@ -162,7 +172,6 @@ constexpr int64_t wide_columns(int64_t rows) { return kSumsInFlight / rows * kLa
 
 void multiply_slice(const Product& product, Range slice) {
   const Epilogue& epilogue = product.epilogue;
-  const bool is_first = slice.begin == 0;
   const bool is_last = slice.end == product.depth;
   const RowTiles tiles(product.rows);
   const int64_t panel_stride = product.depth * kPanel;
@@ -184,8 +193,8 @@ void multiply_slice(const Product& product, Range slice) {
                 .b = b,
                 .panel_stride = panel_stride,
                 .depth = slice.size(),
-                .start = !is_first ? c : (here.bias != nullptr ? here.bias : kZeros.data()),
-                .start_stride = is_first ? 0 : product.c_stride,
+                .adds_to_c = slice.begin > 0,
+                .bias = is_last ? here.bias : nullptr,
                 .residual = is_last ? here.residual : nullptr,
                 .c = c,
                 .c_stride = product.c_stride,
@@ -207,9 +216,9 @@ void multiply_slice(const Product& product, Range slice) {
 
 void multiply(const Product& product) {
   if (product.rows == 0) return;
-  // With one tile of rows nothing is used twice, and the weights are best read straight through.
-  const int64_t slices = product.rows <= kTileRows ? 1 : divide_up(product.depth, kMostDepth);
-  const int64_t length = slices == 1 ? product.depth : divide_up(product.depth, slices);
+  const int64_t length = product.depth <= kMostDepth
+                             ? product.depth
+                             : divide_up(product.depth, divide_up(product.depth, kMostDepth));
   for (int64_t begin = 0; begin < product.depth; begin += length) {
     multiply_slice(product, {begin, std::min(product.depth, begin + length)});
   }

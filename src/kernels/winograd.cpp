@@ -3,9 +3,11 @@
 #define HWY_TARGET_INCLUDE "kernels/winograd.cpp"
 #include <hwy/foreach_target.h>
 
+#include <limits>
 #include <numbers>
 
 #include "kernels/epilogue-inl.h"
+#include "kernels/rows-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace sprat::kernels::HWY_NAMESPACE {
@@ -102,17 +104,38 @@ HWY_INLINE void transform_square(const Load& load, const Store& store) {
   }
 }
 
-// The output pixel at which a tile starts.
-struct Corner {
-  Corner(const WinogradTiles& tiles, int64_t tile)
-      : image(tile / tiles.per_image()),
-        y(tile % tiles.per_image() / tiles.across() * tiles.size),
-        x(tile % tiles.across() * tiles.size) {}
+using Corner = WinogradTiles::Corner;
 
-  int64_t image;
-  int64_t y;
-  int64_t x;
-};
+// Every output of a tile takes on an error of about 1e-7 of the tile's largest input. Beside a
+// "no data" value such as -9999, that would show once an activation has clipped the large results.
+constexpr float kOutlierRatio = 128;
+
+// Below this, the error is negligible on the scale of any activation, and tiles are not searched.
+constexpr float kLeastOutlier = 256;
+
+bool find_outlier(const WinogradTiles& tiles, const Corner& corner, const float* images) {
+  const Sweep& sweep = tiles.sweep;
+  float smallest = std::numeric_limits<float>::max();
+  float largest = 0;
+  for (int64_t point = 0; point < tiles.points(); ++point) {
+    const int64_t y = corner.y + point / (tiles.size + 2) - sweep.y.pad_begin;
+    const int64_t x = corner.x + point % (tiles.size + 2) - sweep.x.pad_begin;
+    if (!sweep.y.is_inside(y) || !sweep.x.is_inside(x)) continue;
+    const float* pixel =
+        images + corner.image * sweep.input_image() + sweep.row_offset(y) + x * sweep.channels;
+    // The transforms add some dozens of inputs, so even uniform ones can overflow.
+    const Vector most = splat(std::numeric_limits<float>::max() / 1024);
+    const Vector infinity = splat(std::numeric_limits<float>::infinity());
+    const float magnitude =
+        hn::GetLane(largest_along(sweep.channels, [&](auto lanes, int64_t i) SPRAT_LAMBDA {
+          const Vector size = hn::Abs(lanes.load(pixel + i));
+          return hn::IfThenElse(hn::Lt(size, most), size, infinity);
+        }));
+    smallest = std::min(smallest, magnitude);
+    largest = std::max(largest, magnitude);
+  }
+  return largest > kLeastOutlier && largest / kOutlierRatio > smallest;
+}
 
 template <class F>
 void transform_weights(const float* taps, int64_t count, float* points, int64_t point_stride) {
@@ -128,7 +151,7 @@ void transform_weights(const float* taps, int64_t count, float* points, int64_t 
 
 template <class F>
 void transform_input(const WinogradTiles& tiles, const float* images, float* points,
-                     int64_t point_stride) {
+                     int64_t point_stride, bool* has_outlier) {
   const Sweep sweep = tiles.sweep;
   const int64_t channels = sweep.channels;
   // Pixels in the padding are read from here, so that the transform has no edge cases.
@@ -136,7 +159,8 @@ void transform_input(const WinogradTiles& tiles, const float* images, float* poi
   static constexpr std::array<float, kChunk> kPadding{};
 
   for (int64_t tile = tiles.tiles.begin; tile < tiles.tiles.end; ++tile, points += channels) {
-    const Corner corner(tiles, tile);
+    const Corner corner = tiles.corner(tile);
+    auto is_modest = hn::FirstN(kTag, kLanes);
     for (int64_t first = 0; first < channels; first += kChunk) {
       const float* image = images + corner.image * sweep.input_image() + first;
       const float* pixels[F::kPoints][F::kPoints];
@@ -151,14 +175,22 @@ void transform_input(const WinogradTiles& tiles, const float* images, float* poi
       }
       for_vectors(std::min(kChunk, channels - first), [&](auto lanes, int64_t i) SPRAT_LAMBDA {
         float* point = points + first + i;
+        Vector squares[2] = {zeros(), zeros()};
         transform_square<F::kPoints, F::kPoints, F::input>(
-            [&](int row, int column) SPRAT_LAMBDA { return lanes.load(pixels[row][column] + i); },
+            [&](int row, int column) SPRAT_LAMBDA {
+              const Vector x = lanes.load(pixels[row][column] + i);
+              squares[row % 2] = hn::MulAdd(x, x, squares[row % 2]);
+              return x;
+            },
             [&](int /*row*/, int /*column*/, Vector v) SPRAT_LAMBDA {
               lanes.store(v, point);
               point += point_stride;
             });
+        is_modest = hn::And(is_modest,
+                            hn::Lt(squares[0] + squares[1], splat(kLeastOutlier * kLeastOutlier)));
       });
     }
+    *has_outlier++ = !hn::AllTrue(kTag, is_modest) && find_outlier(tiles, corner, images);
   }
 }
 
@@ -169,7 +201,7 @@ void transform_output(const WinogradTiles& tiles, const float* points, int64_t p
   const Sweep& sweep = tiles.sweep;
   const int64_t row_stride = sweep.x.output * pixel_stride;
   for (int64_t tile = tiles.tiles.begin; tile < tiles.tiles.end; ++tile, points += columns) {
-    const Corner corner(tiles, tile);
+    const Corner corner = tiles.corner(tile);
     const int64_t height = std::min<int64_t>(F::kSize, sweep.y.output - corner.y);
     const int64_t width = std::min<int64_t>(F::kSize, sweep.x.output - corner.x);
     const int64_t offset =
@@ -202,9 +234,9 @@ void winograd_weights(int64_t size, const float* taps, int64_t count, float* poi
 }
 
 void winograd_input(const WinogradTiles& tiles, const float* images, float* points,
-                    int64_t point_stride) {
+                    int64_t point_stride, bool* has_outlier) {
   const auto transform = tiles.size == 2 ? transform_input<Two> : transform_input<Four>;
-  transform(tiles, images, points, point_stride);
+  transform(tiles, images, points, point_stride, has_outlier);
 }
 
 void winograd_output(const WinogradTiles& tiles, const float* points, int64_t point_stride,

@@ -82,7 +82,9 @@ TEST_P(Kernel, winograd_transforms_compose_to_a_convolution) {
       tiles.tiles = part;
       const int64_t stride = part.size() * channels;
       const Floats points(tiles.points() * stride);
-      kernels().winograd_input(tiles, x.data(), points.data(), stride);
+      std::array<bool, 1024> has_outlier{};
+      kernels().winograd_input(tiles, x.data(), points.data(), stride, has_outlier.data());
+      ASSERT_EQ(std::count(has_outlier.begin(), has_outlier.end(), true), 0);
       for (int64_t i = 0; i < points.size(); ++i) {
         points[i] *= weights[i / stride * channels + i % channels];
       }
@@ -98,6 +100,21 @@ TEST_P(Kernel, winograd_transforms_compose_to_a_convolution) {
     });
     for (int64_t i = 0; i < y.size(); ++i) expected[i] = ending.apply(expected[i], i, i % channels);
     ASSERT_TRUE(is_near(y, expected, 1e-5)) << "round " << round;
+  }
+}
+
+TEST_P(Kernel, winograd_flags_the_tiles_that_hold_an_outlier) {
+  const Slide slide{12, 12, 3, 1, 1, 1, 1};
+  const WinogradTiles tiles{{slide, slide, 19}, 4, {0, 9}};
+  const Floats points(tiles.points() * 9 * 19);
+  for (const float spread : {1.0F, 1e5F}) {
+    for (const float outlier : {-9999 * spread, 3e38F, NAN, INFINITY}) {
+      const Floats x = random_floats(tiles.sweep.input_image(), spread);
+      x[(3 * 12 + 6) * 19 + between(0, 18)] = outlier;
+      std::array<bool, 9> flags{};
+      kernels().winograd_input(tiles, x.data(), points.data(), 9 * 19, flags.data());
+      EXPECT_EQ(flags, (std::array{false, true, false, false, true, false, false, false, false}));
+    }
   }
 }
 
