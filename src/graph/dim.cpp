@@ -114,14 +114,18 @@ std::optional<DimValues> DimTape::replay(std::span<const int64_t> inputs) const 
   std::vector<int64_t>& numbers = values.numbers_;
   numbers.reserve(entries_.size());
   // Entries are in the order of compilation, so a guard comes before the arithmetic it protects.
-  for (const Entry& entry : entries_) {
-    const int64_t number = entry.op == Op::kInput ? inputs[entry.left]
-                           : entry.op == Op::kConstant
-                               ? entry.number
-                               : compute(entry.op, numbers[entry.left], numbers[entry.right]);
-    const bool is_guard = entry.op == Op::kEqual || entry.op == Op::kLess;
-    if (is_guard && number != entry.number) return std::nullopt;
-    numbers.push_back(number);
+  try {
+    for (const Entry& entry : entries_) {
+      const int64_t number = entry.op == Op::kInput ? inputs[entry.left]
+                             : entry.op == Op::kConstant
+                                 ? entry.number
+                                 : compute(entry.op, numbers[entry.left], numbers[entry.right]);
+      const bool is_guard = entry.op == Op::kEqual || entry.op == Op::kLess;
+      if (is_guard && number != entry.number) return std::nullopt;
+      numbers.push_back(number);
+    }
+  } catch (const Error&) {
+    return std::nullopt;  // Compiling for these sizes finds out whether they are at fault.
   }
   return values;
 }

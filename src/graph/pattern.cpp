@@ -26,6 +26,9 @@ Pattern make(Term term) { return Pattern(std::make_shared<const Term>(std::move(
 // Exporters round constants such as the square root of 2 in their own ways.
 constexpr double kNumberTolerance = 1e-6;
 
+// Far more than any real fusion has. Without a bound, a long chain would take cubic time.
+constexpr size_t kMostOrigins = 64;
+
 Pattern chain(std::string_view name, const Pattern& a, const Pattern& b) {
   Term term{.kind = Term::Kind::kChain, .name = name};
   for (const Pattern& side : {a, b}) {
@@ -217,6 +220,7 @@ Node& Match::emit(const Operator& op, std::vector<Value*> inputs, Attributes att
   std::vector<std::string> origin;
   const auto note = [&](const Node& node) {
     for (const std::string& name : node.origin) {
+      if (origin.size() >= kMostOrigins) return;
       if (std::find(origin.begin(), origin.end(), name) == origin.end()) origin.push_back(name);
     }
   };

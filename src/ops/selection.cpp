@@ -58,7 +58,7 @@ Cut cut_axis(const Dim& size, const Dim& start, const Dim& end, int64_t step) {
     return {first, floor_div(length + (step - 1), step)};
   }
   // By the specification this end would select nothing, which no exporter can mean.
-  const bool to_front = end.is_always(kFarthest) || end.is_always(kFar);
+  const bool to_front = end == kFarthest || end == kFar;
   const Dim first = clamp_index(start, size, 0, size - 1);
   const Dim limit = to_front ? -1 : clamp_index(end, size, -1, size - 1);
   return {first, ceil_div(max(first - limit, 0), -step)};

@@ -52,7 +52,12 @@ bool fold_elementwise(Graph& graph, Node& node) {
   }
   Dims results;
   for (const Dims& element : operands) {
-    const std::optional<Dim> result = node.op->on_sizes(node, element);
+    std::optional<Dim> result;
+    try {
+      result = node.op->on_sizes(node, element);
+    } catch (const Error& error) {
+      if (error.fault() != Fault::kLimit) throw;  // Dims refuse to overflow; the run wraps round.
+    }
     if (!result || !fits(*result, output->dtype)) return false;
     results.push_back(*result);
   }

@@ -58,7 +58,7 @@ Value* emit_attention(Match& m, Value* scores, Value* mask, Value* v, bool zeroe
 
   const Dims& result = m.root().output()->shape;
   const auto is_matrices = [](const Value* x) { return x->rank() >= 2 && x->rank() <= kRank; };
-  if (!is_matrices(q) || !is_matrices(k) || !is_matrices(v) ||
+  if (result.size() > kRank || !is_matrices(q) || !is_matrices(k) || !is_matrices(v) ||
       (mask != nullptr && (mask->rank() == 0 || mask->rank() > kRank)) ||
       !std::isnormal(static_cast<float>(scale))) {
     return nullptr;

@@ -23,8 +23,9 @@ bool is_free_to_undo(const Value* value, const Ints& axes) {
   };
   Dims shape = value->shape;
   shape.insert(shape.begin(), axes.size() - shape.size(), 1);
-  return moves_nothing(shape, undo) ||
-         std::any_of(value->users.begin(), value->users.end(), undoes);
+  // Only the first few users are asked, or a value with thousands would take quadratic time.
+  const auto users = std::span(value->users).first(std::min<size_t>(value->users.size(), 16));
+  return moves_nothing(shape, undo) || std::any_of(users.begin(), users.end(), undoes);
 }
 
 // Emits the root again on its inputs as they were before `axes`, and transposes each result.

@@ -87,6 +87,7 @@ class Model::Lease {
   // Frees the memory that earlier runs left for later ones.
   void free_spare_memory() {
     context().workspace = {};
+    model_.compiler_.forget_all();
     const std::lock_guard lock(model_.idle_mutex_);
     model_.idle_.clear();
   }

@@ -57,7 +57,7 @@ class Model {
   ModelOptions options_;
   Allocator allocator_;
   Graph graph_;
-  Compiler compiler_;
+  mutable Compiler compiler_;
   mutable std::optional<Procedure> procedure_;
   std::string format_;
   std::map<std::string, std::string> metadata_;

@@ -12,8 +12,19 @@ constexpr size_t kMostPlans = 16;
 
 }  // namespace
 
+void Compiler::forget_all() {
+  const std::lock_guard first(making);
+  const std::lock_guard second(finding);
+  for (PlanCache* cache : caches) {
+    cache->plans_.clear();
+    cache->programs_.clear();
+  }
+}
+
 PlanCache::PlanCache(passes::Region region, Compiler& compiler)
-    : region_(std::move(region)), compiler_(compiler), decides_sizes_(region_.inputs.size()) {}
+    : region_(std::move(region)), compiler_(compiler), decides_sizes_(region_.inputs.size()) {
+  compiler.caches.push_back(this);
+}
 
 std::shared_ptr<const Plan> PlanCache::plan_for(std::span<const Datum> inputs, Shape& sizes) {
   if (std::shared_ptr<const Plan> plan = find(inputs, sizes)) return plan;

@@ -9,6 +9,8 @@
 
 namespace sprat {
 
+class PlanCache;
+
 // What all of a model's regions share when they are compiled and bound.
 struct Compiler {
   Plan::Options options;
@@ -19,11 +21,16 @@ struct Compiler {
 
   std::atomic<int64_t> programs_compiled = 0;
   std::atomic<int64_t> shapes_bound = 0;
+  std::vector<PlanCache*> caches = {};
+
+  // Forgets every program and plan, and with them the forms of weights that only they use.
+  void forget_all();
 };
 
 // Compiles and binds one region on demand, and keeps what was used last. Thread-safe.
 class PlanCache {
  public:
+  // Called at load, or under the compiler's `making` lock.
   PlanCache(passes::Region region, Compiler& compiler);
 
   const passes::Region& region() const { return region_; }
@@ -32,6 +39,8 @@ class PlanCache {
   std::shared_ptr<const Plan> plan_for(std::span<const Datum> inputs, Shape& sizes);
 
  private:
+  friend Compiler;
+
   struct Entry {
     const Program* program;
     Shape sizes;

@@ -37,6 +37,7 @@ std::vector<Datum> run_region(PlanCache& plans, std::span<const Datum> inputs, R
     prepare();
   } catch (const Error& error) {
     if (error.fault() != Fault::kLimit) throw;
+    plan = nullptr;
     run.free_spare_memory();
     prepare();
   }

@@ -70,3 +70,21 @@ def test_callers_that_meet_a_cut_at_the_same_time_all_get_their_result():
                 pool.map(sprat.load(source).run, feeds), expected, strict=True
             ):
                 assert_same_bits(actual, wanted)
+
+
+def test_a_reversed_slice_reads_the_largest_end_alike_when_it_is_data():
+    constants = {"start": [-1], "axis": [0], "step": [-1]}
+    inputs = {"x": np.arange(5, dtype=np.float32), "end": np.array([1])}
+    source = make_model([node("Slice", "x start end axis step", "y")], inputs, "y", constants)
+    model = sprat.load(source)
+    for end in (1, 2**63 - 1, 2):
+        feed = inputs | {"end": np.array([end])}
+        assert_same_bits(model.run(feed), oracle(source)(feed))
+
+
+def test_an_input_that_decides_a_size_still_wraps_round_elsewhere():
+    nodes = [node("Expand", "x size", "y"), node("Mul", "size large", "product")]
+    inputs = {"x": floats(1), "size": np.array([1])}
+    model = sprat.load(make_model(nodes, inputs, "y product", {"large": np.array([2**62])}))
+    for size in (np.array([1]), np.array([5])):
+        assert model.run(inputs | {"size": size})["product"] == size * 2**62

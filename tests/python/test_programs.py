@@ -110,3 +110,13 @@ def test_memory_stays_flat_over_many_shapes():
     for rows in range(1000):
         model.run(floats(rows, 4))
     assert model.statistics()["memory_bytes"] <= for_the_largest
+
+
+def test_what_fits_the_memory_limit_does_not_depend_on_earlier_shapes():
+    inputs = {"x": (np.float32, [1, 256, "h", "w"])}
+    conv = node("Conv", "x w", "y", pads=[1] * 4)
+    source = make_model([conv], inputs, "y", {"w": floats(256, 256, 3, 3)})
+    model = sprat.load(source, memory_limit=17_000_000, threads=1)
+    for size in (8, 20, 8):
+        feed = {"x": floats(1, 256, size, size)}
+        assert_agrees(model.run(feed), oracle(source)(feed))

@@ -42,11 +42,12 @@ TEST(Dim, common_factors_cancel_but_only_while_they_are_not_zero) {
   EXPECT_FALSE(serves(tape, {7, 0}));
 }
 
-TEST(Dim, overflow_in_a_replay_is_an_error) {
+TEST(Dim, overflow_is_an_error_and_fails_a_replay) {
   DimTape tape;
   const Dim side = tape.input(2);
   EXPECT_EQ((side * side).example(), 4);
-  EXPECT_EQ(fault_of([&] { tape.replay(Shape{1LL << 40}); }), Fault::kLimit);
+  EXPECT_FALSE(serves(tape, {1LL << 40}));
+  EXPECT_EQ(fault_of([&] { (side * INT64_MAX).example(); }), Fault::kLimit);
 }
 
 // A seeded computation that branches on its own comparisons.
