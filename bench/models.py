@@ -12,6 +12,7 @@ from huggingface_hub import hf_hub_download
 from onnx import helper, numpy_helper
 
 from bench import exports
+from bench.precisions import PRECISIONS
 
 CACHE = Path(os.environ.get("SPRAT_MODEL_CACHE") or Path(__file__).parents[1] / ".cache")
 
@@ -40,6 +41,7 @@ def _perceptron(path: Path) -> None:
 # Name -> repository and file on Hugging Face.
 PUBLISHED = {
     "minilm": ("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"),
+    "minilm.quantized": ("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"),
 }
 
 # Name -> a function that writes the file.
@@ -53,6 +55,7 @@ BUILT: dict[str, Callable[[Path], None]] = {
 
 
 def model_path(name: str) -> Path:
+    """A name such as "minilm.q4" is a model in one of the PRECISIONS."""
     if name in PUBLISHED:
         return Path(hf_hub_download(*PUBLISHED[name]))
     path = CACHE / f"{name}.onnx"
@@ -61,6 +64,10 @@ def model_path(name: str) -> Path:
         # An interrupted export must not leave a file that the next run would trust.
         with TemporaryDirectory(dir=CACHE) as folder:
             unfinished = Path(folder, path.name)
-            BUILT[name](unfinished)
+            original, _, precision = name.partition(".")
+            if precision:
+                PRECISIONS[precision](model_path(original), unfinished)
+            else:
+                BUILT[name](unfinished)
             unfinished.replace(path)
     return path

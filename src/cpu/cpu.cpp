@@ -4,6 +4,7 @@
 #include <array>
 
 #include "cpu/binders.h"
+#include "cpu/quantised.h"
 
 namespace sprat::cpu {
 namespace {
@@ -34,6 +35,7 @@ constexpr auto kTuned = std::to_array<Tuned>({
 
 std::optional<Step> bind(const Site& site) {
   const Node& node = site.node();
+  if (std::optional<Step> step = bind_quantised(site, kernels::best())) return step;
   const auto is_float32 = [](const Value* input) {
     return input == nullptr || input->dtype == DType::kFloat32;
   };

@@ -37,6 +37,16 @@ std::span<const Operator> svm_operators();
 std::span<const Operator> tensorflow_resize_operators();
 std::span<const Operator> token_operators();
 std::span<const Operator> top_k_operators();
+std::span<const Operator> coded_weight_operators();
+std::span<const Operator> fused_quantised_operators();
+std::span<const Operator> gguf_block_operators();
+std::span<const Operator> integer_product_operators();
+std::span<const Operator> microsoft_attention_operators();
+std::span<const Operator> microsoft_layer_operators();
+std::span<const Operator> packing_operators();
+std::span<const Operator> qlinear_operators();
+std::span<const Operator> quantise_operators();
+std::span<const Operator> quantised_lstm_operators();
 
 }  // namespace sprat::ops
 
@@ -98,6 +108,16 @@ const OperatorTable& builtin_operators() {
     all.add(ops::tensorflow_resize_operators());
     all.add(ops::token_operators());
     all.add(ops::top_k_operators());
+    all.add(ops::coded_weight_operators());
+    all.add(ops::fused_quantised_operators());
+    all.add(ops::gguf_block_operators());
+    all.add(ops::integer_product_operators());
+    all.add(ops::microsoft_attention_operators());
+    all.add(ops::microsoft_layer_operators());
+    all.add(ops::packing_operators());
+    all.add(ops::qlinear_operators());
+    all.add(ops::quantise_operators());
+    all.add(ops::quantised_lstm_operators());
     return all;
   }();
   return table;

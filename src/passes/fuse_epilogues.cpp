@@ -1,6 +1,6 @@
 // Has a product or a convolution add its bias and residual, and apply its activation, while each
 // tile of the result is still in registers.
-#include "ops/fused.h"
+#include "ops/fused_quantised.h"
 #include "passes/builders.h"
 #include "passes/passes.h"
 
@@ -10,15 +10,17 @@ namespace {
 // The node that makes `value`, if more can be appended to its work.
 const Node* open_layer(const Value* value) {
   const Node* node = value->producer;
-  const bool is_open = node != nullptr && (node->is("Linear") || node->is("ConvNhwc")) &&
-                       value->use_count() == 1 && !node->attributes.has("activation");
+  const bool is_open =
+      node != nullptr &&
+      (node->is("Linear") || node->is("ConvNhwc") || ops::is_quantised_layer(*node)) &&
+      value->use_count() == 1 && !node->attributes.has("activation");
   return is_open ? node : nullptr;
 }
 
 Value* with_operand(Match& m, const Node& layer, size_t index, Value* operand) {
   if (layer.input(index) != nullptr) return nullptr;
   std::vector<Value*> inputs = layer.inputs;
-  inputs.resize(ops::kResidualInput + 1);
+  inputs.resize(std::max(inputs.size(), ops::kResidualInput + 1));
   inputs[index] = operand;
   m.absorb(layer);
   return m.emit(layer.op->name, std::move(inputs), layer.attributes);

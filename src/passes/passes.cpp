@@ -1,6 +1,7 @@
 #include "passes/passes.h"
 
 #include "graph/subgraphs.h"
+#include "passes/quantised.h"
 
 namespace sprat::passes {
 
@@ -14,6 +15,7 @@ void tidy(Graph& graph) {
 }
 
 void simplify(Graph& graph) {
+  lower_dequantised_weights(graph);
   fold_constants(graph);
   for (Node& node : graph.nodes()) {
     pass_constants_inward(node);
@@ -30,11 +32,14 @@ void fuse(Graph& graph) {
   recognise_layer_norms(graph);
   expand_batch_norms(graph);
   fuse_attention(graph);
+  make_integer_layers(graph);
+  make_byte_steps(graph);
   make_linears(graph);
   put_channels_last(graph);
   sink_transposes(graph);
   unify_views(graph);
   fuse_epilogues(graph);
+  fuse_quantisation(graph);
   drop_unread_rows(graph);
   graph.remove_unused();
 }

@@ -2,6 +2,7 @@
 // a 1x1 convolution is a matrix product. Each gets a Transpose on both sides, and nearly all of
 // those then cancel in sink_transposes.
 #include "passes/builders.h"
+#include "passes/channels_last.h"
 #include "passes/passes.h"
 
 namespace sprat::passes {
@@ -13,6 +14,8 @@ Dims as_image(Dims shape) {
   return shape;
 }
 
+}  // namespace
+
 Attributes with_image_window(Attributes attributes) {
   if (attributes.get<Ints>("kernel_shape").size() == 2) return attributes;
   for (const char* name : {"kernel_shape", "strides", "dilations"}) {
@@ -23,7 +26,6 @@ Attributes with_image_window(Attributes attributes) {
   return attributes;
 }
 
-// Replaces the root by `name`, whose first input is the root's, with its channels last.
 Value* emit_channels_last(Match& m, std::string_view name, std::vector<Value*> inputs,
                           Attributes attributes) {
   Value* x = inputs[0];
@@ -37,6 +39,8 @@ Value* emit_channels_last(Match& m, std::string_view name, std::vector<Value*> i
   result->file_axes = inverse_permutation(to_last);
   return transpose(m, result, result->file_axes);
 }
+
+namespace {
 
 Value* emit_conv(Match& m) {
   const Node& conv = m.root();

@@ -1,13 +1,13 @@
 #include "runtime/convert.h"
 
 #include <array>
-#include <bit>
 #include <cmath>
 #include <cstring>
 #include <limits>
 #include <utility>
 
 #include "core/strided.h"
+#include "ops/cast.h"
 
 namespace sprat {
 namespace {
@@ -20,16 +20,6 @@ bool is_row_major(const TensorView& tensor) {
     stride *= tensor.shape[axis];
   }
   return true;
-}
-
-float from_float16(uint16_t bits) {
-  const int exponent = (bits >> 10) & 0x1F;
-  const auto fraction = static_cast<float>(bits & 0x3FF);
-  const float magnitude = exponent == 0      ? std::ldexp(fraction, -24)
-                          : exponent != 0x1F ? std::ldexp(fraction + 1024, exponent - 25)
-                          : fraction == 0    ? std::numeric_limits<float>::infinity()
-                                             : std::numeric_limits<float>::quiet_NaN();
-  return (bits & 0x8000) != 0 ? -magnitude : magnitude;
 }
 
 // Whether `value`, a double or a 64-bit integer, may become a To.
@@ -45,15 +35,30 @@ bool may_become(Wide value) {
   }
 }
 
+// Types of 8 bits or fewer are too coarse to round to unasked.
+template <class Wide>
+bool may_become(Wide value, const NarrowType& type) {
+  if (std::is_floating_point_v<Wide> && is_half(type.dtype)) return true;
+  const float stored = type.decode(type.encode(static_cast<double>(value)));
+  return static_cast<long double>(value) == stored || (std::isnan(value) && std::isnan(stored));
+}
+
 template <class Wide>
 void narrow(std::span<const Wide> values, DType given, const Spec& spec, std::byte* target) {
+  const auto expect = [&](bool fits, Wide value) {
+    if (fits) return;
+    fail(Fault::kInput, "input \"{}\" is {}, but the model takes {}, which cannot hold {}",
+         spec.name, name_of(given), name_of(spec.dtype), value);
+  };
+  if (const NarrowType* type = NarrowType::find(spec.dtype)) {
+    for (const Wide value : values) expect(may_become(value, *type), value);
+    return ops::cast_elements(kDTypeOf<Wide>, values.data(), std::ssize(values), spec.dtype,
+                              target);
+  }
   ComputeTypes::dispatch(spec.dtype, [&]<class To>(To) {
     auto* to = reinterpret_cast<To*>(target);
     for (const Wide value : values) {
-      if (!may_become<To>(value)) {
-        fail(Fault::kInput, "input \"{}\" is {}, but the model takes {}, which cannot hold {}",
-             spec.name, name_of(given), name_of(spec.dtype), value);
-      }
+      expect(may_become<To>(value), value);
       *to++ = static_cast<To>(value);
     }
   });
@@ -100,9 +105,7 @@ bool is_usable_as(const TensorView& tensor, DType dtype) {
 
 Tensor convert(const TensorView& tensor, const Spec& spec, const Allocator& allocator) {
   const DType given = tensor.dtype;
-  const bool is_number =
-      ComputeTypes::contains(given) || given == DType::kFloat16 || given == DType::kBFloat16;
-  if (given != spec.dtype && !(is_number && ComputeTypes::contains(spec.dtype))) {
+  if (given != spec.dtype && !(ops::is_number(given) && ops::is_number(spec.dtype))) {
     fail(Fault::kInput, "input \"{}\" is {}, but the model takes {}", spec.name, name_of(given),
          name_of(spec.dtype));
   }
@@ -115,11 +118,13 @@ Tensor convert(const TensorView& tensor, const Spec& spec, const Allocator& allo
     convert_elements<uint8_t>(loop, tensor, spec, result, [](uint8_t x) { return x != 0; });
   } else if (given == spec.dtype) {
     copy_strided(loop, size_of(given), result.data(), tensor.data, 0, loop.count());
-  } else if (given == DType::kFloat16) {
-    convert_elements<uint16_t>(loop, tensor, spec, result, from_float16);
-  } else if (given == DType::kBFloat16) {
-    convert_elements<uint16_t>(loop, tensor, spec, result,
-                               [](uint16_t x) { return std::bit_cast<float>(uint32_t{x} << 16); });
+  } else if (const NarrowType* type = NarrowType::find(given)) {
+    const auto decode = [type](uint32_t code) { return type->decode(code); };
+    if (type->bits > 8) {
+      convert_elements<uint16_t>(loop, tensor, spec, result, decode);
+    } else {
+      convert_elements<uint8_t>(loop, tensor, spec, result, decode);
+    }
   } else {
     NumberTypes::dispatch(given, [&]<class T>(T) {
       convert_elements<T>(loop, tensor, spec, result, [](T x) { return x; });

@@ -8,6 +8,7 @@
 #include "gpu/hosts/drivers.h"
 #include "ops/table.h"
 #include "passes/passes.h"
+#include "passes/widen.h"
 
 namespace sprat {
 namespace {
@@ -38,6 +39,7 @@ auto at_load(const Source& source, const Work& work) {
 Graph read_graph(const Source& source, const Allocator& allocator, bool optimize) {
   Graph graph = source.read(builtin_operators(), allocator);
   passes::tidy(graph);
+  graph = at_load(source, [&] { return passes::widen(graph); });
   if (optimize) at_load(source, [&] { passes::simplify(graph); });
   return graph;
 }

@@ -42,7 +42,12 @@ KNOWN = [
     Known("bernoulli", "The expected values are one random draw.", None),
     Known("dft_inverse", "Where the exact result is 0, NumPy's rounding error is expected.", None),
     Known(
-        "small_log_probability.*_expanded(_ver18)?$",
+        "attention_4d_causal_fp16_expanded",
+        "Two results are two float16 steps from those of rounding after every node.",
+        None,
+    ),
+    Known(
+        "small_log_probability(?!_float16).*_expanded(_ver18)?$",
         "Log(1 + tiny) is expected to have digits that the sum has already lost.",
         None,
     ),

@@ -1,0 +1,72 @@
+"""Times quantised models beside ONNX Runtime: python -m bench.quantised [NAME ...]"""
+
+import argparse
+from functools import partial
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import numpy as np
+import onnxruntime
+
+import sprat
+from bench.agreement import Arrays
+from bench.inputs import images, tokens
+from bench.models import model_path
+from bench.timing import Effort, interleave
+
+# A name is the float32 model's, a dot, and the precision.
+MINILM = [
+    f"minilm.{name}" for name in ("quantized", "int8", "uint8", "q4", "q4f16", "bnb4", "fp16")
+]
+RESNET = ["resnet50.qdq", "resnet50.qlinear"]
+
+
+def onnxruntime_session(path: Path, threads: int = 0, *, exact: bool) -> Any:
+    """Without VNNI its default int8 kernels saturate; `exact` turns those off."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 3
+    options.add_session_config_entry("session.x64quantprecision", str(int(exact)))
+    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+
+def error(result: Any, original: Any) -> float:
+    """The root mean square of the difference, over that of the original."""
+    return float(np.linalg.norm(result - original) / np.linalg.norm(original))
+
+
+def _row(name: str, inputs: Arrays, threads: int) -> str:
+    path = model_path(name)
+    model = sprat.load(path, threads=threads)
+    default, exact = (onnxruntime_session(path, threads, exact=exact) for exact in (False, True))
+    original = onnxruntime_session(model_path(name.split(".")[0]), exact=True).run(None, inputs)[0]
+    results = [next(iter(model.run(inputs).values()))]
+    results += [session.run(None, inputs)[0] for session in (default, exact)]
+    calls = [
+        partial(model.run, inputs),
+        *(partial(session.run, None, inputs) for session in (default, exact)),
+    ]
+    times = interleave(calls, Effort(rounds=5, seconds=0.06))
+    cells = [
+        f"{1000 * median(t):.2f} ({error(r, original):.1%})"
+        for t, r in zip(times, results, strict=True)
+    ]
+    size = "x".join(map(str, next(iter(inputs.values())).shape))
+    return f"| {name} | {size} | {' | '.join(cells)} |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=MINILM + RESNET)
+    parser.add_argument("--threads", type=int, default=2)
+    arguments = parser.parse_args()
+    print("| model | input | Sprat | ONNX Runtime | its exact path |\n|---|---|---|---|---|")
+    for name in arguments.names:
+        is_text = name.startswith("minilm")
+        for inputs in [tokens(1, 16), tokens(1, 128)] if is_text else [images(1)]:
+            print(_row(name, inputs, arguments.threads), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,159 @@
+// IntegerLinear and IntegerConvNhwc. Each task gathers the patches that it needs.
+#include <cstring>
+
+#include "cpu/byte_weights.h"
+#include "cpu/conv.h"
+#include "cpu/quantised.h"
+
+namespace sprat::cpu {
+namespace {
+
+using kernels::ByteScale;
+using kernels::Sweep;
+
+// A Linear is a convolution of one row of pixels with a window of one.
+Sweep as_sweep(int64_t rows, int64_t depth) {
+  return {{1, 1, 1, 1, 1, 0, 0}, {rows, rows, 1, 1, 1, 0, 0}, depth};
+}
+
+WeightLayout layout_of(const Site& site, const Sweep& sweep) {
+  const int64_t columns = site.output_shape().back();
+  if (site.node().is("IntegerLinear"))
+    return {1, sweep.channels, columns, site.attributes().get<int64_t>("transposed")};
+  const auto groups = site.attributes().get<int64_t>("group");
+  const int64_t taps = sweep.y.kernel * sweep.x.kernel;
+  return {groups, taps * (sweep.channels / groups), columns / groups, taps};
+}
+
+class IntegerLayer {
+ public:
+  IntegerLayer(const Site& site, const Kernels& kernels)
+      : bytes_(quantised(kernels)),
+        columns_(site.output_shape().back()),
+        rows_(element_count(site.output_shape()) / columns_),
+        sweep_(site.node().is("IntegerLinear") ? as_sweep(rows_, site.input_shape(0).back())
+                                               : sweep_of(site)),
+        layout_(layout_of(site, sweep_)),
+        depth_(round_up(layout_.depth, kernels::kQuad)),
+        weights_(pack_bytes(site, kernels.panel, layout_)),
+        blocks_(kernels, rows_, depth_, layout_.columns,
+                static_cast<int>(divide_up<int64_t>(site.threads(), layout_.groups))),
+        scratch_(checked_mul(blocks_.most_rows(), depth_ / kernels::kQuad)),
+        flip_(site.input_dtype(0) == DType::kInt8 ? 128 : 0),
+        offsets_(per_column(site.node().input(ops::kOffsetsInput), columns_)),
+        scale_step_(site.has_input(ops::kScalesInput) &&
+                            element_count(site.input_shape(ops::kScalesInput)) > 1
+                        ? 1
+                        : 0),
+        activation_(ops::fused_activation(site.node())),
+        quantised_(byte_scale(site, "y")) {}
+
+  size_t scratch_bytes(int threads) const { return scratch_.bytes(threads); }
+
+  void operator()(const Frame& frame) const {
+    const auto* images = frame.input<uint8_t>(0);
+    const auto* given = frame.input<uint8_t>(ops::kZeroPointInput);
+    const uint8_t zero_point = given != nullptr ? *given : 0;
+    frame.team.for_each(layout_.groups * blocks_.count(), [&](int64_t task, int thread) {
+      auto* patches = reinterpret_cast<uint8_t*>(scratch_.of(frame.scratch, thread));
+      const int64_t group = task / blocks_.count();
+      const Range down = blocks_.rows(task % blocks_.count());
+      multiply(frame, group, down, blocks_.columns(task % blocks_.count()),
+               gather(images, zero_point, group, down, patches), zero_point ^ flip_);
+    });
+  }
+
+ private:
+  // The rows to multiply, as uint8: in `patches`, unless the input has them as they are.
+  const uint8_t* gather(const uint8_t* images, uint8_t zero_point, int64_t group, Range pixels,
+                        uint8_t* patches) const {
+    const auto is_pointwise = [](const kernels::Slide& slide) {
+      return slide.kernel == 1 && slide.stride == 1 && slide.input == slide.output;
+    };
+    const uint8_t* rows = patches;
+    if (depth_ == sweep_.channels && layout_.groups == 1 && is_pointwise(sweep_.y) &&
+        is_pointwise(sweep_.x)) {
+      rows = images + pixels.begin * depth_;
+    } else {
+      for (int64_t i = 0; i < pixels.size(); ++i)
+        gather_patch(images, zero_point, group, pixels.begin + i, patches + i * depth_);
+    }
+    if (flip_ == 0) return rows;
+    for (int64_t i = 0, count = pixels.size() * depth_; i < count; i += kernels::kQuad) {
+      uint32_t quad;
+      std::memcpy(&quad, rows + i, sizeof(quad));
+      quad ^= 0x80808080;
+      std::memcpy(patches + i, &quad, sizeof(quad));
+    }
+    return patches;
+  }
+
+  void gather_patch(const uint8_t* images, uint8_t zero_point, int64_t group, int64_t pixel,
+                    uint8_t* patch) const {
+    const kernels::Slide& y = sweep_.y;
+    const kernels::Slide& x = sweep_.x;
+    const int64_t channels = sweep_.channels / layout_.groups;
+    const int64_t row = pixel / x.output % y.output;
+    const int64_t column = pixel % x.output;
+    const uint8_t* image =
+        images + pixel / sweep_.output_pixels() * sweep_.input_image() + group * channels;
+    const Range down = y.taps_inside(row);
+    const Range across = x.taps_inside(column);
+    const bool is_whole = down.size() == y.kernel && across.size() == x.kernel;
+    std::fill(patch + (is_whole ? layout_.depth : 0), patch + depth_, zero_point);
+    const int64_t run = x.dilation == 1 && layout_.groups == 1 ? across.size() : 1;
+    for (int64_t i = down.begin; i < down.end; ++i) {
+      for (int64_t j = across.begin; j < across.end; j += run) {
+        std::memcpy(
+            patch + (i * x.kernel + j) * channels,
+            image + (y.position(row, i) * x.input + x.position(column, j)) * sweep_.channels,
+            run * channels);
+      }
+    }
+  }
+
+  void multiply(const Frame& frame, int64_t group, Range down, Range across, const uint8_t* a,
+                int32_t zero_point) const {
+    const int64_t column = group * layout_.columns + across.begin;
+    const int64_t offset = down.begin * columns_ + column;
+    const auto* scales = frame.input<float>(ops::kScalesInput);
+    bytes_.multiply({.a = a,
+                     .a_stride = depth_,
+                     .zero_point = zero_point,
+                     .b = weights_->from(group, across.begin),
+                     .rows = down.size(),
+                     .columns = across.size(),
+                     .c = frame.output() + offset * (quantised_ ? 1 : sizeof(float)),
+                     .c_stride = columns_,
+                     .offsets = offsets_.empty() ? nullptr : &offsets_[column],
+                     .scales = {scales + column * scale_step_, scale_step_},
+                     .epilogue = epilogue_of(frame, activation_).at(offset, column),
+                     .quantised = quantised_ ? &*quantised_ : nullptr});
+  }
+
+  const kernels::QuantisedKernels& bytes_;
+  int64_t columns_;
+  int64_t rows_;
+  Sweep sweep_;
+  WeightLayout layout_;
+  int64_t depth_;  // Rounded up to whole quads.
+  std::shared_ptr<const ByteWeights> weights_;
+  Blocks blocks_;
+  ThreadScratch scratch_;
+  uint8_t flip_;  // Makes an int8 a uint8.
+  std::vector<int32_t> offsets_;
+  int64_t scale_step_;
+  Activation activation_;
+  std::optional<ByteScale> quantised_;
+};
+
+}  // namespace
+
+Step bind_integer_product(const Site& site, const Kernels& kernels) {
+  IntegerLayer layer(site, kernels);
+  const size_t scratch_bytes = layer.scratch_bytes(site.threads());
+  return {std::move(layer), scratch_bytes,
+          1 << ops::kWeightsInput | 1 << ops::kWeightZerosInput | 1 << ops::kOffsetsInput};
+}
+
+}  // namespace sprat::cpu

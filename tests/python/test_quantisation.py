@@ -1,0 +1,198 @@
+"""Integer products are exact on both paths, and quantised graphs reach the integer kernels."""
+
+import numpy as np
+import pytest
+from onnx import TensorProto
+from onnx.reference import ReferenceEvaluator
+
+import sprat
+from graphs import floats, make_model, node
+from oracle import assert_agrees, assert_same_bits, oracle
+from single_node import Fixed, assert_gives, run_both_ways, single_node
+
+
+def random_bytes(random, dtype, *shape):
+    return random.integers(256, size=shape, dtype=np.uint8).view(dtype)
+
+
+def steps_of(source, inputs):
+    return [step.operator for step in sprat.load(source).profile(inputs).steps]
+
+
+@pytest.mark.parametrize("constant", [np.asarray, Fixed])
+def test_integer_products_do_not_saturate(constant):
+    case = single_node("MatMulInteger", np.uint8([[255, 255]]), constant(np.int8([[127], [127]])))
+    assert_gives(case, np.int32([[64770]]))
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_matmul_integer_is_exact(seed):
+    random = np.random.default_rng(seed)
+    left, right = random.choice([np.uint8, np.int8], 2)
+    rows, depth, columns = (random.choice([0, 1, *random.integers(2, 150, 9)]) for _ in range(3))
+    a, b = random_bytes(random, left, 2, rows, depth), random_bytes(random, right, depth, columns)
+    a_zero = random_bytes(random, left, *([rows] if seed % 5 == 0 else [1]))
+    b_zero = random_bytes(random, right, *([columns] if seed % 2 else [1]))
+    expected = (a.astype(np.int32) - a_zero[:, None]) @ (b.astype(np.int32) - b_zero)
+    assert_gives(single_node("MatMulInteger", a, Fixed(b), a_zero, Fixed(b_zero)), expected)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_integer_convolutions_are_exact(seed):
+    random = np.random.default_rng(seed)
+    left, right = random.choice([np.uint8, np.int8], 2)
+    axes, group = random.choice([1, 2, 2, 2, 3]), random.choice([1, 1, 3])
+    channels, filters = random.choice([1, 3, 18]), group * random.choice([1, 7, 20])
+    x = random_bytes(random, left, 2, group * channels, *random.integers(5, 9, axes))
+    w = random_bytes(random, right, filters, channels, *random.integers(1, 4, axes))
+    x_zero, w_zero = random_bytes(random, left, 1)[0], random_bytes(random, right, filters)
+    window = {
+        "group": group,
+        "strides": random.integers(1, 3, axes),
+        "dilations": random.integers(1, 3, axes),
+        "pads": random.integers(0, 3, 2 * axes),
+    }
+    # These sums are small enough for float32 to hold.
+    centred = np.float32(x) - x_zero, (np.float32(w).T - w_zero).T.copy()
+    model, inputs = single_node("Conv", *centred, **window)
+    sums = oracle(model)(inputs)["y0"].astype(np.int32)
+    assert_gives(single_node("ConvInteger", x, Fixed(w), x_zero, Fixed(w_zero), **window), sums)
+
+    bias = random.integers(-9999, 9999, filters, dtype=np.int32)
+    x_scale, w_scale, y_scale = np.float32(0.02), np.abs(floats(filters)), np.float32(30)
+    scaled = np.float32(np.moveaxis(sums, 1, -1) + bias) * (x_scale * w_scale / y_scale)
+    limits = np.iinfo(left)
+    expected = np.clip(np.rint(scaled) + x_zero, limits.min, limits.max).astype(left)
+    fixed = map(Fixed, (x_scale, x_zero, w, w_scale, w_zero, y_scale, x_zero, bias))
+    assert_gives(single_node("QLinearConv", x, *fixed, **window), np.moveaxis(expected, -1, 1))
+
+
+@pytest.mark.parametrize("x", [floats(3, 7), floats(300, 333), -np.abs(floats(5)), floats(9) * 0])
+def test_dynamic_quantisation_is_that_of_onnx_runtime(x):
+    model, inputs = single_node("DynamicQuantizeLinear", x, outputs=3)
+    for outputs in run_both_ways(model, inputs):
+        assert_same_bits(outputs, oracle(model)(inputs))
+
+
+def test_a_nan_shows_in_the_dynamic_scale():
+    for outputs in run_both_ways(
+        *single_node("DynamicQuantizeLinear", np.float32([1, np.nan, 2]), outputs=3)
+    ):
+        assert np.isnan(outputs["y1"])
+
+
+@pytest.mark.parametrize(
+    ("shape", "attributes"),
+    [
+        ((), {}),
+        ((37,), {"axis": 1}),
+        ((45,), {"axis": -1}),
+        ((3, 3, 45), {"axis": 1, "block_size": 16}),
+        ((3, 37, 6), {"axis": 2, "block_size": 8}),
+    ],
+)
+def test_scales_meet_their_elements(shape, attributes):
+    scale = Fixed(np.abs(floats(*shape)) / 50)
+    zero = Fixed(np.random.default_rng(0).integers(-9, 9, shape), np.int8)
+    x = floats(3, 37, 45)
+    for operator in ("QuantizeLinear", "DequantizeLinear"):
+        model, inputs = single_node(operator, x, scale, zero, **attributes)
+        (x,) = ReferenceEvaluator(model).run(None, inputs)
+        assert_gives((model, inputs), x)
+
+
+def test_a_scale_of_the_wrong_shape_is_refused():
+    with pytest.raises(sprat.ModelError, match=r"scale has shape \[4\].*needs \[3\]"):
+        run_both_ways(*single_node("QuantizeLinear", floats(2, 3), floats(4)))
+
+
+def test_a_dynamic_layer_is_one_product_with_the_plain_bits():
+    nodes = [
+        node("DynamicQuantizeLinear", "x", "q scale zero"),
+        node("Mul", "scale w_scale", "both"),
+        node("MatMulInteger", "q w zero w_zero", "sums"),
+        node("Cast", "sums", "real", to=TensorProto.FLOAT),
+        node("Mul", "real both", "scaled"),
+        node("Add", "bias scaled", "biased"),
+        node("Add", "biased x", "y"),
+    ]
+    random = np.random.default_rng(0)
+    constants = {
+        "w": random_bytes(random, np.int8, 200, 200),
+        "w_zero": random_bytes(random, np.int8, 200),
+        "w_scale": floats(200, seed=1),
+        "bias": floats(200),
+    }
+    inputs = {"x": floats(2, 70, 200)}
+    source = make_model(nodes, inputs, "y", constants)
+    assert steps_of(source, inputs) == ["DynamicQuantizeLinear", "Mul", "IntegerLinear"]
+    plain = sprat.load(source, optimize=False).run(inputs)
+    assert_agrees(plain, {"y": ReferenceEvaluator(source).run(None, inputs)[0]})
+    for threads in (1, 2, 5):
+        assert_same_bits(sprat.load(source, threads=threads).run(inputs), plain)
+
+
+def test_a_qdq_residual_block_stays_in_bytes():
+    def through_bytes(x, y):
+        return [
+            node("QuantizeLinear", f"{x} s z", f"{y}_q"),
+            node("DequantizeLinear", f"{y}_q s z", y),
+        ]
+
+    nodes = [
+        node("MaxPool", "x", "pooled", kernel_shape=[2, 2]),
+        *through_bytes("pooled", "a"),
+        node("DequantizeLinear", "w_q w_s", "w", axis=0),
+        node("DequantizeLinear", "bias_q s", "bias"),
+        node("Conv", "a w bias", "conv", pads=[1] * 4),
+        node("Relu", "conv", "active"),
+        *through_bytes("active", "b"),
+        node("Add", "a b", "sum"),
+        *through_bytes("sum", "y"),
+    ]
+    # With powers of two as scales, floats are exact too, and no rounding can differ.
+    constants = {
+        "s": np.float32(2**-4),
+        "z": np.uint8(100),
+        "w_q": random_bytes(np.random.default_rng(0), np.int8, 20, 20, 3, 3),
+        "w_s": np.float32(2.0 ** -(9 + np.arange(20) % 3)),
+        "bias_q": np.arange(20, dtype=np.int32),
+    }
+    inputs = {"x": floats(2, 20, 9, 9)}
+    source = make_model(nodes, inputs, "y", constants)
+    assert steps_of(source, inputs) == [
+        *("Transpose", "MaxPoolNhwc", "QuantiseBytes", "IntegerConvNhwc", "AddBytes"),
+        *("DequantiseBytes", "Transpose"),
+    ]
+    assert_gives((source, inputs), oracle(source)(inputs)["y"])
+
+
+@pytest.mark.parametrize(
+    ("product", "axis", "step"),
+    [
+        (node("MatMul", "a w", "y"), 1, "IntegerLinear"),
+        (node("Gemm", "a w bias", "y", transB=1), 0, "IntegerLinear"),
+        (node("Gemm", "a w bias", "y", alpha=2.0), 1, "Linear"),
+        (node("MatMul", "a w", "y"), 0, "Linear"),
+    ],
+)
+def test_qdq_products_use_integers_only_where_the_scales_allow(product, axis, step):
+    random = np.random.default_rng(0)
+    nodes = [
+        node("DequantizeLinear", "x s z", "a"),
+        node("DequantizeLinear", "w_q w_s w_z", "w", axis=axis),
+        product,
+    ]
+    constants = {
+        "s": np.float32(0.1),
+        "z": np.int8(-3),
+        "w_q": random_bytes(random, np.uint8, 21, 21),
+        "w_s": floats(21, seed=1),
+        "w_z": random_bytes(random, np.uint8, 21),
+        "bias": floats(21),
+    }
+    inputs = {"x": random_bytes(random, np.int8, 5, 21)}
+    source = make_model(nodes, inputs, "y", constants)
+    assert step in steps_of(source, inputs)
+    for outputs in run_both_ways(source, inputs):
+        assert_agrees(outputs, oracle(source)(inputs))
