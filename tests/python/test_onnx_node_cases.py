@@ -9,20 +9,22 @@ from onnx.backend.test import BackendTest
 
 import sprat.backend
 from graphs import floats, make_model, node
-from node_cases import KNOWN, all_cases, known_failure, surprise
+from node_cases import GENERATED, KNOWN, MANUAL, all_cases, known_failure, manual_text, surprise
 
 
 @pytest.mark.parametrize("optimize", [False, True])
 def test_each_case_passes_or_fails_as_listed(optimize):
     found = {case.name: surprise(case, optimize) for case in all_cases()}
-    surprises = [
-        f"{name}: {what}" for name, what in found.items() if what and "refused" not in what
-    ]
+    surprises = [f"{name}: {what}" for name, what in found.items() if what]
     assert not surprises, "\n".join(surprises)
 
 
 def test_each_listed_failure_has_cases():
     assert {known_failure(case) for case in all_cases()} == {*KNOWN, None}
+
+
+def test_the_manual_says_what_passes():
+    assert GENERATED.search(MANUAL.read_text())[0] == manual_text(), "run `make onnx-report`"
 
 
 def test_onnx_s_own_runner_accepts_the_backend():
