@@ -48,7 +48,7 @@ class Reader {
 
   void add_json(const sprat_spec& input, const nlohmann::json& lists) {
     try {
-      arrays_[input.name] = json_to_array(lists, input.dtype);
+      arrays_[input.name] = json_to_array(lists, (input.element ? *input.element : input).dtype);
     } catch (const Error& error) {
       fail(error.status(), R"(in input "{}", {})", input.name, error.what());
     }

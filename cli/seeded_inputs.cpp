@@ -90,6 +90,8 @@ Array make_array(const sprat_spec& input, Shape shape, uint64_t limit, std::mt19
          input.name, type_text(input.dtype, shape), limit);
   }
   Bytes bytes(*size);
+  // Zeros are empty strings.
+  if (input.dtype == SPRAT_STRING) return {input.dtype, std::move(shape), std::move(bytes)};
   with_element_type(input.dtype, [&]<class T>(T) {
     std::generate_n(reinterpret_cast<T*>(bytes.data()), bytes.size() / sizeof(T),
                     [&] { return sample<T>(random); });
@@ -104,7 +106,11 @@ Inputs read_or_make_inputs(const Model& model, const Arguments& arguments) {
   const Shapes given = given_shapes(model, arrays, arguments.shapes);
   std::mt19937 random;
   for (const sprat_spec* input : model.inputs()) {
-    if (arrays.contains(input->name)) continue;
+    if (arrays.contains(input->name) || input->kind == SPRAT_OPTIONAL) continue;
+    if (input->kind != SPRAT_TENSOR) {
+      fail(SPRAT_INPUT_ERROR, R"(input "{}" is not a tensor, and the command takes only those)",
+           input->name);
+    }
     arrays[input->name] =
         make_array(*input, choose_shape(model, given, *input), model.info().memory_limit, random);
   }

@@ -11,13 +11,6 @@ using Data = std::vector<Datum>;
 constexpr ValueKind kSequence = ValueKind::kSequence;
 constexpr ValueKind kOptional = ValueKind::kOptional;
 
-// Moves the value, since a list in braces would copy it.
-Data only(Datum value) {
-  Data results;
-  results.push_back(std::move(value));
-  return results;
-}
-
 // The position that an input gives, counted from the front; or `last` if it is left out.
 int64_t position(const Call& call, size_t input, int64_t size, int64_t last) {
   const int64_t given =

@@ -113,12 +113,19 @@ Computation prepare_zip_map(const Node& node) {
     if (x.shape().empty() || x.shape().size() > 2 || x.shape().back() != keys.count()) {
       fail(Fault::kInput, "shape {} does not fit {} labels", to_string(x.shape()), keys.count());
     }
-    const Tensor rows = x.reshaped({x.count() / keys.count(), keys.count()});
+    expect_dtype(x, DType::kFloat32);
+    const int64_t width = keys.count();
     Data maps;
-    for (int64_t row = 0; row < rows.shape()[0]; ++row) {
-      maps.push_back({ValueKind::kMap, {keys, pick(rows, 0, row, call)}});
+    maps.reserve(x.count() / width);
+    for (int64_t first = 0; first < x.count(); first += width) {
+      Data map;
+      map.reserve(2);
+      map.emplace_back(keys);
+      map.emplace_back(Tensor(DType::kFloat32, {width}, call.allocator, kResults));
+      std::copy_n(x.data<float>() + first, width, map[1].tensor().data<float>());
+      maps.emplace_back(ValueKind::kMap, std::move(map));
     }
-    return Data{{ValueKind::kSequence, std::move(maps)}};
+    return only({ValueKind::kSequence, std::move(maps)});
   }};
 }
 

@@ -12,6 +12,8 @@ Value* stft(const Formula& f) {
   Value* signal = f.input(0);
   Value* window = f.input(2);
   expect_floats(f.node(), {1, 3});
+  // PyTorch exports a real signal without its last axis.
+  if (signal->rank() == 2) signal = f.unsqueeze(signal, 2);
   expect_rank(signal, 3);
   expect_rank(window, 1);
   const Dim step = known_count(*f.input(1), 1);

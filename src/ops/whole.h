@@ -42,6 +42,13 @@ Tensor concatenate(std::span<const Tensor> parts, int64_t axis, const Call& call
 // The same along a new axis.
 Tensor stack(std::vector<Tensor> parts, int64_t axis, const Call& call);
 
+// One result. This moves it, where a list in braces would copy it.
+inline std::vector<Datum> only(Datum value) {
+  std::vector<Datum> results;
+  results.push_back(std::move(value));
+  return results;
+}
+
 // A node that needs nothing worked out at load but what `Compute` reads from its call.
 template <std::vector<Datum> (*Compute)(const Call&)>
 Computation always(const Node& /*node*/) {

@@ -26,9 +26,12 @@ def test_strings_go_in_and_containers_come_out(tmp_path):
         node("ZipMap", "scores", "rows", domain="ai.onnx.ml", classlabels_int64s=[3, 7]),
         node("Optional", [], "none", type=helper.make_tensor_type_proto(1, None)),
     ]
-    model = make_model(nodes, {"x": (object, [2])}, "twice rows none", {"scores": [[0.5, 2.0]]})
+    model = make_model(
+        nodes, {"x": (object, [2])}, "twice rows none", {"scores": np.float32([[0.5, 2]])}
+    )
     (tmp_path / "x.json").write_text('["é", "NaN"]')
     words = ["run", samples.save(model, tmp_path), tmp_path / "x.json"]
     values = [output["values"] for output in command_json(*words)["outputs"]]
     assert values == [["éé", "NaNNaN"], [{"3": 0.5, "7": 2}], None]
     assert 'rows: sequence\n  [{"3":0.5,"7":2.0}]' in command(*words)
+    assert command_json("check", words[1])["agrees"]

@@ -200,3 +200,11 @@ def test_deep_nesting_is_refused():
         graph = field(1, field(5, field(6, graph)))
     with pytest.raises(sprat.LimitError, match="nested"):
         sprat.load(with_graph(graph))
+
+
+def test_stft_takes_a_real_signal_without_its_last_axis():
+    x, sizes = floats(1, 8), {"step": 4, "length": 4}
+    model = make_model([node("STFT", ["x", "step", "", "length"], "y")], {"x": x}, "y", sizes)
+    spectrum = np.fft.rfft(x.reshape(1, 2, 4))
+    expected = np.stack([spectrum.real, spectrum.imag], -1)
+    np.testing.assert_allclose(sprat.load(model).run(x)["y"], expected, atol=1e-5)

@@ -19,6 +19,30 @@ View view_tensor(sprat_dtype declared, nb::handle object, std::string_view input
   return declared == SPRAT_STRING ? view_strings(object, input) : view(object, input);
 }
 
+// A classifier gives a map for each row, so the usual types do without an array on the way.
+std::vector<nb::object> to_objects(Value vector) {
+  std::vector<nb::object> objects;
+  objects.reserve(vector.size());
+  if (vector.dtype() == SPRAT_FLOAT32) {
+    for (const float number : vector.elements<float>()) objects.push_back(nb::float_(number));
+  } else if (vector.dtype() == SPRAT_INT64) {
+    for (const int64_t number : vector.elements<int64_t>()) objects.push_back(nb::int_(number));
+  } else {
+    const nb::object list = to_array(std::move(vector)).attr("tolist")();
+    for (const nb::handle object : list) objects.push_back(nb::borrow(object));
+  }
+  return objects;
+}
+
+nb::dict to_dict(const Value& map) {
+  std::vector<Value> items = map.items();
+  const std::vector<nb::object> keys = to_objects(std::move(items[0]));
+  const std::vector<nb::object> values = to_objects(std::move(items[1]));
+  nb::dict result;
+  for (size_t i = 0; i < keys.size(); ++i) result[keys[i]] = values[i];
+  return result;
+}
+
 }  // namespace
 
 bool is_list(nb::handle object) {
@@ -52,15 +76,11 @@ View view_as(const sprat_spec* spec, nb::handle object, std::string_view input) 
 nb::object to_object(Value result) {
   const sprat_kind kind = result.kind();
   if (kind == SPRAT_TENSOR) return to_array(std::move(result));
+  if (kind == SPRAT_MAP) return to_dict(result);
   nb::list items;
   for (Value& item : result.items()) items.append(to_object(std::move(item)));
   if (kind == SPRAT_SEQUENCE) return items;
-  if (kind == SPRAT_OPTIONAL) return items.size() == 0 ? nb::none() : nb::object(items[0]);
-  const nb::object keys = items[0].attr("tolist")();
-  const nb::object values = items[1].attr("tolist")();
-  nb::dict map;
-  for (size_t i = 0; i < nb::len(keys); ++i) map[keys[i]] = values[i];
-  return map;
+  return items.size() == 0 ? nb::none() : nb::object(items[0]);
 }
 
 }  // namespace sprat::python
