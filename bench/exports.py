@@ -13,14 +13,10 @@ def pretrained_timm(name: str, path: Path) -> None:
     _export_classifier(timm.create_model(name, pretrained=True), path)
 
 
-def seeded_torchvision(name: str, path: Path) -> None:
+def calibrate(network: Any, images: Any) -> None:
+    """With its initial statistics a network's signal dies out, and any output would agree."""
     import torch
-    import torchvision
 
-    torch.manual_seed(0)
-    network = torchvision.models.get_model(name).eval()
-
-    # With its initial statistics such a network's signal dies out, and any output would agree.
     for module in network.modules():
         if isinstance(module, torch.nn.BatchNorm2d):
             torch.nn.init.uniform_(module.weight, 0.5, 1.0)
@@ -28,7 +24,16 @@ def seeded_torchvision(name: str, path: Path) -> None:
             module.momentum = 1.0
             module.train()
     with torch.no_grad():
-        network(torch.from_numpy(photographs(16)))
+        network(images)
+
+
+def seeded_torchvision(name: str, path: Path) -> None:
+    import torch
+    import torchvision
+
+    torch.manual_seed(0)
+    network = torchvision.models.get_model(name).eval()
+    calibrate(network, torch.from_numpy(photographs(16)))
     _export_classifier(network, path)
 
 

@@ -54,20 +54,23 @@ BUILT: dict[str, Callable[[Path], None]] = {
 }
 
 
-def model_path(name: str) -> Path:
-    """A name such as "minilm.q4" is a model in one of the PRECISIONS."""
-    if name in PUBLISHED:
-        return Path(hf_hub_download(*PUBLISHED[name]))
+def cached(name: str, write: Callable[[Path], None]) -> Path:
     path = CACHE / f"{name}.onnx"
     if not path.exists():
         CACHE.mkdir(parents=True, exist_ok=True)
         # An interrupted export must not leave a file that the next run would trust.
         with TemporaryDirectory(dir=CACHE) as folder:
             unfinished = Path(folder, path.name)
-            original, _, precision = name.partition(".")
-            if precision:
-                PRECISIONS[precision](model_path(original), unfinished)
-            else:
-                BUILT[name](unfinished)
+            write(unfinished)
             unfinished.replace(path)
     return path
+
+
+def model_path(name: str) -> Path:
+    """A name such as "minilm.q4" is a model in one of the PRECISIONS."""
+    if name in PUBLISHED:
+        return Path(hf_hub_download(*PUBLISHED[name]))
+    original, _, precision = name.partition(".")
+    if precision:
+        return cached(name, lambda path: PRECISIONS[precision](model_path(original), path))
+    return cached(name, BUILT[name])

@@ -9,25 +9,8 @@ from statistics import geometric_mean
 
 from bench.engines import ENGINES, VERSIONS
 from bench.measure import Result
+from bench.table import Table, duration
 from bench.work import peak_flops
-
-
-class Table:
-    """Prints each row as it comes. The first column is text and the rest are numbers."""
-
-    def __init__(self, *titles: str) -> None:
-        self._widths = [24, *(max(len(title), 9) for title in titles[1:])]
-        print()
-        self.add(*titles)
-        self.add("-" * self._widths[0], *("-" * (width - 1) + ":" for width in self._widths[1:]))
-
-    def add(self, label: str, *cells: object) -> None:
-        padded = (f"{cell:>{width}}" for cell, width in zip(cells, self._widths[1:], strict=True))
-        print(f"| {label:<{self._widths[0]}} | {' | '.join(padded)} |", flush=True)
-
-
-def _duration(seconds: float) -> str:
-    return f"{seconds * 1e6:.1f} µs" if seconds < 1e-3 else f"{seconds * 1e3:.2f} ms"
 
 
 def print_setting(thread_counts: Sequence[int]) -> None:
@@ -41,7 +24,7 @@ def print_results(results: Iterable[Result]) -> None:
     table = Table("case", "threads", *ENGINES, "vs faster peer", "of FMA peak")
     ratios: dict[tuple[int, str], list[float]] = defaultdict(list)
     for case, threads, seconds, ratio, share_of_peak in results:
-        times = map(_duration, seconds.values())
+        times = map(duration, seconds.values())
         table.add(case.name, threads, *times, f"{ratio:.2f}x", f"{share_of_peak:.0%}")
         ratios[threads, case.family].append(ratio)
 
