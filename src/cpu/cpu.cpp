@@ -5,6 +5,7 @@
 
 #include "cpu/binders.h"
 #include "cpu/quantised.h"
+#include "cpu/tensor_binders.h"
 
 namespace sprat::cpu {
 namespace {
@@ -34,6 +35,7 @@ constexpr auto kTuned = std::to_array<Tuned>({
 }  // namespace
 
 std::optional<Step> bind(const Site& site) {
+  if (std::optional<Step> step = bind_tensor_operator(site, kernels::best())) return step;
   const Node& node = site.node();
   if (std::optional<Step> step = bind_quantised(site, kernels::best())) return step;
   const auto is_float32 = [](const Value* input) {

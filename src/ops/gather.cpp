@@ -5,6 +5,7 @@
 #include "ops/checks.h"
 #include "ops/families.h"
 #include "ops/lanes.h"
+#include "ops/widths.h"
 
 namespace sprat::ops {
 namespace {
@@ -24,20 +25,41 @@ void infer_gather(Node& node) {
   node.output()->set_type(data.dtype, std::move(shape));
 }
 
+// Bytes that are worth handing to another thread.
+constexpr int64_t kGrainBytes = 1 << 17;
+
+// Calls `body` with a zero of the indices' type, and a stand-in for the elements'.
+template <class Body>
+Step dispatch_gather(const Site& site, const Body& body) {
+  return IndexTypes::dispatch(site.input_dtype(1), [&](auto index) {
+    return dispatch_width(site.input_dtype(0), [&](auto element) { return body(index, element); });
+  });
+}
+
 Step bind_gather(const Site& site) {
   const Lanes data(site.input_shape(0), site.attributes().get<int64_t>("axis"));
   const int64_t count = element_count(site.input_shape(1));
-  const size_t bytes = data.inner * size_of(site.input_dtype(0));
-  return IndexTypes::dispatch(site.input_dtype(1), [&]<class Index>(Index) {
-    return Step{[=](const Frame& frame) {
+  return dispatch_gather(site, [&]<class Index, class T>(Index, T) {
+    const auto copy = [=](const Frame& frame, int64_t begin, int64_t end) {
+      const Lanes lanes = data;  // A copy, which the stores below cannot be taken to change.
       const auto* indices = frame.input<Index>(1);
-      std::byte* target = frame.output();
-      for (int64_t block = 0; block < data.outer; ++block) {
-        const std::byte* source = frame.input(0) + block * data.length * bytes;
-        for (int64_t i = 0; i < count; ++i, target += bytes) {
-          std::memcpy(target, source + checked_index(indices[i], data.length) * bytes, bytes);
+      const T* source = frame.input<T>(0) + begin / count * lanes.length * lanes.inner;
+      T* target = frame.output<T>() + begin * lanes.inner;
+      for (int64_t i = begin % count; begin < end; ++begin, target += lanes.inner) {
+        const T* slice = source + checked_index(indices[i], lanes.length) * lanes.inner;
+        if (lanes.inner == 1) {
+          *target = *slice;
+        } else {
+          std::copy_n(slice, lanes.inner, target);
         }
+        if (++i < count) continue;
+        i = 0;
+        source += lanes.length * lanes.inner;
       }
+    };
+    return Step{[=](const Frame& frame) {
+      frame.team.for_ranges(data.outer * count, kGrainBytes / sizeof(T) / data.inner,
+                            [&](int64_t begin, int64_t end) { copy(frame, begin, end); });
     }};
   });
 }
@@ -54,6 +76,19 @@ void infer_gather_elements(Node& node) {
   node.output()->set_type(data.dtype, indices.shape);
 }
 
+struct IndexedAxis {
+  int64_t size;
+  int64_t stride;
+};
+
+template <class T, class Index>
+void gather_row(const T* x, int64_t step, const Index* indices, IndexedAxis axis, std::span<T> y) {
+  for (T& element : y) {
+    element = x[checked_index(*indices++, axis.size) * axis.stride];
+    x += step;
+  }
+}
+
 Step bind_gather_elements(const Site& site) {
   const int64_t axis = site.attributes().get<int64_t>("axis");
   const Shape shape = site.output_shape();
@@ -61,16 +96,14 @@ Step bind_gather_elements(const Site& site) {
   Shape strides = dense_strides(site.input_shape(0));
   const int64_t axis_stride = std::exchange(strides[axis], 0);
   const StridedLoop<2> loop(shape, {dense_strides(shape), strides});
-  const size_t width = size_of(site.input_dtype(0));
-  return IndexTypes::dispatch(site.input_dtype(1), [&]<class Index>(Index) {
+  return dispatch_gather(site, [&]<class Index, class T>(Index, T) {
     return Step{[=](const Frame& frame) {
-      const int64_t step = loop.row().strides[1];
-      loop.for_each_row([&](const StridedLoop<2>::Offsets& at, int64_t length) {
-        const Index* indices = frame.input<Index>(1) + at[0];
-        for (int64_t i = 0; i < length; ++i) {
-          const int64_t from = at[1] + i * step + checked_index(indices[i], size) * axis_stride;
-          std::memcpy(frame.output() + (at[0] + i) * width, frame.input(0) + from * width, width);
-        }
+      const auto copy_row = [&](const StridedLoop<2>::Offsets& at, int64_t length) {
+        gather_row(frame.input<T>(0) + at[1], loop.row().strides[1], frame.input<Index>(1) + at[0],
+                   {size, axis_stride}, std::span(frame.output<T>() + at[0], length));
+      };
+      frame.team.for_ranges(loop.count(), kGrainBytes / sizeof(T), [&](int64_t begin, int64_t end) {
+        loop.for_each_row(begin, end, copy_row);
       });
     }};
   });

@@ -116,11 +116,15 @@ void infer_grid_sample(Node& node) {
 }
 
 template <class T>
-void sample(std::span<const Tap> taps, const Frame& frame, int64_t plane, int64_t target) {
+void sample(std::span<const std::span<const Tap>> positions, const Frame& frame, int64_t plane,
+            int64_t target) {
   const T* x = frame.input<T>(0) + plane;
-  double sum = 0;
-  for (const Tap& tap : taps) sum += tap.weight * static_cast<double>(x[tap.offset]);
-  frame.output<T>()[target] = convert<T>(sum);
+  T* y = frame.output<T>() + target;
+  for (const std::span<const Tap> taps : positions) {
+    double sum = 0;
+    for (const Tap& tap : taps) sum += tap.weight * static_cast<double>(x[tap.offset]);
+    *y++ = convert<T>(sum);
+  }
 }
 
 Step bind_grid_sample(const Site& site) {
@@ -133,7 +137,7 @@ Step bind_grid_sample(const Site& site) {
   const int64_t most_taps = element_count(Shape(plane.size(), sampler.taps_per_axis()));
   const auto write =
       NumberTypes::dispatch(site.output_dtype(), []<class T>(T) { return &sample<T>; });
-  constexpr int64_t kRun = 32;
+  constexpr int64_t kRun = 128;
   const int64_t runs = divide_up(positions, kRun);
   return FloatTypes::dispatch(site.input_dtype(1), [&]<class T>(T) {
     const auto run = [=](const Frame& frame) {
@@ -148,9 +152,7 @@ Step bind_grid_sample(const Site& site) {
           taps[i] = {room, room + sampler.locate(grid + i * plane.size(), plane, room)};
         }
         for (int64_t c = image * channels; c < (image + 1) * channels; ++c) {
-          for (int64_t i = 0; i < length; ++i) {
-            write(taps[i], frame, c * plane_size, c * positions + first + i);
-          }
+          write(std::span(taps).first(length), frame, c * plane_size, c * positions + first);
         }
       });
     };

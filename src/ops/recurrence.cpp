@@ -236,6 +236,7 @@ Step bind_recurrence(const Site& site, CellArithmetic<T> arithmetic) {
   const int64_t rows = divide_up(layer.batch, divide_up<int64_t>(site.threads(), layer.directions));
   const int64_t blocks = divide_up(layer.batch, rows);
   const auto run = [=](const Frame& frame) {
+    if (layer.directions * layer.batch == 1) return Pass<T>(layer, frame, 0, 0, 1).run();
     frame.team.for_each(layer.directions * blocks, [&](int64_t task, int /*thread*/) {
       const int64_t first = task % blocks * rows;
       Pass<T>(layer, frame, task / blocks, first, std::min(rows, layer.batch - first)).run();

@@ -23,7 +23,7 @@ struct GateFunction {
 template <class T>
 struct CellArithmetic {
   // y = h R', for `rows` rows and the gate's square of R. Gates are numbered on through the
-  // directions.
+  // directions. With one direction and one item in the batch, it may use the frame's team.
   std::function<void(const Frame& frame, int64_t gate, const T* h, int64_t rows, T* y)> multiply;
   std::function<void(const GateFunction& function, T* x, int64_t count)> activate;
 };

@@ -55,9 +55,15 @@ constexpr Reduction kReduction{
       std::uninitialized_fill_n(static_cast<Reducer*>(reducers), outputs, Reducer{});
     },
     [](void* reducers, int64_t step, const void* input, int64_t length) {
-      for (int64_t i = 0; i < length; ++i) {
-        static_cast<Reducer*>(reducers)[i * step].add(static_cast<const T*>(input)[i]);
+      const T* x = static_cast<const T*>(input);
+      auto* all = static_cast<Reducer*>(reducers);
+      if (step != 0) {
+        for (int64_t i = 0; i < length; ++i) all[i].add(x[i]);
+        return;
       }
+      Reducer one = *all;  // A copy can stay in registers.
+      for (int64_t i = 0; i < length; ++i) one.add(x[i]);
+      *all = one;
     },
     [](const void* reducers, int64_t outputs, int64_t count, void* output) {
       for (int64_t i = 0; i < outputs; ++i) {
@@ -72,11 +78,17 @@ Step bind_loops(const Site& site, const Reduction& reduction) {
   const int64_t outputs = element_count(kept);
   const StridedLoop<2> loop(shape, {broadcast_strides(kept, kept.size()), dense_strides(shape)});
   const size_t width = size_of(site.input_dtype(0));
+  // Threads share out the first axis, if each output lies under one of its indices.
+  constexpr int64_t kGrain = 1 << 14;
+  const int64_t blocks = loop.axes()[0].strides[0] != 0 ? loop.axes()[0].size : 1;
+  const int64_t block = loop.count() / blocks;
   const auto run = [=](const Frame& frame) {
     reduction.start(frame.scratch, outputs);
-    loop.for_each_row([&](const StridedLoop<2>::Offsets& at, int64_t length) {
-      reduction.add(frame.scratch + at[0] * reduction.reducer_size, loop.row().strides[0],
-                    frame.input(0) + at[1] * width, length);
+    frame.team.for_ranges(blocks, kGrain / (block + 1), [&](int64_t begin, int64_t end) {
+      loop.for_each_row(begin * block, end * block, [&](const auto& at, int64_t length) {
+        reduction.add(frame.scratch + at[0] * reduction.reducer_size, loop.row().strides[0],
+                      frame.input(0) + at[1] * width, length);
+      });
     });
     reduction.finish(frame.scratch, outputs, loop.count() / outputs, frame.output());
   };

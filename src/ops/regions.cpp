@@ -1,5 +1,6 @@
 // Pooling over regions of interest, whose corners are data.
 #include <algorithm>
+#include <numeric>
 
 #include "core/limits.h"
 #include "ops/checks.h"
@@ -8,7 +9,7 @@
 namespace sprat::ops {
 namespace {
 
-// Samples along one side of a bin that "sampling_ratio" may ask for.
+// Bins along one side of a region, and samples along one side of a bin that may be asked for.
 constexpr int64_t kMostSamples = 1024;
 
 void infer_regions(Node& node, int64_t numbers, const Ints& bins) {
@@ -32,11 +33,7 @@ struct Alignment {
         is_shifted(!choice<bool>(attributes, "coordinate_transformation_mode",
                                  {"half_pixel", "output_half_pixel"})),
         samples(attributes.get<int64_t>("sampling_ratio", 0)),
-        scale(attributes.get<float>("spatial_scale", 1)) {
-    if (samples > kMostSamples) {
-      fail(Fault::kLimit, "sampling_ratio is {}, but the limit is {}", samples, kMostSamples);
-    }
-  }
+        scale(attributes.get<float>("spatial_scale", 1)) {}
 
   bool takes_max;
   bool is_shifted;
@@ -69,8 +66,8 @@ class Side {
 
   int64_t count() const { return std::max<int64_t>(count_, 0); }
 
-  void sample(int64_t bin, std::vector<Sample>& samples) const {
-    samples.clear();
+  std::vector<Sample> samples_of(int64_t bin) const {
+    std::vector<Sample> samples;
     for (int64_t i = 0; size_ > 0 && i < count_; ++i) {
       const double within = (static_cast<double>(i) + 0.5) / static_cast<double>(count_);
       double x = start_ + (static_cast<double>(bin) + within) * bin_;
@@ -80,6 +77,7 @@ class Side {
       const double fraction = x - std::floor(x);
       samples.push_back({{index, std::min(index + 1, size_ - 1)}, {1 - fraction, fraction}});
     }
+    return samples;
   }
 
  private:
@@ -99,11 +97,12 @@ T pool_bin(const T* plane, int64_t width, const Samples& rows, const Samples& co
   double result = takes_max && !has_zeros ? kLowest<double> : 0;
   for (const Side::Sample& y : rows) {
     for (const Side::Sample& x : columns) {
-      for (size_t k = 0; k < 4; ++k) {
-        const double part = y.weights[k / 2] * x.weights[k % 2] *
-                            plane[y.indices[k / 2] * width + x.indices[k % 2]];
-        result = takes_max ? larger(result, part) : result + part;
-      }
+      const auto corner = [&](size_t i, size_t j) {
+        return y.weights[i] * (x.weights[j] * plane[y.indices[i] * width + x.indices[j]]);
+      };
+      const std::array parts{corner(0, 0), corner(0, 1), corner(1, 0), corner(1, 1)};
+      result = takes_max ? std::accumulate(parts.begin(), parts.end(), result, larger<double>)
+                         : result + ((parts[0] + parts[1]) + (parts[2] + parts[3]));
     }
   }
   return static_cast<T>(takes_max || count == 0 ? result : result / static_cast<double>(count));
@@ -111,9 +110,13 @@ T pool_bin(const T* plane, int64_t width, const Samples& rows, const Samples& co
 
 void infer_roi_align(Node& node) {
   const Alignment checked(node.attributes);
-  infer_regions(node, 4,
-                {count_attribute(node.attributes, "output_height", 1),
-                 count_attribute(node.attributes, "output_width", 1)});
+  const Ints bins{count_attribute(node.attributes, "output_height", 1),
+                  count_attribute(node.attributes, "output_width", 1)};
+  if (std::max({bins[0], bins[1], checked.samples}) > kMostSamples) {
+    fail(Fault::kLimit, "the limit of the output's sides and of sampling_ratio is {}",
+         kMostSamples);
+  }
+  infer_regions(node, 4, bins);
   expect_type<Types<int64_t>>(*node.input(2));
   expect_shape(node.input(2), {node.input(1)->shape[0]});
 }
@@ -129,16 +132,18 @@ Step bind_roi_align(const Site& site) {
         const T* corners = frame.input<T>(1) + 4 * region;
         const Side down(alignment, corners[1], corners[3], out[2], in[2]);
         const Side across(alignment, corners[0], corners[2], out[3], in[3]);
-        const int64_t bins = out[2] * out[3];
-        Samples rows;
-        Samples columns;
-        for (int64_t bin = 0; bin < bins; ++bin) {
-          down.sample(bin / out[3], rows);
-          across.sample(bin % out[3], columns);
-          for (int64_t c = 0; c < in[1]; ++c) {
-            frame.output<T>()[(region * in[1] + c) * bins + bin] =
-                pool_bin(frame.input<T>(0) + (image * in[1] + c) * in[2] * in[3], in[3], rows,
-                         columns, down.count() * across.count(), alignment.takes_max);
+        std::vector<Samples> rows(out[2]);
+        std::vector<Samples> columns(out[3]);
+        for (int64_t i = 0; i < out[2]; ++i) rows[i] = down.samples_of(i);
+        for (int64_t i = 0; i < out[3]; ++i) columns[i] = across.samples_of(i);
+        const int64_t count = down.count() * across.count();
+        T* y = frame.output<T>() + region * in[1] * out[2] * out[3];
+        for (int64_t c = image * in[1]; c < (image + 1) * in[1]; ++c) {
+          const T* plane = frame.input<T>(0) + c * in[2] * in[3];
+          for (const Samples& row : rows) {
+            for (const Samples& column : columns) {
+              *y++ = pool_bin(plane, in[3], row, column, count, alignment.takes_max);
+            }
           }
         }
       });

@@ -19,11 +19,15 @@ struct Axis {
   // The longest run of indices whose blocks lie one after another in the input too.
   int64_t run_begin = 0;
   int64_t run_end = 0;
+
+  bool doubles = false;  // Whether it repeats each element once, as most upsampling does.
 };
 
 Axis axis_of(const Tensor& table, int64_t block) {
   Axis axis{table, table.elements<int64_t>(), block};
+  axis.doubles = block == 1;
   for (int64_t i = 0, begin = 0; i < std::ssize(axis.offsets); ++i) {
+    axis.doubles = axis.doubles && axis.offsets[i] == i / 2;
     if (axis.offsets[i] == kOutside) {
       begin = i + 1;
     } else if (i > begin && axis.offsets[i] != axis.offsets[i - 1] + block) {
@@ -42,16 +46,27 @@ void remap_last(const Axis& axis, int64_t begin, int64_t end, const T* x, T fill
   const int64_t* offsets = axis.offsets.data();
   const int64_t block = axis.block;
   const auto one_by_one = [=](int64_t from, int64_t to) {
+    if (block == 1) {
+      for (int64_t i = from; i < to; ++i) y[i] = offsets[i] == kOutside ? fill : x[offsets[i]];
+      return;
+    }
     for (int64_t i = from; i < to; ++i) {
-      if (block == 1) {
-        y[i] = offsets[i] == kOutside ? fill : x[offsets[i]];
-      } else if (offsets[i] == kOutside) {
+      if (offsets[i] == kOutside) {
         std::fill_n(y + i * block, block, fill);
       } else {
         std::copy_n(x + offsets[i], block, y + i * block);
       }
     }
   };
+  if (axis.doubles && begin % 2 == 0 && end % 2 == 0) {
+#pragma GCC unroll 4
+    for (int64_t i = begin / 2; i < end / 2; ++i) {
+      const T element = x[i];
+      y[2 * i] = element;
+      y[2 * i + 1] = element;
+    }
+    return;
+  }
   const int64_t first = std::clamp(axis.run_begin, begin, end);
   const int64_t last = std::clamp(axis.run_end, begin, end);
   one_by_one(begin, first);

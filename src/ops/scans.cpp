@@ -1,6 +1,7 @@
 // Operators that go along one axis in order.
 #include "ops/families.h"
 #include "ops/lanes.h"
+#include "ops/ordering.h"
 #include "ops/reducers.h"
 #include "ops/result_types.h"
 #include "ops/rules.h"
@@ -36,10 +37,12 @@ Step bind_arg_extreme(const Site& site) {
       lanes.for_each(frame.team, [&](int64_t lane, int64_t start) {
         const T* x = frame.input<T>(0) + start;
         int64_t best = 0;
-        for (int64_t i = 1; i < lanes.length; ++i) {
+        T held = x[0];
+        for (int64_t i = 1; (i = next_rival(x, i, lanes, held, seeks_max)) < lanes.length; ++i) {
           const T next = x[i * lanes.inner];
-          const T held = x[best * lanes.inner];
-          if (takes_last ? !beats(held, next, seeks_max) : beats(next, held, seeks_max)) best = i;
+          if (takes_last ? beats(held, next, seeks_max) : !beats(next, held, seeks_max)) continue;
+          best = i;
+          held = next;
         }
         frame.output<int64_t>()[lane] = best;
       });

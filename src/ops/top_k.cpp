@@ -42,9 +42,10 @@ struct TopK {
     while (next < lanes.length) {
       std::nth_element(best, best + k - 1, best + count);
       const T bar = x[best[k - 1].index * step];
-      for (count = k; count < room && next < lanes.length; ++next) {
-        if (seeks_largest ? x[next * step] <= bar : x[next * step] >= bar) continue;
-        best[count++] = ranked(next);
+      for (count = k; count < room; ++next) {
+        next = next_rival(x, next, lanes, bar, seeks_largest);
+        if (next == lanes.length) break;
+        if (x[next * step] != bar) best[count++] = ranked(next);
       }
     }
     std::nth_element(best, best + k - 1, best + count);
@@ -62,8 +63,7 @@ Step bind_top_k(const Site& site) {
   const int64_t axis = site.attributes().get<int64_t>("axis");
   const Lanes lanes(site.input_shape(0), axis);
   const int64_t k = site.output_shape()[axis];
-  const TopK top{lanes, k, std::min(lanes.length, 2 * k + 8),
-                 flag(site.attributes(), "largest", true)};
+  const TopK top{lanes, k, std::min(lanes.length, 2 * k), flag(site.attributes(), "largest", true)};
   const auto pick =
       NumberTypes::dispatch(site.output_dtype(), []<class T>(T) { return &TopK::pick<T>; });
   constexpr int64_t kGrain = 1 << 12;

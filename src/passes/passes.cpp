@@ -2,6 +2,7 @@
 
 #include "graph/subgraphs.h"
 #include "passes/quantised.h"
+#include "passes/split_transposed_convs.h"
 
 namespace sprat::passes {
 
@@ -35,6 +36,7 @@ void fuse(Graph& graph) {
   make_integer_layers(graph);
   make_byte_steps(graph);
   make_linears(graph);
+  split_transposed_convs(graph);
   put_channels_last(graph);
   sink_transposes(graph);
   unify_views(graph);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "ops/rules.h"
 #include "passes/builders.h"
 #include "passes/passes.h"
 
@@ -30,9 +31,10 @@ bool is_free_to_undo(const Value* value, const Ints& axes) {
 
 // Emits the root again on its inputs as they were before `axes`, and transposes each result.
 // Operands from `moved` on, such as a Split's sizes, have no layout.
-Value* emit_before(Match& m, const Ints& axes, size_t moved, Attributes attributes) {
+Value* emit_before(Match& m, const Ints& axes, size_t moved, Attributes attributes,
+                   std::vector<Value*> inputs = {}) {
   const Node& node = m.root();
-  std::vector<Value*> inputs = node.inputs;
+  if (inputs.empty()) inputs = node.inputs;
   const auto free = [&](const Value* input) { return is_free_to_undo(input, axes); };
   if (!std::all_of(inputs.begin(), inputs.begin() + moved, free)) return nullptr;
   for (Value*& input : std::span(inputs).first(moved)) {
@@ -56,6 +58,36 @@ Value* emit_before(Match& m, const Ints& axes, size_t moved, Attributes attribut
   return first;
 }
 
+// Whether a Transpose that has sunk to `value` is likely to meet another within a few nodes.
+bool leads_to_transpose(const Value& value, int nodes = 4) {
+  return nodes > 0 && std::any_of(value.users.begin(), value.users.end(), [&](const Node* user) {
+           const bool passes_on = user->op->flow == Flow::kElementwise || user->is("Concat") ||
+                                  user->is("Pad") || user->is("Resize") || user->is("Slice");
+           return user->is("Transpose") ||
+                  (passes_on && leads_to_transpose(*user->output(), nodes - 1));
+         });
+}
+
+// A Resize, a Pad or a Slice works in any layout once it names its axes.
+Value* emit_on_named_axes(Match& m) {
+  const Node& node = m.root();
+  const Ints* axes = axes_of(node.input(0));
+  if (axes == nullptr || !leads_to_transpose(*node.output())) return nullptr;
+  const size_t rank = axes->size();
+  Attributes attributes = node.attributes;
+  std::vector<Value*> inputs = node.inputs;
+  if (node.is("Resize")) {
+    const Ints named = attributes.get<Ints>("axes", ops::listed_axes(nullptr, rank, rank));
+    attributes.set("axes", permuted(*axes, ops::normalise_axes(named, rank)));
+  } else {
+    const size_t count = node.is("Pad") ? rank : node.input(1)->known_integers().size();
+    const Ints named = permuted(*axes, ops::listed_axes(node.input(3), rank, count));
+    inputs.resize(std::max<size_t>(inputs.size(), 4));
+    inputs[3] = m.graph().add_sizes(DType::kInt64, {std::ssize(named)}, to_dims(named));
+  }
+  return emit_before(m, *axes, 1, std::move(attributes), std::move(inputs));
+}
+
 Value* sink(Match& m) {
   const Node& node = m.root();
   if (node.is("Transpose")) {
@@ -71,6 +103,7 @@ Value* sink(Match& m) {
     attributes.set("axis", (*axes)[attributes.get<int64_t>("axis")]);
     return emit_before(m, *axes, node.is("Concat") ? node.inputs.size() : 1, std::move(attributes));
   }
+  if (node.is("Resize") || node.is("Pad") || node.is("Slice")) return emit_on_named_axes(m);
   if (node.op->flow != Flow::kElementwise) return nullptr;
   // Past a broadcast, the Transpose would have more to move.
   for (const Value* input : node.inputs) {

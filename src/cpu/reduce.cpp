@@ -1,0 +1,152 @@
+// Elementary functions, reductions, and the normalisation of instances and groups.
+#include <cmath>
+#include <numeric>
+
+#include "cpu/tensor_binders.h"
+#include "cpu/work.h"
+#include "kernels/row_kernels.h"
+#include "ops/lanes.h"
+
+namespace sprat::cpu {
+namespace {
+
+// Rows shorter than this go faster without vectors.
+constexpr int64_t kShortestRow = 16;
+
+template <class Reduce>
+Step along_rows(const ops::Lanes& lanes, Reduce reduce) {
+  return {[=](const Frame& frame) {
+    frame.team.for_ranges(lanes.outer, grain_for(lanes.length), [&](int64_t begin, int64_t end) {
+      for (int64_t row = begin; row < end; ++row) {
+        frame.output<float>()[row] = reduce(frame.input<float>(0) + row * lanes.length);
+      }
+    });
+  }};
+}
+
+constexpr int64_t kStripColumns = 512;
+
+// Calls reduce(strip, y) for strips of the columns.
+template <class Reduce>
+Step down_columns(const ops::Lanes& lanes, Reduce reduce) {
+  const int64_t strips = divide_up(lanes.inner, kStripColumns);
+  const int64_t grain = grain_for(lanes.length * std::min(kStripColumns, lanes.inner));
+  return {[=](const Frame& frame) {
+    frame.team.for_ranges(lanes.outer * strips, grain, [&](int64_t begin, int64_t end) {
+      for (int64_t strip = begin; strip < end; ++strip) {
+        const int64_t start = strip / strips * lanes.inner;
+        const int64_t left = strip % strips * kStripColumns;
+        reduce({frame.input<float>(0) + start * lanes.length + left, lanes.length,
+                std::min(kStripColumns, lanes.inner - left), lanes.inner},
+               frame.output<float>() + start + left);
+      }
+    });
+  }};
+}
+
+// Blocks of rows are summed in float32 and then added in double, so that many rows are as accurate
+// as few.
+void sum_strip(const Kernels& kernels, const kernels::Matrix& x, double scale, float* y) {
+  constexpr int64_t kRows = 512;
+  if (x.rows <= kRows) return kernels.sum_rows(x, static_cast<float>(scale), y);
+  std::array<double, kStripColumns> totals{};
+  for (int64_t top = 0; top < x.rows; top += kRows) {
+    kernels.sum_rows(
+        {x.data + top * x.row_stride, std::min(kRows, x.rows - top), x.columns, x.row_stride}, 1,
+        y);
+    for (int64_t i = 0; i < x.columns; ++i) totals[i] += y[i];
+  }
+  for (int64_t i = 0; i < x.columns; ++i) y[i] = static_cast<float>(totals[i] * scale);
+}
+
+Step bind_sum(const Kernels& kernels, const ops::Lanes& lanes, double scale) {
+  if (lanes.inner > 1) {
+    return down_columns(lanes, [=, &kernels](const kernels::Matrix& x, float* y) {
+      sum_strip(kernels, x, scale, y);
+    });
+  }
+  return along_rows(lanes, [=, sum = kernels::row_kernels(kernels).sum](const float* x) {
+    const double total = lanes.length < kShortestRow ? std::accumulate(x, x + lanes.length, 0.0)
+                                                     : sum(x, lanes.length);
+    return static_cast<float>(total * scale);
+  });
+}
+
+Step bind_extreme(const kernels::RowKernels& rows, const ops::Lanes& lanes, float sign) {
+  if (lanes.inner > 1) {
+    return down_columns(
+        lanes, [=, &rows](const kernels::Matrix& x, float* y) { rows.extremes(x, sign, y); });
+  }
+  return along_rows(lanes,
+                    [=, &rows](const float* x) { return rows.extreme(x, lanes.length, sign); });
+}
+
+}  // namespace
+
+std::optional<Step> bind_function(const Site& site, const Kernels& kernels) {
+  // In the order of kernels::Function.
+  constexpr std::array kNames{"Exp",  "Log",        "Erf", "Sin", "Cos",
+                              "Sqrt", "Reciprocal", "Abs", "Neg"};
+  const auto* found = std::find_if(kNames.begin(), kNames.end(),
+                                   [&](const char* name) { return site.node().is(name); });
+  if (found == kNames.end()) return std::nullopt;
+  const auto function = static_cast<kernels::Function>(found - kNames.begin());
+  const int64_t count = element_count(site.output_shape());
+  return Step{[=, apply = kernels::row_kernels(kernels).apply](const Frame& frame) {
+    frame.team.for_ranges(count, kLeastFloats, [&](int64_t begin, int64_t end) {
+      apply(function, frame.input<float>(0) + begin, end - begin, frame.output<float>() + begin);
+    });
+  }};
+}
+
+std::optional<Step> bind_reduction(const Site& site, const Kernels& kernels) {
+  const Node& node = site.node();
+  const auto& axes = site.attributes().get<Ints>("reduced_axes");
+  if (axes.empty() || axes.back() - axes.front() >= std::ssize(axes)) return std::nullopt;
+  const ops::Lanes lanes(site.input_shape(0), axes.front(), axes.back() + 1);
+  if (lanes.length == 0 || (lanes.inner > 1 && lanes.inner < kShortestRow)) return std::nullopt;
+  if (node.is("ReduceSum")) return bind_sum(kernels, lanes, 1);
+  if (node.is("ReduceMean") || node.is("GlobalAveragePool")) {
+    return bind_sum(kernels, lanes, 1 / static_cast<double>(lanes.length));
+  }
+  const bool seeks_max = node.is("ReduceMax") || node.is("GlobalMaxPool");
+  if (!(seeks_max || node.is("ReduceMin")) || lanes.length * lanes.inner < kShortestRow)
+    return std::nullopt;
+  return bind_extreme(kernels::row_kernels(kernels), lanes, seeks_max ? 1 : -1);
+}
+
+// A LayerNormalization of [images, groups, channels, pixels] over the last two, with a scale and a
+// bias for each group or channel.
+std::optional<Step> bind_group_norm(const Site& site, const Kernels& kernels) {
+  const Shape shape = site.input_shape(0);
+  if (shape.size() != 4 || site.attributes().get<int64_t>("axis") != 2 || !site.has_input(2) ||
+      site.has_output(1) || site.has_output(2)) {
+    return std::nullopt;
+  }
+  const Shape parameters = site.input_shape(1);
+  if (parameters.size() != 3 || parameters[0] != shape[1] || parameters[2] != 1 ||
+      site.input_shape(2) != parameters) {
+    return std::nullopt;
+  }
+  const int64_t count = shape[2] * shape[3];
+  const int64_t parts = parameters[1];
+  const int64_t length = count / parts;
+  const auto epsilon = site.attributes().get<float>("epsilon");
+  const auto normalise = [=, &rows = kernels::row_kernels(kernels)](const Frame& frame, int64_t i) {
+    const kernels::Moments moments = rows.moments(frame.input<float>(0) + i * count, count);
+    const float factor = 1 / std::sqrt(moments.variance + epsilon);
+    for (int64_t part = i * parts; part < (i + 1) * parts; ++part) {
+      const int64_t k = part % (shape[1] * parts);
+      rows.standardise(frame.input<float>(0) + part * length, length, moments,
+                       factor * frame.input<float>(1)[k], frame.input<float>(2)[k],
+                       frame.output<float>() + part * length);
+    }
+  };
+  return Step{[=](const Frame& frame) {
+    frame.team.for_ranges(shape[0] * shape[1], grain_for(count), [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) normalise(frame, i);
+    });
+  }};
+}
+
+}  // namespace sprat::cpu
