@@ -134,12 +134,12 @@ std::optional<Step> bind_group_norm(const Site& site, const Kernels& kernels) {
   const auto epsilon = site.attributes().get<float>("epsilon");
   const auto normalise = [=, &rows = kernels::row_kernels(kernels)](const Frame& frame, int64_t i) {
     const kernels::Moments moments = rows.moments(frame.input<float>(0) + i * count, count);
-    const float factor = 1 / std::sqrt(moments.variance + epsilon);
+    const double factor = 1 / std::sqrt(moments.variance + epsilon);
     for (int64_t part = i * parts; part < (i + 1) * parts; ++part) {
       const int64_t k = part % (shape[1] * parts);
-      rows.standardise(frame.input<float>(0) + part * length, length, moments,
-                       factor * frame.input<float>(1)[k], frame.input<float>(2)[k],
-                       frame.output<float>() + part * length);
+      rows.standardise(frame.input<float>(0) + part * length, length, moments.mean,
+                       static_cast<float>(factor * frame.input<float>(1)[k]),
+                       frame.input<float>(2)[k], frame.output<float>() + part * length);
     }
   };
   return Step{[=](const Frame& frame) {

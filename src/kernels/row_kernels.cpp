@@ -8,7 +8,6 @@
 
 #include <cfloat>
 #include <cmath>
-#include <numeric>
 
 #include "kernels/rows-inl.h"
 
@@ -97,8 +96,10 @@ void apply(Function function, const float* x, int64_t count, float* y) {
   }
 }
 
-// In double, so that one large element does not swallow the others.
-double sum(const float* x, int64_t count) {
+// The sum of x, or of the squares of x - centre. It is taken in double, so that one large element
+// neither swallows the others nor overflows.
+template <bool kSquares>
+double sum_about(const float* x, int64_t count, double centre) {
   const hn::ScalableTag<double> wide;
   const hn::Rebind<float, decltype(wide)> narrow;
   constexpr int64_t kWide = hn::MaxLanes(wide);
@@ -106,12 +107,17 @@ double sum(const float* x, int64_t count) {
   int64_t i = 0;
   for (; i + 4 * kWide <= count; i += 4 * kWide) {
     SPRAT_UNROLL for (int k = 0; k < 4; ++k) {
-      sums[k] += hn::PromoteTo(wide, hn::LoadU(narrow, x + i + k * kWide));
+      const auto v = hn::PromoteTo(wide, hn::LoadU(narrow, x + i + k * kWide));
+      const auto centred = v - hn::Set(wide, centre);
+      sums[k] += kSquares ? centred * centred : v;
     }
   }
-  const auto total = hn::SumOfLanes(wide, (sums[0] + sums[1]) + (sums[2] + sums[3]));
-  return std::accumulate(x + i, x + count, hn::GetLane(total));
+  double total = hn::GetLane(hn::SumOfLanes(wide, (sums[0] + sums[1]) + (sums[2] + sums[3])));
+  for (; i < count; ++i) total += kSquares ? (x[i] - centre) * (x[i] - centre) : x[i];
+  return total;
 }
+
+double sum(const float* x, int64_t count) { return sum_about<false>(x, count, 0); }
 
 float extreme(const float* x, int64_t count, float sign) {
   auto has_nan = hn::FirstN(kTag, 0);
@@ -137,24 +143,15 @@ void extremes(const Matrix& x, float sign, float* y) {
   }
 }
 
-// Measured from its first element, a constant row is exactly zero.
 Moments moments(const float* x, int64_t count) {
-  const auto mean_of = [&](const auto& term) SPRAT_LAMBDA {
-    return static_cast<float>(sum_along(count, term) / static_cast<double>(count));
-  };
-  const Vector origin = splat(x[0]);
-  const float offset =
-      mean_of([&](auto lanes, int64_t i) SPRAT_LAMBDA { return lanes.load(x + i) - origin; });
-  return {x[0], offset, mean_of([&](auto lanes, int64_t i) SPRAT_LAMBDA {
-            const Vector centred = lanes.load(x + i) - origin - splat(offset);
-            return centred * centred;
-          })};
+  const double mean = sum(x, count) / static_cast<double>(count);
+  return {mean, sum_about<true>(x, count, mean) / static_cast<double>(count)};
 }
 
-void standardise(const float* x, int64_t count, const Moments& given, float scale, float bias,
-                 float* y) {
-  const Vector origin = splat(given.origin);
-  const Vector offset = splat(given.offset);
+// The mean is taken away in two parts, which together hold more digits than one float.
+void standardise(const float* x, int64_t count, double mean, float scale, float bias, float* y) {
+  const Vector origin = splat(static_cast<float>(mean));
+  const Vector offset = splat(static_cast<float>(mean - static_cast<float>(mean)));
   map_row(x, count, y, [&](Vector v) SPRAT_LAMBDA {
     return hn::MulAdd(v - origin - offset, splat(scale), splat(bias));
   });

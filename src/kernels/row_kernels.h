@@ -9,11 +9,9 @@ namespace sprat::kernels {
 // exact.
 enum class Function { kExp, kLog, kErf, kSin, kCos, kSqrt, kReciprocal, kAbs, kNeg };
 
-// A row's mean is origin + offset, which together hold more digits than one float.
 struct Moments {
-  float origin;
-  float offset;
-  float variance;
+  double mean;
+  double variance;
 };
 
 struct RowKernels {
@@ -30,8 +28,8 @@ struct RowKernels {
   Moments (*moments)(const float* x, int64_t count);
 
   // y = (x - mean) * scale + bias
-  void (*standardise)(const float* x, int64_t count, const Moments& moments, float scale,
-                      float bias, float* y);
+  void (*standardise)(const float* x, int64_t count, double mean, float scale, float bias,
+                      float* y);
 };
 
 // Those for the same instruction set.

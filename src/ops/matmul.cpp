@@ -94,7 +94,7 @@ Step bind_matmul(const Site& site) {
 void infer_gemm(Node& node) {
   const Value& a = *node.input(0);
   const Value& b = *node.input(1);
-  expect_type<FloatTypes>(a);
+  expect_type<WideTypes>(a);
   for (const Value* input : node.inputs) expect_same_type(a, input);
   Dims shape = a.shape;
   if (a.rank() > 1 && flag(node.attributes, "transA")) std::swap(shape.back(), shape.end()[-2]);
@@ -103,6 +103,20 @@ void infer_gemm(Node& node) {
   shape.back() = b.shape[1 - b_depth];
   expect_broadcasts_to(node.input(2), shape);
   node.output()->set_type(a.dtype, std::move(shape));
+}
+
+// Integers stay exact, and wrap round, unless a factor has a fraction.
+template <class T>
+T scaled_sum(double alpha, Total<T> sum, double beta, T bias) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return static_cast<T>(alpha * sum + beta * bias);
+  } else if (alpha != std::trunc(alpha) || beta != std::trunc(beta)) {
+    return convert<T>(alpha * static_cast<double>(static_cast<T>(sum)) +
+                      beta * static_cast<double>(bias));
+  } else {
+    return static_cast<T>(convert<int64_t>(alpha) * sum +
+                          convert<int64_t>(beta) * static_cast<Total<T>>(bias));
+  }
 }
 
 Step bind_gemm(const Site& site) {
@@ -118,7 +132,7 @@ Step bind_gemm(const Site& site) {
   const Shape b = flips_b ? Shape{1, tiling.depth} : Shape{tiling.columns, 1};
   const Shape c = broadcast_strides(beta != 0 ? site.input_shape(2) : Shape{}, shape.size());
   const StridedLoop<1> biases(batch_axes(shape), {c});
-  return FloatTypes::dispatch(site.output_dtype(), [&]<class T>(T) {
+  return WideTypes::dispatch(site.output_dtype(), [&]<class T>(T) {
     return Step{[=](const Frame& frame) {
       const int64_t tiles = tiling.count();
       frame.team.for_each(biases.count() * tiles, [&](int64_t task, int /*thread*/) {
@@ -128,9 +142,9 @@ Step bind_gemm(const Site& site) {
                              c.back()};
         T* y = frame.output<T>() + item * tiling.rows * tiling.columns;
         tiling.multiply<T>(task % tiles, {left, a[0], a[1]}, {frame.input<T>(1), b[0], b[1]},
-                           [&](int64_t i, int64_t j, double sum) {
-                             const double added = beta != 0 ? beta * bias.at(i, j) : 0;
-                             y[i * tiling.columns + j] = static_cast<T>(alpha * sum + added);
+                           [&](int64_t i, int64_t j, Total<T> sum) {
+                             y[i * tiling.columns + j] =
+                                 scaled_sum<T>(alpha, sum, beta, beta != 0 ? bias.at(i, j) : 0);
                            });
       });
     }};

@@ -47,6 +47,14 @@ RIGHT = {
         single_node("InstanceNormalization", empty(1, 1, 256) + 1234, f32([1]), f32([0])),
         empty(1, 1, 256),
     ),
+    "an outlier whose square overflows": (
+        single_node("InstanceNormalization", f32([[[0, 2.0**100]]]), f32([1]), f32([0])),
+        f32([[[-1, 1]]]),
+    ),
+    "integer gemm": (
+        single_node("Gemm", np.int64([[HUGE, 1]]), ints([[1], [3]]), ints([1]), beta=-2.0),
+        np.int64([[HUGE + 1]]),
+    ),
     "a scale for each group": (
         single_node(
             "GroupNormalization",
@@ -101,6 +109,29 @@ RIGHT = {
 @pytest.mark.parametrize("name", RIGHT)
 def test_edge_cases(name):
     assert_gives(*RIGHT[name])
+
+
+WORDS = np.array([["b", ""], ["çà", "b"]], object)
+FIRST = np.array([True, False])
+ON_STRINGS = [
+    ("Equal", [WORDS, WORDS[1]], {}, [[False, False], [True, True]]),
+    ("Where", [FIRST, WORDS, WORDS[1]], {}, [["b", "b"], ["çà", "b"]]),
+    ("Pad", [WORDS[1], ints([1, 0])], {}, ["", "çà", "b"]),
+    ("Pad", [WORDS[0], ints([0, 1]), WORDS[1, :1]], {}, ["b", "", "çà"]),
+    ("Trilu", [WORDS], {}, [["b", ""], ["", "b"]]),
+    ("Resize", [WORDS[1], None, None, ints([4])], {}, ["çà", "çà", "b", "b"]),
+    ("ScatterND", [WORDS, ints([[0]]), WORDS[1:]], {}, [["çà", "b"], ["çà", "b"]]),
+    ("OneHot", [np.array([1]), ints(3), WORDS[1]], {}, [["çà", "b", "çà"]]),
+    ("Compress", [WORDS, FIRST], {"axis": 1}, [["b"], ["çà"]]),
+    ("Unique", [WORDS], {}, ["", "b", "çà"]),
+    ("NonZero", [WORDS[0]], {}, [[0]]),
+]
+
+
+@pytest.mark.parametrize(("op", "operands", "attributes", "expected"), ON_STRINGS)
+def test_strings_are_moved_and_compared(op, operands, attributes, expected):
+    for outputs in run_both_ways(*single_node(op, *operands, **attributes)):
+        assert outputs["y0"].tolist() == expected
 
 
 WEIGHTS = floats(2, 1, 2, 2)

@@ -93,7 +93,7 @@ TEST_P(Kernel, standardising_loses_no_digits_to_a_large_mean) {
   const Moments moments = rows.moments(x.data(), x.size());
   EXPECT_NEAR(moments.variance, variance, 1e-6 * variance);
   const Floats y(x.size());
-  rows.standardise(x.data(), x.size(), moments, 2, 1, y.data());
+  rows.standardise(x.data(), x.size(), moments.mean, 2, 1, y.data());
   EXPECT_TRUE(is_near(y, expected, 1e-6));
 }
 
