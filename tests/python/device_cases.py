@@ -315,6 +315,10 @@ OTHERS = {
         [("Softmax", "x"), ("Softmax", "x", {"axis": 0}), ("LogSoftmax", "long")],
         {"x": spoiled(floats(3, 5, 100) * 30), "long": spoiled(floats(2, 3001), -np.inf)},
     ),
+    "log_softmax_of_a_near_certainty": Case(
+        [node("LogSoftmax", "x", "logs"), node("ReduceMax", "logs", "y")],
+        {"x": np.float32([20, 1, 2])},
+    ),
     "softmax_of_old_opset": each(
         [("Softmax", "x", {"axis": 1})], {"x": floats(3, 5, 20)}, opset=11
     ),

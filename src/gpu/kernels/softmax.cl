@@ -15,14 +15,21 @@ KERNEL(softmax) {
   }
   ACROSS_LANES(float, largest, fmax, exchange);
 
-  float sum = 0.0f;
+  // The largest terms are counted apart, as 1 + rest would lose the digits of a tiny rest.
+  float ones = 0.0f;
+  float rest = 0.0f;
   FOR_EACH_PACK(i, length) {
     LOAD_PACK(x, start + i * inner, PACK, values);
-    UNROLLED(e, PACK) sum += exp(values[e] - largest);
+    UNROLLED(e, PACK) {
+      const float below = values[e] - largest;
+      ones += below == 0.0f ? 1.0f : 0.0f;
+      rest += below == 0.0f ? 0.0f : exp(below);
+    }
   }
-  ACROSS_LANES(float, sum, PLUS, exchange);
+  ACROSS_LANES(float, ones, PLUS, exchange);
+  ACROSS_LANES(float, rest, PLUS, exchange);
 
-  const float norm = LOGARITHM ? log(sum) : 1.0f / sum;
+  const float norm = LOGARITHM ? log1p(ones - 1.0f + rest) : 1.0f / (ones + rest);
   FOR_EACH_PACK(i, length) {
     LOAD_PACK(x, start + i * inner, PACK, values);
     UNROLLED(e, PACK) {
