@@ -45,9 +45,10 @@ HWY_NOINLINE Integers load_integers(Part part, const T* from) {
   return load_integers(Whole{}, lanes.data());
 }
 
+// Stores the low byte of each lane.
 HWY_INLINE void store_bytes(Whole /*lanes*/, Integers x, uint8_t* to) {
   const hn::Rebind<uint8_t, hn::ScalableTag<int32_t>> tag;
-  hn::StoreU(hn::DemoteTo(tag, x), tag, to);
+  hn::StoreU(hn::TruncateTo(tag, hn::BitCast(hn::ScalableTag<uint32_t>(), x)), tag, to);
 }
 
 HWY_INLINE void store_bytes(Part part, Integers x, uint8_t* to) {
@@ -56,28 +57,39 @@ HWY_INLINE void store_bytes(Part part, Integers x, uint8_t* to) {
   std::copy_n(lanes.data(), part.count, to);
 }
 
+HWY_INLINE Vector clamped(Vector x, const Activation& bounds) {
+  return bounds.kind == Activation::Kind::kClamp ? clamp(x, splat(bounds.alpha), splat(bounds.beta))
+                                                 : x;
+}
+
+// Leaves the result in the low byte of each lane.
 class Quantiser {
  public:
   HWY_INLINE explicit Quantiser(const ByteScale& scale)
       : scale_(splat(scale.scale)),
         low_(splat(static_cast<float>(-scale.unsigned_zero_point()))),
         high_(splat(static_cast<float>(255 - scale.unsigned_zero_point()))),
-        zero_point_(splat_integer(scale.unsigned_zero_point())),
-        flip_(splat_integer(scale.flip())) {}
+        zero_point_(splat_integer(scale.zero_point)) {}
 
   // A product with the reciprocal would round some halves the other way.
   HWY_INLINE Integers operator()(Vector x) const {
-    const Vector quotient = x / scale_;
-    const Vector bounded = hn::Min(hn::IfThenElse(hn::Gt(quotient, low_), quotient, low_), high_);
-    return hn::Xor(hn::NearestInt(bounded) + zero_point_, flip_);
+    // Floats of this size are 1 apart, so a sum with it has the rounded number in its low bits.
+    constexpr float kRounder = 3 << 22;
+    return hn::BitCast(kIntegerTag, hn::Min(bounded_below(x / scale_), high_) + splat(kRounder)) +
+           zero_point_;
   }
 
  private:
+  // NaN gives the bound, as x86's maximum does unasked.
+  HWY_INLINE Vector bounded_below(Vector x) const {
+    if constexpr (HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3) return hn::Max(x, low_);
+    return hn::IfThenElse(hn::Gt(x, low_), x, low_);
+  }
+
   Vector scale_;
   Vector low_;
   Vector high_;
   Integers zero_point_;
-  Integers flip_;
 };
 
 class Dequantiser {

@@ -12,6 +12,18 @@ namespace {
 // A product keeps this many sums for each column, so that no addition waits for the one before.
 constexpr int kRun = 4;
 
+// Entries of a table of 16. Where it fits in two vectors, shuffles are far quicker than a gather.
+HWY_INLINE Vector look_up(const float* table, Integers codes) {
+#if HWY_TARGET == HWY_AVX2
+  const auto lanes = hn::IndicesFromVec(kTag, hn::And(codes, splat_integer(7)));
+  return hn::IfThenElse(hn::RebindMask(kTag, hn::Gt(codes, splat_integer(7))),
+                        hn::TableLookupLanes(Whole::load(table + 8), lanes),
+                        hn::TableLookupLanes(Whole::load(table), lanes));
+#else
+  return hn::GatherIndex(kTag, table, codes);
+#endif
+}
+
 // Calls use(row, row % kRun, vector, numbers) for one block's weights, before they are scaled.
 template <int kBits, bool kHasTable, class Use>
 HWY_INLINE void for_each_code(const CodedPanel& panel, int64_t block, const Use& use) {
@@ -34,8 +46,7 @@ HWY_INLINE void for_each_code(const CodedPanel& panel, int64_t block, const Use&
               i + 1 < kPerByte ? hn::And(rest, splat_integer((1 << kBits) - 1)) : rest;
           const int place = byte * kPerByte + i;
           use(row + place, place, v,
-              kHasTable ? hn::GatherIndex(kTag, panel.table, code)
-                        : hn::ConvertTo(kTag, code) - zero_points[v]);
+              kHasTable ? look_up(panel.table, code) : hn::ConvertTo(kTag, code) - zero_points[v]);
         }
       }
     }

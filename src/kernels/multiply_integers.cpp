@@ -75,37 +75,37 @@ constexpr auto tiles_by_height(std::integer_sequence<int, kIndex...> /*indices*/
 template <class Lanes>
 HWY_INLINE void finish(const IntegerProduct& product, Lanes lanes, Range rows, int64_t column,
                        const int32_t* sums) {
-  const Epilogue epilogue = product.epilogue;
-  const RowOperand scales = product.scales;
-  const bool is_quantised = product.quantised != nullptr;
   Integers offsets =
       splat_integer(-product.zero_point) * load_integers(Whole{}, product.b.sums + column);
   if (product.offsets != nullptr) offsets += load_integers(lanes, product.offsets + column);
-  const Vector scale = scales.data == nullptr ? zeros()
-                       : scales.step == 0     ? splat(*scales.data)
-                                              : lanes.load(scales.data + column);
-  const Vector bias = bias_at(epilogue, lanes, column);
-  const Quantiser quantiser(is_quantised ? *product.quantised : ByteScale{});
-  void* const c = product.c;
-  const int64_t stride = product.c_stride;
-  for (int64_t i = 0, at = rows.begin * stride + column; i < rows.size(); ++i, at += stride) {
-    const Integers sum = load_integers(Whole{}, sums + i * kPanel) + offsets;
-    if (scales.data == nullptr) {
-      lanes.store(hn::BitCast(kTag, sum), static_cast<float*>(c) + at);
-      continue;
+  const auto each_row = [&, stride = product.c_stride](const auto& store) SPRAT_LAMBDA {
+    for (int64_t i = 0, at = rows.begin * stride + column; i < rows.size(); ++i, at += stride) {
+      store(load_integers(Whole{}, sums + i * kPanel) + offsets, at);
     }
-    // Rounding twice gives the bits of the nodes that this stands for.
-    Vector result = hn::ConvertTo(kTag, sum) * scale + bias;
-    if (epilogue.residual != nullptr) result += lanes.load(epilogue.residual + at);
-    if (const Activation& bounds = epilogue.activation; bounds.kind == Activation::Kind::kClamp) {
-      result = clamp(result, splat(bounds.alpha), splat(bounds.beta));
-    }
-    if (is_quantised) {
-      store_bytes(lanes, quantiser(result), static_cast<uint8_t*>(c) + at);
-    } else {
-      lanes.store(result, static_cast<float*>(c) + at);
-    }
+  };
+  auto* const floats = static_cast<float*>(product.c);
+  const RowOperand scales = product.scales;
+  if (scales.data == nullptr) {
+    return each_row([&](Integers sum, int64_t at)
+                        SPRAT_LAMBDA { lanes.store(hn::BitCast(kTag, sum), floats + at); });
   }
+  const Epilogue epilogue = product.epilogue;
+  const Vector scale = scales.step == 0 ? splat(*scales.data) : lanes.load(scales.data + column);
+  const Vector bias = bias_at(epilogue, lanes, column);
+  // Rounding twice gives the bits of the nodes that this stands for.
+  const auto rescaled = [&](Integers sum)
+                            SPRAT_LAMBDA { return hn::ConvertTo(kTag, sum) * scale + bias; };
+  if (product.quantised == nullptr) {
+    return each_row([&](Integers sum, int64_t at)
+                        SPRAT_LAMBDA { store_result(epilogue, lanes, rescaled(sum), floats, at); });
+  }
+  auto* const bytes = static_cast<uint8_t*>(product.c);
+  const Quantiser quantiser(*product.quantised);
+  each_row([&](Integers sum, int64_t at) SPRAT_LAMBDA {
+    Vector result = rescaled(sum);
+    if (epilogue.residual != nullptr) result += lanes.load(epilogue.residual + at);
+    store_bytes(lanes, quantiser(clamped(result, epilogue.activation)), bytes + at);
+  });
 }
 
 void multiply_strips(const IntegerProduct& product, Range rows) {

@@ -30,10 +30,8 @@ void add_bytes(const uint8_t* a, const uint8_t* b, int64_t count,
   const Dequantiser right(scales[1]);
   const Quantiser quantiser(scales[2]);
   for_vectors(count, [=](auto lanes, int64_t i) SPRAT_LAMBDA {
-    Vector sum = left(load_integers(lanes, a + i)) + right(load_integers(lanes, b + i));
-    if (bounds.kind == Activation::Kind::kClamp)
-      sum = clamp(sum, splat(bounds.alpha), splat(bounds.beta));
-    store_bytes(lanes, quantiser(sum), y + i);
+    const Vector sum = left(load_integers(lanes, a + i)) + right(load_integers(lanes, b + i));
+    store_bytes(lanes, quantiser(clamped(sum, bounds)), y + i);
   });
 }
 

@@ -7,7 +7,7 @@ from onnx import helper
 import sprat
 from graphs import floats
 from oracle import assert_agrees, oracle
-from single_node import Fixed, run_both_ways, single_node
+from single_node import Fixed, assert_gives, run_both_ways, single_node
 
 RANDOM = np.random.default_rng(0)
 
@@ -334,6 +334,13 @@ def test_a_quantised_lstm_is_the_lstm_of_its_dequantised_weights(shape):
         assert_agrees(outputs, exact)
         # ONNX Runtime rounds the inputs and the state to 8 bits as well.
         np.testing.assert_allclose(outputs["y0"], oracle(model)(inputs)["y0"], atol=0.03)
+
+
+def test_a_quantised_mean():
+    # ONNX Runtime defines this operator, but has no kernel for it.
+    x = np.uint8([[10, 20, 60], [200, 220, 240]])
+    mean = case("QLinearReduceMean", x, *scale(0.5, 10), *scale(2, 1), axes=[1], keepdims=0)
+    assert_gives(mean.values, np.uint8([6, 53]))
 
 
 def test_a_mode_that_is_missing_is_refused_by_name():

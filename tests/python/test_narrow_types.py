@@ -139,6 +139,34 @@ def test_a_float16_model_runs_the_steps_of_its_float32_twin():
     np.testing.assert_allclose(results[np.float16], results[np.float32], atol=0.01)
 
 
+def test_halves_pass_through_sequences_and_subgraphs():
+    def untyped(names):
+        return [helper.make_empty_tensor_value_info(name) for name in names.split()]
+
+    steps = [
+        node("Mul", "carried w", "product"),
+        node("SequenceInsert", "list product", "longer"),
+        node("Identity", "go", "again"),
+    ]
+    body = helper.make_graph(
+        steps, "body", untyped("i go carried list"), untyped("again product longer")
+    )
+    nodes = [
+        node("SequenceConstruct", "x", "start"),
+        node("Loop", "two yes x start", "y all", body=body),
+    ]
+    inputs = {"x": np.float16([1.5, -3])}
+    constants = {"w": np.float16(2), "two": np.int64(2), "yes": np.True_}
+    model = make_model(nodes, inputs, "y", constants)
+    halves = helper.make_tensor_sequence_value_info("all", TensorProto.FLOAT16, None)
+    model.graph.output.append(halves)
+    for outputs in run_both_ways(model, inputs):
+        np.testing.assert_array_equal(outputs["y"], np.float16([6, -12]), strict=True)
+        np.testing.assert_array_equal(
+            outputs["all"], np.float16([[1.5, -3], [3, -6], [6, -12]]), strict=True
+        )
+
+
 def test_inputs_become_a_narrow_type_only_if_it_holds_them():
     def run(dtype, x):
         model = make_model(
