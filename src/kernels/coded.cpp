@@ -71,9 +71,7 @@ void multiply_row(const float* a, const CodedPanel panel, float* result) {
   std::fill_n(result, kPanel, 0);
   for (int64_t block = 0; block < panel.blocks; ++block) {
     Vector sums[kPanelVectors][kRun];
-    SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
-      SPRAT_UNROLL for (Vector& sum : sums[v]) sum = zeros();
-    }
+    SPRAT_UNROLL for (auto& run : sums) { SPRAT_UNROLL for (Vector& sum : run) sum = zeros(); }
     for_each_code<kBits, kHasTable>(
         panel, block, [&](int64_t row, int place, int v, Vector numbers) SPRAT_LAMBDA {
           sums[v][place] = hn::MulAdd(splat(a[row]), numbers, sums[v][place]);

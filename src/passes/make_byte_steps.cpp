@@ -30,6 +30,18 @@ Value* byte_step(Match& m) {
                 std::move(attributes));
 }
 
+// Only floats are pooled with their channels last, and a byte comes back from a float unchanged.
+Value* pool_in_floats(Match& m) {
+  Value* x = m.root().input(0);
+  if (!ops::ByteTypes::contains(x->dtype)) return nullptr;
+  Attributes attributes;
+  ops::set_scale(attributes, "x", {x->dtype, 0, 1});
+  Value* pooled =
+      m.emit("MaxPool", {m.emit("DequantiseBytes", {x}, attributes)}, m.root().attributes);
+  ops::set_scale(attributes, "y", {x->dtype, 0, 1});
+  return m.emit("QuantiseBytes", {pooled}, std::move(attributes));
+}
+
 Attributes with_scale(Attributes attributes, const std::string& name, const Node& from,
                       const std::string& as) {
   ops::set_scale(attributes, name, ops::find_scale(from.attributes, as).value());
@@ -73,7 +85,10 @@ Value* add_bytes(Match& m) {
 
 }  // namespace
 
-void make_byte_steps(Graph& graph) { rewrite(graph, any(), byte_step); }
+void make_byte_steps(Graph& graph) {
+  rewrite(graph, any(), byte_step);
+  rewrite(graph, op("MaxPool", any()), pool_in_floats);
+}
 
 void fuse_quantisation(Graph& graph) {
   rewrite(graph, op("QuantiseBytes", any()), quantise_layer);

@@ -22,6 +22,13 @@ Spec widened(Spec spec) {
   return spec;
 }
 
+bool may_be_container(const Port& port) {
+  const Node* producer = port.value->producer;
+  const bool is_declared = element_type(port.spec) != DType::kUndefined;
+  return port.spec.kind != ValueKind::kTensor ||
+         (!is_declared && producer != nullptr && producer->op->prepare != nullptr);
+}
+
 int64_t number_of(DType dtype) { return static_cast<int64_t>(dtype); }
 
 // Item i of `count`, where both lists end together. A node's operands meet its subgraphs' so.
@@ -37,7 +44,8 @@ class Widener {
   Graph model() && {
     for (const Port& port : graph_.inputs()) {
       origin_ = {port.spec.name};
-      define(port.value, element_type(port.spec), result_.add_input(port.spec), port.spec.kind);
+      define(port.value, element_type(port.spec), result_.add_input(port.spec),
+             may_be_container(port));
     }
     add_nodes();
     for (const Port& port : graph_.outputs()) {
@@ -46,7 +54,7 @@ class Widener {
       const DType declared = element_type(port.spec);
       const DType type = declared != DType::kUndefined ? declared : twin.type;
       result_.add_output(port.spec,
-                         is_half(type) ? narrowed(twin, type, port.spec.kind) : twin.wide);
+                         is_half(type) ? narrowed(twin, type, may_be_container(port)) : twin.wide);
     }
     result_.remove_unused();
     return std::move(result_);
@@ -80,12 +88,11 @@ class Widener {
     Value* narrow = nullptr;  // The same in `type`, where that is at hand.
   };
 
-  Value* cast(Value* x, DType to, ValueKind kind = ValueKind::kTensor,
-              DType from = DType::kUndefined) {
+  Value* cast(Value* x, DType to, bool is_container = false, DType from = DType::kUndefined) {
     if (x->constant) {
       return result_.add_constant(ops::cast_tensor(x->constant->tensor(), to, result_.allocator()));
     }
-    const bool is_plain = kind == ValueKind::kTensor && to != DType::kString;
+    const bool is_plain = !is_container && to != DType::kString;
     Attributes attributes{{"to", number_of(to)}};
     if (!is_plain) attributes.set("from", number_of(from));
     return result_
@@ -94,15 +101,15 @@ class Widener {
         .output();
   }
 
-  Value* narrowed(const Twin& twin, DType type, ValueKind kind = ValueKind::kTensor) {
+  Value* narrowed(const Twin& twin, DType type, bool is_container = false) {
     if (twin.narrow != nullptr && twin.type == type) return twin.narrow;
-    return cast(twin.wide, type, kind, DType::kFloat32);
+    return cast(twin.wide, type, is_container, DType::kFloat32);
   }
 
   // `made` has the file's type.
-  void define(const Value* value, DType type, Value* made, ValueKind kind = ValueKind::kTensor) {
+  void define(const Value* value, DType type, Value* made, bool is_container = false) {
     const Twin& twin = twins_[value] =
-        is_half(type) ? Twin{type, cast(made, DType::kFloat32, kind, type), made}
+        is_half(type) ? Twin{type, cast(made, DType::kFloat32, is_container, type), made}
                       : Twin{type, made};
     if (twin.wide->name.empty()) twin.wide->name = value->name;
   }
@@ -166,12 +173,14 @@ class Widener {
     }
     std::vector<DType> returned;
     Attributes attributes = widened_attributes(node, types, returned);
+    // An expansion's subgraph is only a part of its formula.
+    const bool returns_subgraph = !returned.empty() && node.op->expand == nullptr;
     std::vector<Value*> outputs(node.outputs.size());
     for (size_t i = 0; i < outputs.size(); ++i) {
       if (node.outputs[i] == nullptr) continue;
       outputs[i] = result_.add_value(node.outputs[i]->name);
       twins_[node.outputs[i]] = {
-          returned.empty() ? type_of(i) : from_the_end(returned, i, outputs.size()), outputs[i]};
+          returns_subgraph ? from_the_end(returned, i, outputs.size()) : type_of(i), outputs[i]};
     }
     result_.add_node(*node.op, std::move(inputs), std::move(outputs), std::move(attributes),
                      origin_);

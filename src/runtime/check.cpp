@@ -5,6 +5,7 @@
 #include <limits>
 #include <map>
 
+#include "core/narrow.h"
 #include "core/strided.h"
 
 namespace sprat {
@@ -20,6 +21,20 @@ double relative_error(const Tensor& actual, DType dtype, const Shape& shape, con
     return std::equal(texts.begin(), texts.end(), static_cast<const Text*>(expected), same)
                ? 0
                : kMismatch;
+  }
+  if (is_half(dtype)) {
+    const NarrowType& type = *NarrowType::find(dtype);
+    std::vector<float> values;
+    std::vector<float> wanted;
+    const auto* reference = static_cast<const uint16_t*>(expected);
+    for (const uint16_t code : actual.elements<uint16_t>()) {
+      wanted.push_back(type.decode(*reference));
+      // The least difference before the rounding to 16 bits can be a whole step after it.
+      const bool is_neighbour = std::abs(code - *reference++) == 1;
+      values.push_back(is_neighbour ? wanted.back() : type.decode(code));
+    }
+    return relative_error(Tensor::borrow(DType::kFloat32, shape, values.data()), DType::kFloat32,
+                          shape, wanted.data());
   }
   if (!FloatTypes::contains(dtype)) {
     const auto* bytes = static_cast<const std::byte*>(expected);

@@ -139,7 +139,8 @@ def test_a_float16_model_runs_the_steps_of_its_float32_twin():
     np.testing.assert_allclose(results[np.float16], results[np.float32], atol=0.01)
 
 
-def test_halves_pass_through_sequences_and_subgraphs():
+@pytest.mark.parametrize("declared", [True, False])
+def test_halves_pass_through_sequences_and_subgraphs(declared):
     def untyped(names):
         return [helper.make_empty_tensor_value_info(name) for name in names.split()]
 
@@ -159,7 +160,7 @@ def test_halves_pass_through_sequences_and_subgraphs():
     constants = {"w": np.float16(2), "two": np.int64(2), "yes": np.True_}
     model = make_model(nodes, inputs, "y", constants)
     halves = helper.make_tensor_sequence_value_info("all", TensorProto.FLOAT16, None)
-    model.graph.output.append(halves)
+    model.graph.output.append(halves if declared else untyped("all")[0])
     for outputs in run_both_ways(model, inputs):
         np.testing.assert_array_equal(outputs["y"], np.float16([6, -12]), strict=True)
         np.testing.assert_array_equal(

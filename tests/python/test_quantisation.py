@@ -196,3 +196,25 @@ def test_qdq_products_use_integers_only_where_the_scales_allow(product, axis, st
     assert step in steps_of(source, inputs)
     for outputs in run_both_ways(source, inputs):
         assert_agrees(outputs, oracle(source)(inputs))
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8])
+def test_bytes_are_pooled_with_their_channels_last(dtype):
+    x = random_bytes(np.random.default_rng(0), dtype, 2, 5, 7, 7)
+    model, inputs = single_node("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
+    assert "MaxPoolNhwc" in steps_of(model, inputs)
+    assert_gives((model, inputs), oracle(model)(inputs)["y0"])
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8])
+def test_packed_weights_serve_other_zero_points_and_sizes(dtype):
+    random = np.random.default_rng(1)
+    w, zero = random_bytes(random, dtype, 22, 19), random_bytes(random, dtype, 19)
+    nodes = [node("MatMulInteger", ["x", "w", "", "zero"], "y"), node("MatMulInteger", "x w", "z")]
+    model = sprat.load(
+        make_model(nodes, {"x": (np.uint8, ["n", 22])}, "y z", {"w": w, "zero": zero})
+    )
+    for rows in (5, 0, 1, 60, 5):
+        x = random_bytes(random, np.uint8, rows, 22)
+        expected = {"y": np.int32(x) @ (np.int32(w) - zero), "z": np.int32(x) @ np.int32(w)}
+        assert_same_bits(model.run({"x": x}), expected)
