@@ -127,7 +127,7 @@ Tensor convert(const TensorView& tensor, const Spec& spec, const Allocator& allo
     }
   } else {
     NumberTypes::dispatch(given, [&]<class T>(T) {
-      convert_elements<T>(loop, tensor, spec, result, [](T x) { return x; });
+      convert_elements<T>(loop, tensor, spec, result, [](T x) { return +x; });
     });
   }
   return result;
