@@ -7,7 +7,8 @@ PYTHON := $(abspath $(VENV))/bin/python
 BUILD_PACKAGES := build-essential ca-certificates cmake git ninja-build pkg-config \
 	python3-dev python3-venv libcli11-dev libfmt-dev libhwy-dev libprotozero-dev \
 	nlohmann-json3-dev libgmock-dev libgtest-dev libxxhash-dev opencl-c-headers \
-	libre2-dev libutf8proc-dev
+	libre2-dev libutf8proc-dev libopenjp2-7-dev libstb-dev libtiff-dev libturbojpeg0-dev \
+	libwebp-dev
 TEST_PACKAGES := pocl-opencl-icd
 LINT_PACKAGES := clang-format-14 clang-tidy-14
 

@@ -18,6 +18,7 @@ std::span<const Operator> flex_attention_operators();
 std::span<const Operator> fourier_operators();
 std::span<const Operator> grid_operators();
 std::span<const Operator> grid_sample_operators();
+std::span<const Operator> image_operators();
 std::span<const Operator> indicator_operators();
 std::span<const Operator> linear_attention_operators();
 std::span<const Operator> linear_model_operators();
@@ -80,6 +81,7 @@ const OperatorTable& builtin_operators() {
     all.add(ops::generator_operators());
     all.add(ops::grid_operators());
     all.add(ops::grid_sample_operators());
+    all.add(ops::image_operators());
     all.add(ops::indicator_operators());
     all.add(ops::joining_operators());
     all.add(ops::linear_attention_operators());

@@ -32,7 +32,6 @@ class Known(NamedTuple):
 
 
 KNOWN = [
-    Known("image_decoder", "ImageDecoder is not supported.", "operator ImageDecoder"),
     Known("tree_ensemble", "Tree ensembles are not supported.", "operator ai.onnx.ml.TreeEnsemble"),
     Known(
         "large_count_include_pad_is_1_ceil_mode_is_True",

@@ -80,7 +80,7 @@ nb::object to_object(Value result) {
   nb::list items;
   for (Value& item : result.items()) items.append(to_object(std::move(item)));
   if (kind == SPRAT_SEQUENCE) return items;
-  return items.size() == 0 ? nb::none() : nb::object(items[0]);
+  return nb::len(items) == 0 ? nb::none() : nb::object(items[0]);
 }
 
 }  // namespace sprat::python
