@@ -45,11 +45,17 @@ struct PowerOfTwo {
   explicit operator double() const { return bits == 255 ? NAN : std::ldexp(1, bits - 127); }
 };
 
-template <int kBits>
+template <int kBits, bool kIsSigned>
 struct SmallInt {
   uint8_t bits;
 
-  explicit operator double() const { return bits >= 1 << (kBits - 1) ? bits - (1 << kBits) : bits; }
+  explicit operator double() const {
+    constexpr int kCount = 1 << kBits;
+    const int low = bits % kCount;
+    return kIsSigned && low >= kCount / 2 ? low - kCount : low;
+  }
+
+  explicit operator int() const { return static_cast<int>(static_cast<double>(*this)); }
 };
 
 struct BFloat16 {
@@ -68,10 +74,10 @@ auto with_element_type(sprat_dtype dtype, const Function& function) {
     case SPRAT_INT16: return function(int16_t{});
     case SPRAT_INT32: return function(int32_t{});
     case SPRAT_INT64: return function(int64_t{});
-    case SPRAT_INT2: return function(SmallInt<2>{});
-    case SPRAT_INT4: return function(SmallInt<4>{});
-    case SPRAT_UINT2:
-    case SPRAT_UINT4:
+    case SPRAT_INT2: return function(SmallInt<2, true>{});
+    case SPRAT_INT4: return function(SmallInt<4, true>{});
+    case SPRAT_UINT2: return function(SmallInt<2, false>{});
+    case SPRAT_UINT4: return function(SmallInt<4, false>{});
     case SPRAT_UINT8: return function(uint8_t{});
     case SPRAT_UINT16: return function(uint16_t{});
     case SPRAT_UINT32: return function(uint32_t{});

@@ -11,6 +11,8 @@ template <class T>
 Json element_to_json(T element) {
   if constexpr (std::is_integral_v<T>) {
     return element;
+  } else if constexpr (requires { element.operator int(); }) {
+    return static_cast<int>(element);
   } else if constexpr (std::is_same_v<T, sprat_string>) {
     return std::string_view(element.data, element.size);
   } else {

@@ -76,6 +76,8 @@ T sample(std::mt19937& random) {
     return {static_cast<uint16_t>((random() & 0x8fff) | 0x3000)};  // Magnitudes from 1/8 to 2.
   } else if constexpr (std::is_same_v<T, BFloat16>) {
     return {static_cast<uint16_t>(std::bit_cast<uint32_t>(sample<float>(random)) >> 16)};
+  } else if constexpr (!std::is_integral_v<T>) {
+    return {static_cast<uint8_t>(random() & 3)};  // Finite, and within the narrowest type.
   } else if constexpr (sizeof(T) == 1 && !std::is_same_v<T, bool>) {
     return static_cast<T>(random());  // Pixels, or quantised numbers.
   } else {
