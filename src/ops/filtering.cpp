@@ -118,7 +118,8 @@ std::vector<Datum> unique(const Call& call, const Attributes& attributes) {
   const Tensor order = integers({x.lanes.length}, call);
   const std::span<int64_t> sorted = order.elements<int64_t>();
   std::iota(sorted.begin(), sorted.end(), 0);
-  std::stable_sort(sorted.begin(), sorted.end(), std::cref(is_before));
+  std::stable_sort(sorted.begin(), sorted.end(),
+                   [&](int64_t a, int64_t b) { return is_before(a, b); });
 
   // At first each slice's entry is the index of the first that equals it.
   const Tensor inverse = integers({x.lanes.length}, call);

@@ -40,9 +40,8 @@ struct Slices {
 template <class T>
 void combine(Merge merge, const Slices& slices) {
   slices.for_each<T>([merge](T& y, T update, int64_t /*offset*/) {
-    const auto wide = static_cast<Wrapping<T>>(y);
-    y = merge == Merge::kAdd        ? static_cast<T>(wide + update)
-        : merge == Merge::kMultiply ? static_cast<T>(wide * update)
+    y = merge == Merge::kAdd        ? static_cast<T>(static_cast<Wrapping<T>>(y) + update)
+        : merge == Merge::kMultiply ? static_cast<T>(static_cast<Wrapping<T>>(y) * update)
         : merge == Merge::kMax      ? larger(y, update)
                                     : smaller(y, update);
   });
