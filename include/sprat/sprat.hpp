@@ -19,7 +19,8 @@
 #include "sprat/sprat.h"
 
 // The inner namespace keeps these symbols apart from the engine's own.
-namespace sprat::inline api {
+namespace sprat {
+inline namespace api {
 
 class Error : public std::runtime_error {
  public:
@@ -319,4 +320,5 @@ class Model {
   const sprat_model_info* info_ = nullptr;
 };
 
-}  // namespace sprat::inline api
+}  // namespace api
+}  // namespace sprat
