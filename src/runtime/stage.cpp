@@ -14,10 +14,13 @@ std::shared_ptr<const Plan> plan_for(PlanCache& plans, std::span<const Datum> in
     if (error.fault() != Fault::kInput) throw;
     std::string given;
     for (size_t i = 0; i < inputs.size(); ++i) {
-      given +=
-          fmt::format("{}\"{}\" of shape {}", i > 0 ? ", " : "", plans.region().inputs[i].spec.name,
-                      to_string(inputs[i].tensor().shape()));
+      // A later region's inputs can be hundreds of tensors that the user has never heard of.
+      const Port& port = plans.region().inputs[i];
+      if (port.value->producer != nullptr) continue;
+      given += fmt::format("{}\"{}\" of shape {}", given.empty() ? "" : ", ", port.spec.name,
+                           to_string(inputs[i].tensor().shape()));
     }
+    if (given.empty()) throw;
     throw BlamedError(Fault::kInput,
                       fmt::format("the model cannot take {}: {}", given, error.what()));
   }
