@@ -17,6 +17,8 @@ export ORT_DISABLE_TELEMETRY := 1
 export OPENVINO_TELEMETRY_OPTOUT := 1
 export HF_HUB_DISABLE_TELEMETRY := 1
 
+CONFIGURE = cmake -S . -G Ninja --log-level=NOTICE -DSPRAT_TESTS=ON -DSPRAT_PYTHON=ON \
+	-DSPRAT_WERROR=$(WERROR) -DPython_EXECUTABLE=$(PYTHON)
 files = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 
 .PHONY: build demo test test-full onnx-report models bench gpu-check lint format clean configure system-packages
@@ -60,8 +62,9 @@ lint: $(VENV)/test.installed configure
 	@echo clang-format
 	@clang-format-14 --dry-run --Werror $(call files,'*.c' '*.cl' '*.cpp' '*.h' '*.hpp')
 	@echo clang-tidy
+	@$(CONFIGURE) -B build/lint -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON # Clang cannot read GCC's.
 	@printf '%s\n' $(call files,'*.c' '*.cpp') | xargs -n 1 -P "$$(nproc)" \
-		clang-tidy-14 -p build --quiet --extra-arg=-w --extra-arg=-fno-caret-diagnostics
+		clang-tidy-14 -p build/lint --quiet --extra-arg=-w --extra-arg=-fno-caret-diagnostics
 	$(PYTHON) -m ruff format --check .
 	$(PYTHON) -m ruff check .
 	$(PYTHON) -m mypy
@@ -75,8 +78,7 @@ clean:
 	rm -rf build
 
 configure: system-packages $(VENV)/demo.installed
-	cmake -S . -B build -G Ninja --log-level=NOTICE -DSPRAT_TESTS=ON -DSPRAT_PYTHON=ON \
-		-DSPRAT_WERROR=$(WERROR) -DPython_EXECUTABLE=$(PYTHON)
+	$(CONFIGURE) -B build
 
 system-packages:
 	@scripts/install-packages.sh $(BUILD_PACKAGES)

@@ -34,6 +34,12 @@ sprat_embed_kernels(sprat_gpu)
 
 sprat_layer(runtime sprat_formats sprat_passes sprat_cpu sprat_gpu)
 
+# Parsing the same headers again was a third of the build.
+foreach(layer ops formats passes cpu gpu runtime)
+  target_precompile_headers(sprat_${layer} PRIVATE <algorithm> <atomic> <cmath> <filesystem> <mutex>
+                            <numeric> <unordered_map> <fmt/format.h> graph/step.h)
+endforeach()
+
 file(GLOB capi_sources CONFIGURE_DEPENDS capi/*.cpp)
 add_library(sprat SHARED ${capi_sources})
 add_library(sprat::sprat ALIAS sprat)
