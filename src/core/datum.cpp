@@ -15,6 +15,23 @@ const char* name_of(ValueKind kind) {
 Datum::Datum(ValueKind kind, std::vector<Datum> items)
     : kind_(kind), items_(std::make_shared<std::vector<Datum>>(std::move(items))) {}
 
+Datum Datum::of_maps(Tensor keys, Tensor values) {
+  Datum maps(ValueKind::kSequence, {std::move(keys)});
+  maps.tensor_ = std::move(values);
+  return maps;
+}
+
+Datum Datum::map_at(int64_t row) const {
+  return {ValueKind::kMap, {map_keys(), map_values().row(row)}};
+}
+
+Datum Datum::spelt_out() const {
+  if (!holds_maps()) return *this;
+  std::vector<Datum> maps(tensor_.shape()[0]);
+  for (size_t row = 0; row < maps.size(); ++row) maps[row] = map_at(static_cast<int64_t>(row));
+  return {ValueKind::kSequence, std::move(maps)};
+}
+
 void Datum::expect(ValueKind kind) const {
   if (is_absent() || kind_ != kind) {
     fail(Fault::kModel, "an operand must be of kind {}, but is {}", name_of(kind),

@@ -26,6 +26,17 @@ class Datum {
   // its keys and a vector of their values.
   Datum(ValueKind kind, std::vector<Datum> items);
 
+  // A sequence of maps with the same keys, held as those and a matrix with a row for each map, so
+  // that it costs no more than the matrix. It has no items until it is spelt out.
+  static Datum of_maps(Tensor keys, Tensor values);
+  bool holds_maps() const { return items_ && tensor_.dtype() != DType::kUndefined; }
+  const Tensor& map_keys() const { return items_->front().tensor_; }
+  const Tensor& map_values() const { return tensor_; }
+  Datum map_at(int64_t row) const;
+
+  // The same value with an item for each map.
+  Datum spelt_out() const;
+
   ValueKind kind() const { return kind_; }
   bool is_absent() const { return !items_ && tensor_.dtype() == DType::kUndefined; }
 

@@ -46,6 +46,12 @@ void Tensor::hand_over(const Allocator& allocator) {
   buffer_->hand_over();
 }
 
+Tensor Tensor::row(int64_t index) const {
+  Tensor result = reshaped({shape_.begin() + 1, shape_.end()});
+  result.data_ = data() + index * result.bytes();
+  return result;
+}
+
 Tensor Tensor::reshaped(Shape shape) const {
   Tensor result = *this;
   result.shape_ = std::move(shape);

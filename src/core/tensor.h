@@ -51,6 +51,9 @@ class Tensor {
   // The same elements under another shape of the same count.
   Tensor reshaped(Shape shape) const;
 
+  // The elements at one place on the first axis, shared.
+  Tensor row(int64_t index) const;
+
   // A tensor that shares nothing with this one, not even characters.
   Tensor copy(const Allocator& allocator, std::string_view purpose) const;
 

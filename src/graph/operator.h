@@ -13,6 +13,7 @@
 
 namespace sprat {
 
+class Attributes;
 struct Computation;
 class Expansion;
 struct Node;
@@ -80,6 +81,10 @@ struct Operator {
 
   // Whether two runs on the same inputs may differ, so that the node is never folded.
   bool is_random = false;
+
+  // Throws a model error for attribute values that no operands could make valid, so that a file is
+  // refused at load, with all its faults at once. It sees only attributes of plain types.
+  void (*check)(const Attributes& attributes) = nullptr;
 };
 
 class OperatorTable {
