@@ -8,6 +8,7 @@ const char* name_of(ValueKind kind) {
     case ValueKind::kSequence: return "sequence";
     case ValueKind::kMap: return "map";
     case ValueKind::kOptional: return "optional";
+    case ValueKind::kTable: return "table";
   }
   return "unknown";
 }
@@ -42,6 +43,11 @@ void Datum::expect(ValueKind kind) const {
 const Tensor& Datum::tensor() const {
   expect(ValueKind::kTensor);
   return tensor_;
+}
+
+const Table& Datum::table() const {
+  expect(ValueKind::kTable);
+  return *table_;
 }
 
 std::span<const Datum> Datum::items(ValueKind kind) const {

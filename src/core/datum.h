@@ -9,9 +9,11 @@
 namespace sprat {
 
 // Numbered as sprat_kind.
-enum class ValueKind { kTensor, kSequence, kMap, kOptional };
+enum class ValueKind { kTensor, kSequence, kMap, kOptional, kTable };
 
 const char* name_of(ValueKind kind);
+
+class Table;
 
 // A value of any kind, in a run. Copies are cheap, and no change to one shows in another.
 class Datum {
@@ -37,11 +39,16 @@ class Datum {
   // The same value with an item for each map.
   Datum spelt_out() const;
 
+  // Rows of features, read where the caller keeps them. Only ever an input.
+  explicit Datum(std::shared_ptr<const Table> table)
+      : kind_(ValueKind::kTable), table_(std::move(table)) {}
+
   ValueKind kind() const { return kind_; }
-  bool is_absent() const { return !items_ && tensor_.dtype() == DType::kUndefined; }
+  bool is_absent() const { return !items_ && !table_ && tensor_.dtype() == DType::kUndefined; }
 
   // Each is a model error for a value of another kind.
   const Tensor& tensor() const;
+  const Table& table() const;
   std::span<const Datum> items(ValueKind kind) const;
 
   // Copies the list only if it is shared, so that appending in a loop takes linear time.
@@ -56,6 +63,7 @@ class Datum {
   ValueKind kind_ = ValueKind::kTensor;
   Tensor tensor_;
   std::shared_ptr<std::vector<Datum>> items_;
+  std::shared_ptr<const Table> table_;
 };
 
 }  // namespace sprat

@@ -18,14 +18,20 @@ class Graph;
 
 using Ints = std::vector<int64_t>;
 
-// Files give all but the last two. Dims are what a shape rule or a rewrite has worked out from
+// What a reader hands to one operator in a form of that operator's own, such as a forest.
+class Payload {
+ public:
+  virtual ~Payload() = default;
+};
+
+// Files give all but the last three. Dims are what a shape rule or a rewrite has worked out from
 // sizes, such as a convolution's padding, so that no device works it out again.
 //
 // A graph holds the constants that it uses from the graphs round it. Their other values are
 // passed: the node's last "captures" inputs are also the last inputs of each of its graphs.
 using Attribute =
     std::variant<int64_t, float, std::string, Ints, std::vector<float>, std::vector<std::string>,
-                 Tensor, std::shared_ptr<Graph>, Dims, Activation>;
+                 Tensor, std::shared_ptr<Graph>, Dims, Activation, std::shared_ptr<const Payload>>;
 
 class Attributes {
  public:

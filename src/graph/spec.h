@@ -10,6 +10,8 @@
 
 namespace sprat {
 
+struct Schema;
+
 struct AxisSpec {
   std::optional<int64_t> size;
   std::string symbol;  // The file's name for a size that varies. A hint: files get them wrong.
@@ -24,6 +26,9 @@ struct Spec {
 
   // What a sequence or an optional holds, or a map's values. It has no name.
   std::shared_ptr<const Spec> element = nullptr;
+
+  // For an input that takes a table as well as a tensor: what the model knows of its columns.
+  std::shared_ptr<const Schema> schema = nullptr;
 };
 
 // "[batch, 3, ?, ?]"
