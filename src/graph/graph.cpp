@@ -79,6 +79,11 @@ void Graph::add_output(Spec spec, Value* value) {
   outputs_.push_back({std::move(spec), value});
 }
 
+void Graph::set_outputs(std::vector<Port> outputs) {
+  for (const Port& port : std::exchange(outputs_, {})) --port.value->output_uses;
+  for (Port& port : outputs) add_output(std::move(port.spec), port.value);
+}
+
 Value* Graph::add_value(std::string name) {
   Value& value = values_.emplace_back();
   value.name = std::move(name);

@@ -116,6 +116,13 @@ class Graph {
   Value* add_input(Spec spec);
   void add_output(Spec spec, Value* value);
 
+  // Every value that was ever added, used or not.
+  std::list<Value>& values() { return values_; }
+
+  // An input that is left out must have no users.
+  void set_inputs(std::vector<Port> inputs) { inputs_ = std::move(inputs); }
+  void set_outputs(std::vector<Port> outputs);
+
   // A value with no producer yet.
   Value* add_value(std::string name = {});
   Value* add_constant(Tensor tensor, std::string name = {});

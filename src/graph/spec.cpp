@@ -8,8 +8,13 @@ std::string to_string(const std::vector<AxisSpec>& axes) {
   std::vector<std::string> names;
   names.reserve(axes.size());
   for (const AxisSpec& axis : axes) {
-    names.push_back(axis.size ? std::to_string(*axis.size)
-                              : (axis.symbol.empty() ? "?" : axis.symbol));
+    if (axis.size) {
+      names.push_back(std::to_string(*axis.size));
+    } else if (axis.range) {
+      names.push_back(fmt::format("{}..{}", axis.range->least, axis.range->most));
+    } else {
+      names.push_back(axis.symbol.empty() ? "?" : axis.symbol);
+    }
   }
   return fmt::format("[{}]", fmt::join(names, ", "));
 }

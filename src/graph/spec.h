@@ -12,9 +12,17 @@ namespace sprat {
 
 struct Schema;
 
+// The sizes that the user allows on an axis. Warm-up and tuning use `usual`.
+struct SizeRange {
+  int64_t least;
+  int64_t usual;
+  int64_t most;
+};
+
 struct AxisSpec {
   std::optional<int64_t> size;
   std::string symbol;  // The file's name for a size that varies. A hint: files get them wrong.
+  std::optional<SizeRange> range = {};
 };
 
 // What a file declares about one of its inputs or outputs.
@@ -31,7 +39,7 @@ struct Spec {
   std::shared_ptr<const Schema> schema = nullptr;
 };
 
-// "[batch, 3, ?, ?]"
+// "[batch, 3, ?, 32..640]"
 std::string to_string(const std::vector<AxisSpec>& axes);
 
 }  // namespace sprat
