@@ -37,6 +37,7 @@ class Tensor {
   const Shape& shape() const { return shape_; }
   int64_t count() const { return element_count(shape_); }
   size_t bytes() const { return byte_size(dtype_, shape_); }
+  bool is_borrowed() const { return buffer_ == nullptr; }
 
   template <class T = std::byte>
   T* data() const {

@@ -50,7 +50,7 @@ struct Operator {
   Arity inputs = {};
   Arity outputs = {};
 
-  // The names that a file may use, separated by spaces. Any other is refused.
+  // The names that a file may use, separated by spaces. Any other is refused. "*" allows all.
   std::string_view attributes = {};
 
   Flow flow = Flow::kOther;
@@ -79,8 +79,12 @@ struct Operator {
   // is always the first input's. Needed at load, before the shape rule can run.
   DType (*result_type)(const Node& node, size_t output, std::span<const DType> inputs) = nullptr;
 
-  // Whether two runs on the same inputs may differ, so that the node is never folded.
+  // Whether two runs on the same inputs may differ, as a user's function may. Such a node is never
+  // folded, merged with another, or moved out of a run.
   bool is_random = false;
+
+  // Whether it takes and gives float16 and bfloat16 as the file has them, not widened to float32.
+  bool keeps_halves = false;
 
   // Throws a model error for attribute values that no operands could make valid, so that a file is
   // refused at load, with all its faults at once. It sees only attributes of plain types.

@@ -160,6 +160,10 @@ class Widener {
       const std::optional<float> exact =
           is_half(twin.type) ? unrounded_gelu_constant(node, *input) : std::nullopt;
       types.push_back(twin.type);
+      if (node.op->keeps_halves && is_half(twin.type)) {
+        inputs.push_back(narrowed(twin, twin.type));
+        continue;
+      }
       inputs.push_back(exact ? result_.add_constant(Tensor::of<float>(
                                    {*exact}, input->constant->shape(), result_.allocator()))
                              : twin.wide);
@@ -172,7 +176,8 @@ class Widener {
       return define(node.output(), type_of(0), add_cast(node, std::move(inputs), type_of(0)));
     }
     std::vector<DType> returned;
-    Attributes attributes = widened_attributes(node, types, returned);
+    Attributes attributes =
+        node.op->keeps_halves ? node.attributes : widened_attributes(node, types, returned);
     // An expansion's subgraph is only a part of its formula.
     const bool returns_subgraph = !returned.empty() && node.op->expand == nullptr;
     std::vector<Value*> outputs(node.outputs.size());
@@ -182,8 +187,10 @@ class Widener {
       twins_[node.outputs[i]] = {
           returns_subgraph ? from_the_end(returned, i, outputs.size()) : type_of(i), outputs[i]};
     }
-    result_.add_node(*node.op, std::move(inputs), std::move(outputs), std::move(attributes),
-                     origin_);
+    result_.add_node(*node.op, std::move(inputs), outputs, std::move(attributes), origin_);
+    for (size_t i = 0; node.op->keeps_halves && i < outputs.size(); ++i) {
+      if (outputs[i] != nullptr) define(node.outputs[i], type_of(i), outputs[i]);
+    }
   }
 
   Attributes widened_attributes(const Node& node, const std::vector<DType>& types,

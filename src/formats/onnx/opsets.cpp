@@ -182,7 +182,7 @@ const Operator* find_operator(const NodeProto& node, const OperatorTable& operat
 bool knows_attribute(const Operator& op, const NodeProto& node, int64_t opset,
                      std::string_view attribute) {
   if (attribute.empty()) return false;
-  return has_word(op.attributes, attribute) ||
+  return op.attributes == "*" || has_word(op.attributes, attribute) ||
          std::any_of(kChanges.begin(), kChanges.end(), [&](const Change& change) {
            const auto& moved = change.became_inputs;
            return change.applies(node, opset) &&
