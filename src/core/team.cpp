@@ -128,18 +128,17 @@ class Pool {
     return pool;
   }
 
-  // Adds idle workers until there are `wanted`, or none is left.
-  void lend(size_t wanted, std::vector<Worker*>& workers) {
-    workers.reserve(wanted);
-    const size_t slots = std::min(std::max(wanted, spare_cpus_), slots_.size());
-    for (size_t i = 0; i < slots && workers.size() < wanted; ++i) {
+  // Puts idle workers after the first `count` until there is no room, or none is left.
+  void lend(std::span<Worker*> workers, size_t& count) {
+    const size_t slots = std::min(std::max(workers.size(), spare_cpus_), slots_.size());
+    for (size_t i = 0; i < slots && count < workers.size(); ++i) {
       Worker* worker = slots_[i];
       if (worker == nullptr) {
         worker = start(slots_[i]);
       } else if (!worker->borrow()) {
         continue;
       }
-      if (worker != nullptr) workers.push_back(worker);
+      if (worker != nullptr) workers[count++] = worker;
     }
   }
 
@@ -167,16 +166,18 @@ class Pool {
 }  // namespace
 
 Team::~Team() {
-  for (Worker* worker : workers_) worker->give_back();
+  for (Worker* worker : std::span(workers_).first(worker_count_)) worker->give_back();
 }
 
 void Team::share(int64_t tasks, const void* closure, Call call) {
   if (tasks == 0) return;
-  const size_t wanted = std::min<int64_t>(threads_, tasks) - 1;
-  if (workers_.size() < wanted) Pool::instance().lend(wanted, workers_);
+  const size_t wanted = std::min<int64_t>({threads_, tasks, limits::kThreads}) - 1;
+  if (worker_count_ < wanted) {
+    Pool::instance().lend(std::span(workers_).first(wanted), worker_count_);
+  }
 
   Share own_share;
-  Job job{closure, call, own_share, std::span(workers_).first(std::min(wanted, workers_.size()))};
+  Job job{closure, call, own_share, std::span(workers_).first(std::min(wanted, worker_count_))};
   const auto shares = static_cast<int>(job.workers.size()) + 1;
   for (int thread = 0; thread < shares; ++thread) {
     Share& share = thread == 0 ? own_share : workers_[thread - 1]->share();

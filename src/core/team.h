@@ -1,10 +1,12 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <vector>
 
 #include "core/checked.h"
+#include "core/limits.h"
 #include "core/stop.h"
 
 namespace sprat {
@@ -56,7 +58,10 @@ class Team {
 
   int threads_;
   StopCheck stop_;
-  std::vector<Worker*> workers_;
+
+  // Not a vector, so that a run allocates nothing. Only the first `worker_count_` are set.
+  std::array<Worker*, limits::kThreads - 1> workers_;
+  size_t worker_count_ = 0;
 };
 
 }  // namespace sprat
