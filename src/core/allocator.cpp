@@ -1,8 +1,12 @@
 #include "core/allocator.h"
 
+#include <algorithm>
 #include <atomic>
+#include <forward_list>
+#include <mutex>
 #include <utility>
 
+#include "core/checked.h"
 #include "core/error.h"
 #include "core/os.h"
 
@@ -15,6 +19,8 @@ struct Ledger {
 };
 
 namespace {
+
+std::atomic<const MemoryFunctions*> own_functions = nullptr;
 
 void charge(Ledger& ledger, size_t bytes, std::string_view purpose) {
   size_t used = ledger.used;
@@ -32,21 +38,31 @@ void charge(Ledger& ledger, size_t bytes, std::string_view purpose) {
 
 }  // namespace
 
+void set_memory_functions(MemoryFunctions functions) {
+  // Never freed, since another thread may be reading an earlier pair.
+  static auto* const all = new std::forward_list<MemoryFunctions>;
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  own_functions = functions.acquire != nullptr ? &all->emplace_front(functions) : nullptr;
+}
+
 Buffer::Buffer(Buffer&& other) noexcept { *this = std::move(other); }
 
 Buffer& Buffer::operator=(Buffer&& other) noexcept {
   if (this == &other) return *this;
-  hand_over();
-  os::release(data_, size_);
+  release();
+  release_ = std::exchange(other.release_, nullptr);
   data_ = std::exchange(other.data_, nullptr);
   size_ = std::exchange(other.size_, 0);
   ledger_ = std::move(other.ledger_);
   return *this;
 }
 
-Buffer::~Buffer() {
+Buffer::~Buffer() { release(); }
+
+void Buffer::release() {
   hand_over();
-  os::release(data_, size_);
+  release_ != nullptr ? release_(data_) : os::release(data_, size_);
 }
 
 void Buffer::hand_over() {
@@ -61,7 +77,12 @@ Buffer Allocator::allocate(size_t bytes, std::string_view purpose) const {
   Buffer buffer;
   buffer.size_ = bytes;
   buffer.ledger_ = ledger_;
-  buffer.data_ = os::acquire(bytes, kAlignment);
+  if (const MemoryFunctions* own = own_functions.load(std::memory_order_acquire)) {
+    buffer.data_ = own->acquire(kAlignment, round_up(std::max<size_t>(bytes, 1), kAlignment));
+    if (buffer.data_ != nullptr) buffer.release_ = own->release;
+  } else {
+    buffer.data_ = os::acquire(bytes, kAlignment);
+  }
   if (buffer.data_ == nullptr) {
     fail(Fault::kLimit, "the system has no {} bytes free for {}", bytes, purpose);
   }

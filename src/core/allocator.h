@@ -11,6 +11,16 @@ inline constexpr size_t kAlignment = 64;
 
 struct Ledger;
 
+// A program's own source of memory, in place of the system's. `acquire` returns null if it has
+// none.
+struct MemoryFunctions {
+  void* (*acquire)(size_t alignment, size_t bytes) = nullptr;
+  void (*release)(void* memory) = nullptr;
+};
+
+// For every later buffer of the process; earlier ones go back where they came from.
+void set_memory_functions(MemoryFunctions functions);
+
 // Aligned, uninitialised memory that counts against its allocator's limit while it lives.
 class Buffer {
  public:
@@ -33,8 +43,11 @@ class Buffer {
  private:
   friend class Allocator;
 
+  void release();
+
   void* data_ = nullptr;
   size_t size_ = 0;
+  void (*release_)(void* memory) = nullptr;  // Null for the system's memory.
   std::shared_ptr<Ledger> ledger_;
 };
 

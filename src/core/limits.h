@@ -14,4 +14,9 @@ inline constexpr int kWindow = 1 << 24;
 // Graphs within graphs, and types within types.
 inline constexpr int kNesting = 64;
 
+// What one archive may unpack to. Weights hardly compress, so the ratio counts only past the floor.
+inline constexpr size_t kArchiveEntries = 10'000;
+inline constexpr size_t kArchiveRatio = 200;
+inline constexpr size_t kArchiveFloor = size_t{1} << 30;
+
 }  // namespace sprat::limits

@@ -142,6 +142,16 @@ std::optional<std::string> environment(const char* name) {
   return value;
 }
 
+void set_environment(const char* name, const std::string& value) { setenv(name, value.c_str(), 1); }
+
+fs::path make_temporary_folder() {
+  std::string name = fs::absolute(environment("TMPDIR").value_or("/tmp") + "/sprat-XXXXXX");
+  if (mkdtemp(name.data()) == nullptr) {
+    fail(Fault::kModel, "cannot make the temporary folder \"{}\": {}", name, last_error());
+  }
+  return name;
+}
+
 void* acquire(size_t bytes, size_t alignment) {
   if (bytes >= kMapThreshold) return map_aligned(bytes);
   return std::aligned_alloc(alignment, round_up(std::max<size_t>(bytes, 1), alignment));
@@ -171,20 +181,22 @@ void relax() {
 #endif
 }
 
-void start_thread(void (*body)(void*), void* argument) {
+bool start_thread(void (*body)(void*), void* argument) {
   // A thread inherits its creator's mask. The host's signals must reach the host's own threads.
   sigset_t all;
   sigset_t saved;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &saved);
+  bool started = true;
   try {
     std::thread thread(body, argument);
     pthread_setname_np(thread.native_handle(), "sprat");
     thread.detach();
   } catch (const std::exception&) {
-    // Fewer threads are slower, not wrong.
+    started = false;
   }
   pthread_sigmask(SIG_SETMASK, &saved, nullptr);
+  return started;
 }
 
 void on_fork(void (*before)(), void (*in_parent)(), void (*in_child)()) {
@@ -193,11 +205,18 @@ void on_fork(void (*before)(), void (*in_parent)(), void (*in_child)()) {
 
 int process_id() { return getpid(); }
 
-void* open_library(const fs::path& name, std::string& cause) {
-  void* library = dlopen(name.c_str(), RTLD_LAZY | RTLD_LOCAL);
-  if (library == nullptr) cause = dlerror();
-  return library;
+void* open_library(const fs::path& name, std::string& cause, Linking linking) {
+  int flags = linking == Linking::kLazy || linking == Linking::kIfOpen ? RTLD_LAZY : RTLD_NOW;
+  if (linking == Linking::kShared) flags |= RTLD_GLOBAL;
+  if (linking == Linking::kIfOpen) flags |= RTLD_NOLOAD;
+  void* library = dlopen(name.c_str(), flags);
+  if (library != nullptr) return library;
+  const char* words = dlerror();
+  cause = words != nullptr ? words : "it is not open";
+  return nullptr;
 }
+
+void close_library(void* library) { dlclose(library); }
 
 void* find_symbol(void* library, const char* name) { return dlsym(library, name); }
 
@@ -206,6 +225,31 @@ fs::path own_file() {
   if (dladdr(reinterpret_cast<void*>(&own_file), &place) == 0) return {};
   return place.dli_fname;
 }
+
+LibraryCopy::LibraryCopy(std::span<const std::byte> bytes)
+    : descriptor_(memfd_create("sprat-model", MFD_CLOEXEC)) {
+  while (descriptor_ >= 0 && !bytes.empty()) {
+    const ssize_t count = write(descriptor_, bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) break;
+    bytes = bytes.subspan(std::max<ssize_t>(count, 0));
+  }
+  if (descriptor_ >= 0 && bytes.empty()) return;
+  const std::string cause = last_error();
+  if (descriptor_ >= 0) close(descriptor_);
+  fail(Fault::kLimit, "cannot copy the library into memory: {}", cause);
+}
+
+// Some libraries refuse to be unloaded. Their names must then stay taken.
+LibraryCopy::~LibraryCopy() {
+  std::string cause;
+  if (void* library = open_library(path(), cause, Linking::kIfOpen)) {
+    close_library(library);
+  } else {
+    close(descriptor_);
+  }
+}
+
+fs::path LibraryCopy::path() const { return "/proc/self/fd/" + std::to_string(descriptor_); }
 
 FloatMode::FloatMode(Denormals denormals) : saved_(float_mode()) {
   set_float_mode(denormals == Denormals::kFlush ? kIeeeMode | kFlushBits : kIeeeMode);

@@ -25,6 +25,10 @@ struct CacheSizes {
 CacheSizes cache_sizes();
 
 std::optional<std::string> environment(const char* name);
+void set_environment(const char* name, const std::string& value);
+
+// A new, empty folder that only this user may enter.
+std::filesystem::path make_temporary_folder();
 
 // Null if there is no memory. `release` takes the same size, and accepts null.
 void* acquire(size_t bytes, size_t alignment);
@@ -37,22 +41,47 @@ void wake(const std::atomic<uint32_t>& word);
 // Tells the core that this thread is spinning.
 void relax();
 
-// Starts a thread that never ends and takes no signals, unless the system refuses.
-void start_thread(void (*body)(void*), void* argument);
+// Starts a thread that never ends and takes no signals. False if the system refuses.
+bool start_thread(void (*body)(void*), void* argument);
 
 // Has these called round every later fork. Any may be null.
 void on_fork(void (*before)(), void (*in_parent)(), void (*in_child)());
 
 int process_id();
 
-// Opens a shared library for good. Null if it cannot be opened, with the loader's words in `cause`.
-void* open_library(const std::filesystem::path& name, std::string& cause);
+enum class Linking {
+  kLazy,    // Its calls to other libraries are looked up when they are first made.
+  kNow,     // At once, so that a missing one is an error and not a crash.
+  kShared,  // At once, and libraries that are opened later may call it.
+  kIfOpen,  // Only if the process has it open already.
+};
+
+// Opens a shared library, for good unless it is closed. Null if it cannot be opened, with the
+// loader's words in `cause`.
+void* open_library(const std::filesystem::path& name, std::string& cause,
+                   Linking linking = Linking::kLazy);
+void close_library(void* library);
 
 // Null if the library has no such symbol.
 void* find_symbol(void* library, const char* name);
 
 // The shared library or the program that holds Sprat's code.
 std::filesystem::path own_file();
+
+// A private copy of a shared library, under a name that no open library has. The loader knows
+// libraries by name and maps their files, so the original would go stale or crash if rewritten.
+class LibraryCopy {
+ public:
+  explicit LibraryCopy(std::span<const std::byte> bytes);
+  LibraryCopy(const LibraryCopy&) = delete;
+  LibraryCopy& operator=(const LibraryCopy&) = delete;
+  ~LibraryCopy();
+
+  std::filesystem::path path() const;
+
+ private:
+  int descriptor_;
+};
 
 // Sets the thread's floating-point mode for a scope: round to nearest, no traps.
 class FloatMode {

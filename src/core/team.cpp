@@ -149,14 +149,14 @@ class Pool {
     });
   }
 
-  // The new worker is already borrowed. If its thread cannot start it takes up no offer, and the
-  // team's other threads do its share.
+  // The new worker is already borrowed. If its thread cannot start it stays so, and teams do
+  // without it: fewer threads are slower, not wrong.
   static Worker* start(std::atomic<Worker*>& slot) {
     auto worker = std::make_unique<Worker>();
     Worker* empty = nullptr;
     if (!slot.compare_exchange_strong(empty, worker.get())) return nullptr;
-    os::start_thread([](void* self) { static_cast<Worker*>(self)->serve(); }, worker.get());
-    return worker.release();
+    const auto serve = [](void* self) { static_cast<Worker*>(self)->serve(); };
+    return os::start_thread(serve, worker.release()) ? slot.load() : nullptr;
   }
 
   size_t spare_cpus_ = os::usable_cpus() - 1;
@@ -169,16 +169,20 @@ Team::~Team() {
   for (Worker* worker : std::span(workers_).first(worker_count_)) worker->give_back();
 }
 
+int Team::gather(int wanted) {
+  const size_t helpers = std::clamp(wanted, 1, std::min(threads_, limits::kThreads)) - 1;
+  if (worker_count_ < helpers) {
+    Pool::instance().lend(std::span(workers_).first(helpers), worker_count_);
+  }
+  return static_cast<int>(std::min(helpers, worker_count_)) + 1;
+}
+
 void Team::share(int64_t tasks, const void* closure, Call call) {
   if (tasks == 0) return;
-  const size_t wanted = std::min<int64_t>({threads_, tasks, limits::kThreads}) - 1;
-  if (worker_count_ < wanted) {
-    Pool::instance().lend(std::span(workers_).first(wanted), worker_count_);
-  }
+  const int shares = gather(static_cast<int>(std::min<int64_t>(threads_, tasks)));
 
   Share own_share;
-  Job job{closure, call, own_share, std::span(workers_).first(std::min(wanted, worker_count_))};
-  const auto shares = static_cast<int>(job.workers.size()) + 1;
+  Job job{closure, call, own_share, std::span(workers_).first(shares - 1)};
   for (int thread = 0; thread < shares; ++thread) {
     Share& share = thread == 0 ? own_share : workers_[thread - 1]->share();
     share.next.store(tasks * thread / shares, std::memory_order_relaxed);

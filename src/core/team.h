@@ -38,6 +38,10 @@ class Team {
     });
   }
 
+  // Borrows workers now, and returns how many threads the team has, up to `wanted`. That many tasks
+  // of for_each all run at once, so they may wait for one another.
+  int gather(int wanted);
+
   // Calls body(begin, end) on ranges that cover [0, count), each of about `grain` or more.
   template <class Body>
   void for_ranges(int64_t count, int64_t grain, const Body& body) {
