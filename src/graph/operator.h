@@ -86,6 +86,9 @@ struct Operator {
   // Whether it takes and gives float16 and bfloat16 as the file has them, not widened to float32.
   bool keeps_halves = false;
 
+  // Called once for each node, as it is read from a file. May leave a Payload among its attributes.
+  void (*on_read)(Node& node) = nullptr;
+
   // Throws a model error for attribute values that no operands could make valid, so that a file is
   // refused at load, with all its faults at once. It sees only attributes of plain types.
   void (*check)(const Attributes& attributes) = nullptr;

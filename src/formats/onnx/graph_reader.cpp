@@ -153,8 +153,9 @@ class GraphReader {
     std::erase_if(captures, [](const Value* value) { return value->constant != nullptr; });
     if (!captures.empty()) draft.attributes.set("captures", std::ssize(captures));
     draft.inputs.insert(draft.inputs.end(), captures.begin(), captures.end());
-    graph_.add_node(*draft.op, std::move(draft.inputs), std::move(draft.outputs),
-                    std::move(draft.attributes), {std::move(draft.origin)});
+    Node& added = graph_.add_node(*draft.op, std::move(draft.inputs), std::move(draft.outputs),
+                                  std::move(draft.attributes), {std::move(draft.origin)});
+    if (added.op->on_read != nullptr) added.op->on_read(added);
   }
 
   TensorReader& tensors_;
