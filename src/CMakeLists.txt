@@ -23,7 +23,9 @@ target_link_libraries(sprat_ops PRIVATE openjpeg_headers stb_headers tiff_header
 set_source_files_properties(ops/interpolation.cpp ops/linear_attention.cpp ops/recurrence.cpp
                             PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
 
-sprat_layer(formats sprat_ops protozero)
+sprat_layer(foreign sprat_graph)
+
+sprat_layer(formats sprat_ops sprat_foreign protozero)
 
 sprat_layer(passes sprat_ops)
 
@@ -35,7 +37,7 @@ sprat_embed_kernels(sprat_gpu)
 sprat_layer(runtime sprat_formats sprat_passes sprat_cpu sprat_gpu)
 
 # Parsing the same headers again was a third of the build.
-foreach(layer ops formats passes cpu gpu runtime)
+foreach(layer ops foreign formats passes cpu gpu runtime)
   target_precompile_headers(sprat_${layer} PRIVATE <algorithm> <atomic> <cmath> <filesystem> <mutex>
                             <numeric> <unordered_map> <fmt/format.h> graph/step.h)
 endforeach()

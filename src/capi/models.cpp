@@ -1,5 +1,5 @@
 #include "capi/boundary.h"
-#include "gpu/hosts/drivers.h"
+#include "core/packages.h"
 
 using sprat::capi::guarded;
 using sprat::capi::read_options;
@@ -102,7 +102,9 @@ sprat_status sprat_model_create(const sprat_source* source, const sprat_model_op
   return guarded([&] {
     required(model, "model");
     const sprat::Source& opened = *required(source, "source").source;
-    sprat::load_on_first_usable(device_wishes(options), [&](sprat::Placement placement) {
+    sprat::DeviceWishes wishes = device_wishes(options);
+    wishes.is_compiled = opened.is_compiled();
+    sprat::load_on_first_usable(wishes, [&](sprat::Placement placement) {
       sprat::ModelOptions placed = model_options(options);
       placed.placement = std::move(placement);
       *model = new sprat_model(opened, placed);
@@ -120,7 +122,7 @@ sprat_status sprat_model_load(const char* path, const sprat_model_options* optio
 }
 
 sprat_status sprat_add_package_folder(const char* folder) {
-  return guarded([&] { sprat::gpu::add_package_folder(&required(folder, "folder")); });
+  return guarded([&] { sprat::add_package_folder(&required(folder, "folder")); });
 }
 
 void sprat_model_free(sprat_model* model) { delete model; }

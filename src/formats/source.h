@@ -47,10 +47,21 @@ class Source {
   // A graph that owns its weights and no longer needs the source. Its values have no types yet,
   // constants aside. If anything is unsupported, one model error names it all. Thread-safe.
   virtual Graph read(const OperatorTable& operators, const Allocator& allocator) const = 0;
+
+  // Whether the model was compiled for one kind of device, which its own code then drives.
+  virtual bool is_compiled() const { return false; }
+
+  // read(), for a device such as "cuda:0". A device error if the model was compiled for another.
+  virtual Graph read_for(std::string_view /*device*/, const OperatorTable& operators,
+                         const Allocator& allocator) const {
+    return read(operators, allocator);
+  }
 };
 
 struct SourceOptions {
   std::optional<std::filesystem::path> external_data;
+  bool allow_native_code = false;
+  int hexagon_debug_level = 0;
 };
 
 // The format is recognised from the content.

@@ -109,11 +109,19 @@ void load_on_first_usable(const DeviceWishes& wishes, const std::function<void(P
   std::vector<gpu::Fallback> passed_over;
   for (const Wish& wish : parse_wishes(wishes.devices)) {
     try {
-      Placement placement{open_device(wish, wishes), passed_over};
+      Placement placement{.choices = passed_over};
+      if (wishes.is_compiled && wish.driver != &kCpu) {
+        gpu::claim_drivers();
+        placement.foreign_device = fmt::format("{}:{}", wish.driver->name, wish.index);
+      } else {
+        placement.device = open_device(wish, wishes);
+      }
       if (wishes.precision != "fp32" && !(placement.device && placement.device->half_precision())) {
-        placement.choices.push_back(
-            {"precision", wishes.precision,
-             fmt::format("{} cannot apply it, and runs in float32", placement.device_name())});
+        placement.choices.push_back({"precision", wishes.precision,
+                                     wishes.is_compiled
+                                         ? "the model runs as it was compiled"
+                                         : fmt::format("{} cannot apply it, and runs in float32",
+                                                       placement.device_name())});
       }
       return load(std::move(placement));
     } catch (const Error& error) {

@@ -17,14 +17,20 @@ struct DeviceWishes {
   std::string precision = "fp32";
   std::optional<std::filesystem::path> cache = {};  // Absent for the user's own; empty for none.
   bool optimize = true;
+  bool is_compiled = false;  // The model drives its device itself, so no driver is opened for it.
 };
 
 // Where a model runs.
 struct Placement {
   std::shared_ptr<gpu::Device> device;  // Null for the CPU.
   std::vector<gpu::Fallback> choices;   // Those made in choosing it.
+  std::string foreign_device = {};      // In place of `device`: one that foreign code drives.
 
-  const char* device_name() const { return device ? device->name().c_str() : "cpu"; }
+  bool is_on_gpu() const { return device || !foreign_device.empty(); }
+  const char* device_name() const {
+    if (device) return device->name().c_str();
+    return foreign_device.empty() ? "cpu" : foreign_device.c_str();
+  }
   std::vector<gpu::Fallback> fallbacks() const;
 };
 

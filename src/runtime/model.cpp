@@ -36,11 +36,11 @@ auto at_load(const Source& source, const Work& work) {
   }
 }
 
-Graph read_graph(const Source& source, const Allocator& allocator, bool optimize) {
-  Graph graph = source.read(builtin_operators(), allocator);
+Graph read_graph(const Source& source, const Allocator& allocator, const ModelOptions& options) {
+  Graph graph = source.read_for(options.placement.device_name(), builtin_operators(), allocator);
   passes::tidy(graph);
   graph = at_load(source, [&] { return passes::widen(graph); });
-  if (optimize) at_load(source, [&] { passes::simplify(graph); });
+  if (options.optimize) at_load(source, [&] { passes::simplify(graph); });
   return graph;
 }
 
@@ -102,7 +102,7 @@ class Model::Lease {
 Model::Model(const Source& source, const ModelOptions& options)
     : options_(with_defaults(options)),
       allocator_(options_.memory_limit),
-      graph_(read_graph(source, allocator_, options_.optimize)),
+      graph_(read_graph(source, allocator_, options_)),
       compiler_{{options_.optimize, options_.threads, options_.placement.device.get()}} {
   Description description = source.describe(builtin_operators());
   format_ = std::move(description.format);
@@ -170,7 +170,7 @@ void Model::check_devices(const Feed& feed) const {
 
 std::vector<Datum> Model::run(std::span<const Input> inputs, const StopCheck& stop,
                               const Observer* observer, std::vector<gpu::Memory>* on_device) const {
-  if (options_.placement.device) gpu::claim_drivers();
+  if (options_.placement.is_on_gpu()) gpu::claim_drivers();
   const os::FloatMode mode(os::FloatMode::Denormals::kKeep);
   Lease lease(*this);
   const std::function<void()> free_spare_memory = [&lease] { lease.free_spare_memory(); };

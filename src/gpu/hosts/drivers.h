@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <memory>
 #include <string_view>
 
@@ -27,8 +26,5 @@ bool drivers_are_lost();
 
 // A device error if drivers_are_lost(). Call before the first call to a driver, and before a run.
 void claim_drivers();
-
-// Names a folder such as site-packages/nvidia, in whose */lib NVIDIA's libraries are looked for.
-void add_package_folder(const std::filesystem::path& folder);
 
 }  // namespace sprat::gpu

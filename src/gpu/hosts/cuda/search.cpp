@@ -1,49 +1,17 @@
 // Finding NVIDIA's libraries. Those that pip installs are outside the loader's path.
-#include <algorithm>
-#include <mutex>
 #include <vector>
 
+#include "core/packages.h"
 #include "gpu/hosts/cuda/declarations.h"
-#include "gpu/hosts/drivers.h"
 
 namespace sprat::gpu {
 namespace {
 
 namespace fs = std::filesystem;
 
-std::mutex named_mutex;
-std::vector<fs::path> named_package_folders;
-
-std::vector<fs::path> entries_of(const fs::path& folder) {
-  std::error_code absent;
-  return {fs::directory_iterator(folder, absent), fs::directory_iterator()};
-}
-
-std::vector<fs::path> package_folders() {
-  std::unique_lock lock(named_mutex);
-  std::vector<fs::path> folders = named_package_folders;
-  lock.unlock();
-  // In a wheel the library is site-packages/sprat/libsprat.so, or one folder further down.
-  if (const fs::path own = os::own_file(); own.is_absolute()) {
-    for (const char* packages : {"..", "../.."}) {
-      folders.push_back(own.parent_path() / packages / "nvidia");
-    }
-  }
-  for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
-    const std::string prefix = os::environment(variable).value_or("");
-    if (prefix.empty()) continue;
-    for (const fs::path& python : entries_of(fs::path(prefix) / "lib")) {
-      if (python.filename().string().starts_with("python3")) {
-        folders.push_back(python / "site-packages" / "nvidia");
-      }
-    }
-  }
-  return folders;
-}
-
 std::vector<fs::path> library_folders() {
   std::vector<fs::path> folders;
-  for (const fs::path& packages : package_folders()) {
+  for (const fs::path& packages : package_folders("nvidia")) {
     for (const fs::path& package : entries_of(packages)) folders.push_back(package / "lib");
   }
   const std::string toolkit = os::environment("CUDA_HOME").value_or("");
@@ -61,14 +29,6 @@ void open_companions(const fs::path& folder, std::string_view stem) {
 }
 
 }  // namespace
-
-void add_package_folder(const fs::path& folder) {
-  const std::lock_guard lock(named_mutex);
-  if (std::find(named_package_folders.begin(), named_package_folders.end(), folder) ==
-      named_package_folders.end()) {
-    named_package_folders.push_back(folder);
-  }
-}
 
 void* cuda::open_nvidia_library(std::string_view stem, std::initializer_list<int> majors,
                                 std::string_view pip_package) {
