@@ -218,13 +218,6 @@ void* open_library(const fs::path& name, std::string& cause, Linking linking) {
 
 void close_library(void* library) { dlclose(library); }
 
-void* open_plugin(const fs::path& path, std::string& cause) {
-  dlopen(own_file().c_str(), RTLD_LAZY | RTLD_GLOBAL | RTLD_NOLOAD);
-  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) cause = dlerror();
-  return library;
-}
-
 void* find_symbol(void* library, const char* name) { return dlsym(library, name); }
 
 fs::path own_file() {

@@ -62,10 +62,6 @@ void* open_library(const std::filesystem::path& name, std::string& cause,
                    Linking linking = Linking::kLazy);
 void close_library(void* library);
 
-// The same for one that calls Sprat. It gets this copy of Sprat, whichever it was linked with, and
-// a symbol that it lacks fails here, not in a later call.
-void* open_plugin(const std::filesystem::path& path, std::string& cause);
-
 // Null if the library has no such symbol.
 void* find_symbol(void* library, const char* name);
 
