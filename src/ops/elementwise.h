@@ -1,6 +1,7 @@
 // The loop beneath every elementwise operator. Only the innermost row is compiled for each type.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <functional>
 #include <utility>
@@ -29,13 +30,50 @@ Step bind_rows(const Site& site, size_t inputs, RowFunction function);
 // Combines any number of inputs from left to right, by a function of two.
 Step bind_fold(const Site& site, RowFunction function);
 
+// Compilers turn a loop of a fixed length over dense operands into vector instructions.
+inline constexpr int64_t kRowBlock = 32;
+
+// One input of a row, a block at a time.
+template <class T>
+class RowBlocks {
+ public:
+  RowBlocks(const void* data, int64_t step) : next_(static_cast<const T*>(data)), step_(step) {
+    if (step == 0) next_ = std::fill_n(repeated_.data(), kRowBlock, *next_) - kRowBlock;
+  }
+  RowBlocks(const RowBlocks&) = delete;
+  RowBlocks& operator=(const RowBlocks&) = delete;
+
+  const T* at(int64_t first) const { return next_ + first * step_; }
+
+ private:
+  const T* next_;
+  int64_t step_;
+  std::array<T, kRowBlock> repeated_;
+};
+
+// Returns how many elements it has written.
+template <class Function, class Out, class... In>
+int64_t each_block(Function function, int64_t length, Out* output, const RowBlocks<In>&... inputs) {
+  int64_t done = 0;
+  for (; done + kRowBlock <= length; done += kRowBlock) {
+    std::array<Out, kRowBlock> block;
+    for (int64_t i = 0; i < kRowBlock; ++i) block[i] = function(In(inputs.at(done)[i])...);
+    std::copy_n(block.data(), kRowBlock, output + done);
+  }
+  return done;
+}
+
 // The row function that gives function(In...) for each element.
 template <class... In, class Function>
 RowFunction each_element(Function function) {
   return [function](const Row& given) {
     [&]<size_t... k>(const Row row, std::index_sequence<k...>) {
       auto* output = static_cast<std::invoke_result_t<Function, In...>*>(row.output);
-      for (int64_t i = 0; i < row.length; ++i) {
+      int64_t i = row.length < kRowBlock
+                      ? 0
+                      : each_block(function, row.length, output,
+                                   RowBlocks<In>(row.inputs[k], row.steps[k])...);
+      for (; i < row.length; ++i) {
         output[i] = function(static_cast<const In*>(row.inputs[k])[i * row.steps[k]]...);
       }
     }

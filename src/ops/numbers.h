@@ -49,12 +49,14 @@ T magnitude(T x) {
 // Unlike std::max and std::min, these give NaN if either operand is NaN.
 template <class T>
 T larger(T a, T b) {
-  return a < b || is_nan(b) ? b : a;
+  const T most = a < b ? b : a;
+  return is_nan(b) ? b : most;
 }
 
 template <class T>
 T smaller(T a, T b) {
-  return b < a || is_nan(b) ? b : a;
+  const T least = b < a ? b : a;
+  return is_nan(b) ? b : least;
 }
 
 template <class T>
