@@ -1,8 +1,8 @@
 // The loop beneath every elementwise operator. Only the innermost row is compiled for each type.
 #pragma once
 
-#include <algorithm>
 #include <array>
+#include <cstring>
 #include <functional>
 #include <utility>
 
@@ -33,22 +33,29 @@ Step bind_fold(const Site& site, RowFunction function);
 // Compilers turn a loop of a fixed length over dense operands into vector instructions.
 inline constexpr int64_t kRowBlock = 32;
 
+// GCC does not put bools in vectors, but it does bytes.
+template <class T>
+using InVector = std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>;
+
 // One input of a row, a block at a time.
 template <class T>
 class RowBlocks {
  public:
-  RowBlocks(const void* data, int64_t step) : next_(static_cast<const T*>(data)), step_(step) {
-    if (step == 0) next_ = std::fill_n(repeated_.data(), kRowBlock, *next_) - kRowBlock;
+  RowBlocks(const void* data, int64_t step)
+      : data_(static_cast<const InVector<T>*>(data)), step_(step) {
+    if (step != 0) return;
+    repeated_.fill(*data_);
+    data_ = repeated_.data();
   }
   RowBlocks(const RowBlocks&) = delete;
   RowBlocks& operator=(const RowBlocks&) = delete;
 
-  const T* at(int64_t first) const { return next_ + first * step_; }
+  T at(int64_t first, int64_t i) const { return (data_ + first * step_)[i]; }
 
  private:
-  const T* next_;
+  const InVector<T>* data_;
   int64_t step_;
-  std::array<T, kRowBlock> repeated_;
+  std::array<InVector<T>, kRowBlock> repeated_;
 };
 
 // Returns how many elements it has written.
@@ -56,9 +63,9 @@ template <class Function, class Out, class... In>
 int64_t each_block(Function function, int64_t length, Out* output, const RowBlocks<In>&... inputs) {
   int64_t done = 0;
   for (; done + kRowBlock <= length; done += kRowBlock) {
-    std::array<Out, kRowBlock> block;
-    for (int64_t i = 0; i < kRowBlock; ++i) block[i] = function(In(inputs.at(done)[i])...);
-    std::copy_n(block.data(), kRowBlock, output + done);
+    std::array<InVector<Out>, kRowBlock> block;
+    for (int64_t i = 0; i < kRowBlock; ++i) block[i] = function(inputs.at(done, i)...);
+    std::memcpy(output + done, block.data(), sizeof(block));
   }
   return done;
 }
