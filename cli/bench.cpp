@@ -44,17 +44,27 @@ struct Job {
     return samples;
   }
 
-  // The steps, each with the median of its times.
+  // Each time is the median of its samples. Where data decides the steps, they are the last run's.
   Json profile(size_t runs) const {
-    Json steps;
-    std::vector<std::vector<double>> samples;
+    std::vector<Json> reports;
     for (size_t run = 0; run < runs; ++run) {
-      steps = Json::parse(model.profile(inputs.entries(), options)).at("steps");
-      samples.resize(steps.size());
-      for (size_t i = 0; i < steps.size(); ++i) samples[i].push_back(steps[i].at("seconds"));
+      reports.push_back(Json::parse(model.profile(inputs.entries(), options)));
     }
-    for (size_t i = 0; i < steps.size(); ++i) steps[i]["seconds"] = percentile(samples[i], 50);
-    return steps;
+    Json result = reports.back();
+    const auto take_median = [&](const std::string& path) {
+      const Json::json_pointer place(path);
+      std::vector<double> samples;
+      for (const Json& report : reports) {
+        if (report.contains(place)) samples.push_back(report.at(place));
+      }
+      result[place] = percentile(samples, 50);
+    };
+    for (const char* phase : {"/input_seconds", "/run_seconds", "/output_seconds"})
+      take_median(phase);
+    for (size_t i = 0; i < result.at("steps").size(); ++i) {
+      take_median(fmt::format("/steps/{}/seconds", i));
+    }
+    return result;
   }
 };
 
@@ -87,15 +97,18 @@ void print_report(const Json& report, const Inputs& inputs) {
   say("throughput   {:.1f} runs a second, over {} runs", report.at("runs_per_second").get<double>(),
       report.at("runs").get<size_t>());
   say("peak memory  {} of weights and tensors", bytes_text(report.at("peak_memory_bytes")));
-  if (report.contains("steps")) print_steps(report.at("steps"));
+  if (!report.contains("steps")) return;
+  say("phases       input {}, run {}, output {}", seconds_text(report.at("input_seconds")),
+      seconds_text(report.at("run_seconds")), seconds_text(report.at("output_seconds")));
+  print_steps(report.at("steps"));
 }
 
 }  // namespace
 
 ExitStatus bench(const Arguments& arguments) {
   const auto start = Clock::now();
-  const Model model(Source(arguments.model, arguments.source_options), arguments.model_options);
-  warn_of_fallbacks(model);
+  const Model model =
+      load(Source(arguments.model, arguments.source_options), arguments.model_options);
   const double load_seconds = seconds_since(start);
 
   const Inputs inputs = read_or_make_inputs(model, arguments);
@@ -122,7 +135,7 @@ ExitStatus bench(const Arguments& arguments) {
                 {"max", percentile(samples, 100)}}},
               {"peak_memory_bytes", statistics.at("peak_memory_bytes")}};
   for (const auto& [name, array] : inputs.arrays()) report["inputs"][name] = array.shape;
-  if (arguments.profile) report["steps"] = job.profile(std::min(samples.size(), kProfiledRuns));
+  if (arguments.profile) report.update(job.profile(std::min(samples.size(), kProfiledRuns)));
 
   if (arguments.json) {
     print_json(report);

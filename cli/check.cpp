@@ -28,11 +28,12 @@ void print_report(const Json& report) {
 
 ExitStatus check(const Arguments& arguments) {
   const Source source(arguments.model, arguments.source_options);
-  const Model model(source, arguments.model_options);
-  warn_of_fallbacks(model);
+  const Model model = load(source, arguments.model_options);
   const Model reference(source, {.threads = arguments.model_options.threads,
                                  .optimize = false,
-                                 .memory_limit = arguments.model_options.memory_limit});
+                                 .memory_limit = arguments.model_options.memory_limit,
+                                 .outputs = arguments.model_options.outputs,
+                                 .shapes = arguments.model_options.shapes});
   const Inputs inputs = read_or_make_inputs(model, arguments);
 
   const Json report =

@@ -16,8 +16,7 @@ struct Arguments {
   ModelOptions model_options;
   bool json = false;
 
-  std::vector<std::string> files;   // [NAME=]FILE
-  std::vector<std::string> shapes;  // NAME=SIZE,SIZE,...
+  std::vector<std::string> files;  // [NAME=]FILE
   double timeout = 0;
 
   std::vector<std::string> destinations;  // [NAME=]FILE
@@ -33,7 +32,7 @@ ExitStatus bench(const Arguments& arguments);
 ExitStatus check(const Arguments& arguments);
 ExitStatus list_devices(const Arguments& arguments);
 
-// Tells standard error of all that does not run as the options asked.
-void warn_of_fallbacks(const Model& model);
+// Makes the model, and tells standard error of all that does not run as the options asked.
+Model load(const Source& source, const ModelOptions& options);
 
 }  // namespace sprat::cli

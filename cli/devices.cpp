@@ -21,14 +21,4 @@ ExitStatus list_devices(const Arguments& arguments) {
   return kDone;
 }
 
-void warn_of_fallbacks(const Model& model) {
-  const Json report = Json::parse(model.placement());
-  for (const Json& fallback : report.at("fallbacks")) {
-    const auto text = [&](const char* key) { return fallback.at(key).get<std::string>(); };
-    write_line(stderr, fmt::format("sprat: {} {} {}: {}", text("kind"), text("name"),
-                                   text("kind") == "node" ? "runs on the CPU" : "is not used",
-                                   text("reason")));
-  }
-}
-
 }  // namespace sprat::cli

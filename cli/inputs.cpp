@@ -15,6 +15,7 @@ class Reader {
  public:
   Reader(const Model& model, const std::vector<NamedFile>& files) : model_(model) {
     for (const NamedFile& file : files) named_.insert(file.name);
+    skips_unused_ = files.size() < model.inputs().size();
     for (const NamedFile& file : files) {
       try {
         read(file);
@@ -67,6 +68,7 @@ class Reader {
   const sprat_spec& input_for(const NamedFile& file) const {
     if (!file.name.empty()) return input_named(file.name);
     for (const sprat_spec* input : model_.inputs()) {
+      if (input->unused != 0 && skips_unused_) continue;
       if (!named_.contains(input->name) && !arrays_.contains(input->name)) return *input;
     }
     fail(SPRAT_INPUT_ERROR, "no input is left for it; the model takes {}",
@@ -75,6 +77,7 @@ class Reader {
 
   const Model& model_;
   std::set<std::string> named_;
+  bool skips_unused_ = false;
   Arrays arrays_;
 };
 

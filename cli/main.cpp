@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "commands.h"
+#include "shape_flag.h"
 #include "text.h"
 
 namespace sprat::cli {
@@ -34,7 +35,6 @@ class CommandLine {
 
     CLI::App& bench_command = add_command("bench", "Time a model", bench);
     add_input_options(bench_command);
-    add_shape_option(bench_command);
     bench_command.add_flag("--profile", arguments_.profile, "Time each step too");
     CLI::Option* seconds =
         bench_command.add_option("--seconds", arguments_.seconds, "How long to keep running")
@@ -47,7 +47,6 @@ class CommandLine {
     CLI::App& check_command =
         add_command("check", "Compare the optimised result with the plain one", check);
     add_input_options(check_command);
-    add_shape_option(check_command);
 
     app_.add_subcommand("devices", "List the devices that this machine can use")
         ->callback([this] { chosen_ = list_devices; })
@@ -91,6 +90,21 @@ class CommandLine {
         "--no-cache", [&options] { options.cache.emplace(); }, "Keep no compiled GPU kernels");
     command.add_option("--threads", options.threads, "The most threads that a run uses")
         ->check(positive());
+    command
+        .add_option("--outputs", options.outputs, "Any tensors of the model, in place of its own")
+        ->type_name("NAME,...")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    command
+        .add_option_function<std::vector<std::string>>(
+            "--shape",
+            [&options](const std::vector<std::string>& flags) {
+              for (const std::string& flag : flags) add_shape(flag, options);
+            },
+            "An input's axes: a size, MIN:OPT:MAX, or ? for as declared")
+        ->type_name("NAME=1:4:8,3,224,224")
+        ->allow_extra_args(false);
+    command.add_option("--warmup", options.warmup, "Dry runs at load")->type_name("RUNS");
     command.add_flag_callback(
         "--no-optimize", [&options] { options.optimize = false; }, "Run every node as written");
     command.add_option("--memory-limit", options.memory_limit, "Such as 500MB or 2GiB")
@@ -112,12 +126,6 @@ class CommandLine {
     command.add_option("INPUT", arguments_.files, "A .npy or .json file")->type_name("[NAME=]FILE");
     command.add_option("--timeout", arguments_.timeout, "Stop a run after this many seconds")
         ->check(positive());
-  }
-
-  void add_shape_option(CLI::App& command) {
-    command.add_option("--shape", arguments_.shapes, "The sizes of an input that has no file")
-        ->type_name("NAME=1,3,224,224")
-        ->allow_extra_args(false);
   }
 
   CLI::App app_{"Sprat runs trained models.", "sprat"};

@@ -121,8 +121,7 @@ void print_report(const Results& results, bool with_values) {
 
 ExitStatus run(const Arguments& arguments) {
   const Source source(arguments.model, arguments.source_options);
-  const Model model(source, arguments.model_options);
-  warn_of_fallbacks(model);
+  const Model model = load(source, arguments.model_options);
   const std::vector<Destination> destinations = plan_destinations(source, model, arguments);
   const Inputs inputs(read_inputs(model, arguments.files));
 

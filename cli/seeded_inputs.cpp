@@ -1,69 +1,49 @@
 #include "seeded_inputs.h"
 
 #include <algorithm>
-#include <charconv>
 #include <random>
 
 #include "elements.h"
-#include "files.h"
 
 namespace sprat::cli {
 namespace {
 
 using Shape = std::vector<int64_t>;
-using Shapes = std::map<std::string, Shape, std::less<>>;
 
-Shape parse_sizes(std::string_view text) {
-  Shape shape;
-  for (size_t start = 0; !text.empty() && start <= text.size();) {
-    const size_t end = std::min(text.find(',', start), text.size());
-    int64_t& size = shape.emplace_back();
-    const auto parsed = std::from_chars(text.data() + start, text.data() + end, size);
-    if (parsed.ec != std::errc() || parsed.ptr != text.data() + end || size < 0) {
-      fail(SPRAT_USAGE_ERROR, R"(--shape takes sizes such as 1,3,224,224, not "{}")", text);
-    }
-    start = end + 1;
+void check_against_flag(const std::string& name, const Shape& shape, const ModelOptions& options) {
+  const auto flag = options.shapes.find(name);
+  if (flag == options.shapes.end()) return;
+  const auto fits = [](const Range& range, int64_t size) {
+    return range.min < 0 || range.min != range.max || range.min == size;
+  };
+  if (!std::equal(flag->second.begin(), flag->second.end(), shape.begin(), shape.end(), fits)) {
+    fail(SPRAT_USAGE_ERROR, R"(input "{}" is given two different shapes)", name);
   }
-  return shape;
 }
 
-Shapes given_shapes(const Model& model, const Arrays& arrays, std::span<const std::string> flags) {
-  Shapes shapes;
-  for (const auto& [name, array] : arrays) shapes[name] = array.shape;
-  for (const std::string& flag : flags) {
-    const size_t equals = flag.rfind('=');
-    const std::string name = flag.substr(0, equals);
-    if (equals == std::string::npos || find_spec(model.inputs(), name) == nullptr) {
-      fail(SPRAT_USAGE_ERROR, R"(--shape "{}" must start with NAME=, one of {})", flag,
-           names_text(model.inputs()));
-    }
-    const Shape shape = parse_sizes(std::string_view(flag).substr(equals + 1));
-    if (shapes.try_emplace(name, shape).first->second != shape) {
-      fail(SPRAT_USAGE_ERROR, R"(input "{}" is given two different shapes)", name);
-    }
-  }
-  return shapes;
-}
-
-int64_t size_of_symbol(const Model& model, const Shapes& given, std::string_view symbol) {
-  for (const auto& [name, shape] : given) {
-    const sprat_spec& input = *find_spec(model.inputs(), name);
-    for (int64_t axis = 0; axis < std::min(input.rank, std::ssize(shape)); ++axis) {
-      if (input.symbols[axis] != nullptr && input.symbols[axis] == symbol) return shape[axis];
+int64_t size_of_symbol(const Model& model, const Arrays& given, std::string_view symbol) {
+  for (const sprat_spec* input : model.inputs()) {
+    const auto array = given.find(input->name);
+    for (int64_t axis = 0; axis < input->rank; ++axis) {
+      if (input->symbols[axis] == nullptr || input->symbols[axis] != symbol) continue;
+      if (array != given.end() && axis < std::ssize(array->second.shape)) {
+        return array->second.shape[axis];
+      }
+      if (input->ranges[axis].opt >= 0) return input->ranges[axis].opt;
     }
   }
   return 1;
 }
 
-Shape choose_shape(const Model& model, const Shapes& given, const sprat_spec& input) {
-  if (const auto found = given.find(input.name); found != given.end()) return found->second;
+Shape choose_shape(const Model& model, const Arrays& given, const sprat_spec& input) {
   if (input.rank < 0) {
     fail(SPRAT_USAGE_ERROR, R"(input "{}" declares no shape; give a file or --shape)", input.name);
   }
-  Shape shape(input.shape, input.shape + input.rank);
+  Shape shape;
   for (int64_t axis = 0; axis < input.rank; ++axis) {
-    if (shape[axis] >= 0) continue;
-    shape[axis] = input.symbols[axis] ? size_of_symbol(model, given, input.symbols[axis]) : 1;
+    const char* symbol = input.symbols[axis];
+    const int64_t size = input.ranges[axis].opt;
+    shape.push_back(size >= 0 ? size : symbol ? size_of_symbol(model, given, symbol) : 1);
   }
   return shape;
 }
@@ -105,17 +85,21 @@ Array make_array(const sprat_spec& input, Shape shape, uint64_t limit, std::mt19
 
 Inputs read_or_make_inputs(const Model& model, const Arguments& arguments) {
   Arrays arrays = read_inputs(model, arguments.files);
-  const Shapes given = given_shapes(model, arrays, arguments.shapes);
+  for (const auto& [name, array] : arrays) {
+    check_against_flag(name, array.shape, arguments.model_options);
+  }
+  Arrays made;
   std::mt19937 random;
   for (const sprat_spec* input : model.inputs()) {
-    if (arrays.contains(input->name) || input->kind == SPRAT_OPTIONAL) continue;
+    if (arrays.contains(input->name) || input->kind == SPRAT_OPTIONAL || input->unused != 0)
+      continue;
     if (input->kind != SPRAT_TENSOR) {
-      fail(SPRAT_INPUT_ERROR, R"(input "{}" is not a tensor, and the command takes only those)",
-           input->name);
+      fail(SPRAT_INPUT_ERROR, R"(input "{}" is not a tensor, so it needs a file)", input->name);
     }
-    arrays[input->name] =
-        make_array(*input, choose_shape(model, given, *input), model.info().memory_limit, random);
+    made[input->name] =
+        make_array(*input, choose_shape(model, arrays, *input), model.info().memory_limit, random);
   }
+  arrays.merge(made);
   return Inputs(std::move(arrays));
 }
 

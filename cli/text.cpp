@@ -16,6 +16,16 @@ void write_line(std::FILE* stream, std::string_view text) {
   fmt::print(stream, "{}\n", line);
 }
 
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (size_t start = 0; !text.empty() && start <= text.size();) {
+    const size_t end = std::min(text.find(separator, start), text.size());
+    parts.push_back(text.substr(start, end - start));
+    start = end + 1;
+  }
+  return parts;
+}
+
 std::string type_text(sprat_dtype dtype, std::span<const int64_t> shape) {
   return fmt::format("{} [{}]", sprat_dtype_name(dtype), fmt::join(shape, ", "));
 }

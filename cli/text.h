@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "sprat/sprat.hpp"
 
@@ -26,6 +27,9 @@ template <class... Args>
 void say(fmt::format_string<Args...> format, Args&&... arguments) {
   write_line(stdout, fmt::format(format, std::forward<Args>(arguments)...));
 }
+
+// No parts for an empty text.
+std::vector<std::string_view> split(std::string_view text, char separator);
 
 // "float32 [1, 3, 224, 224]"
 std::string type_text(sprat_dtype dtype, std::span<const int64_t> shape);

@@ -106,13 +106,23 @@ SPRAT_API sprat_status sprat_tensor_wrap(sprat_dtype dtype, size_t rank, const i
                                          const int64_t* byte_strides, const void* data,
                                          sprat_value** value);
 
+/* The same for memory that a run may write a result to. */
+SPRAT_API sprat_status sprat_tensor_wrap_writable(sprat_dtype dtype, size_t rank,
+                                                  const int64_t* shape, const int64_t* byte_strides,
+                                                  void* data, sprat_value** value);
+
 /* Reads a tensor. Any result pointer may be null. `shape` and `data` live as long as the value.
  * The elements of a run's result are in row-major order, and are the caller's to change. */
 SPRAT_API sprat_status sprat_tensor_get(const sprat_value* value, sprat_dtype* dtype, size_t* rank,
                                         const int64_t** shape, void** data);
 
-/* The same for elements in the memory of a CUDA device, such as "cuda:0". A run reads them after
- * all that has been queued on CUDA's legacy default stream; work on other streams must be done. */
+/* Makes a row-major copy of a tensor of numbers in another type, as ONNX's Cast does. This reads
+ * any numeric result as float32, for instance. */
+SPRAT_API sprat_status sprat_tensor_cast(const sprat_value* value, sprat_dtype dtype,
+                                         sprat_value** copy);
+
+/* Wraps elements in the memory of a CUDA device, such as "cuda:0". A run reads them after all that
+ * has been queued on CUDA's legacy default stream; work on other streams must be done. */
 SPRAT_API sprat_status sprat_tensor_wrap_device(const char* device, sprat_dtype dtype, size_t rank,
                                                 const int64_t* shape, const int64_t* byte_strides,
                                                 const void* data, sprat_value** value);
@@ -162,7 +172,8 @@ SPRAT_API sprat_status sprat_source_open_bytes(const void* bytes, size_t size,
  *    "inputs": [{"name": "x", "kind": "tensor", "dtype": "float32", "shape": ["batch", 3, null]}],
  *    "outputs": [...], "metadata": {"key": "value"}, "operators": {"Conv": 20},
  *    "tensors": ["name", ...], "parameters": 11689512, "weight_bytes": 46758048,
- *    "external_data": ["weights.bin"], "unsupported": ["operator Foo (2 nodes)", ...]}
+ *    "external_data": ["weights.bin"], "unsupported": ["operator Foo (2 nodes)", ...],
+ *    "header": {"doc_string": "..."}}
  * "shape" is null where the file gives no rank. Other kinds have an "element", as in sprat_spec. */
 SPRAT_API sprat_status sprat_source_inspect(const sprat_source* source, char** json);
 
@@ -184,6 +195,23 @@ SPRAT_API sprat_status sprat_add_package_folder(const char* folder);
 /* A model ready to run. Any number of threads may use one at once. */
 typedef struct sprat_model sprat_model;
 
+/* The sizes that an axis may have. They are equal for a fixed size. Warm-up and tuning use `opt`.
+ */
+typedef struct sprat_range {
+  int64_t min;
+  int64_t opt;
+  int64_t max;
+} sprat_range;
+#define SPRAT_ANY_SIZE \
+  { -1, -1, -1 }
+
+/* One range for each axis of an input; SPRAT_ANY_SIZE leaves an axis as the file declares it. */
+typedef struct sprat_shape {
+  const char* name;
+  size_t rank;
+  const sprat_range* axes;
+} sprat_shape;
+
 typedef struct sprat_model_options {
   size_t struct_size;
   uint64_t memory_limit; /* bytes; default: the memory that this process may use */
@@ -192,9 +220,14 @@ typedef struct sprat_model_options {
   const char* device;    /* "cpu", "cuda:1", or several to try in order, as "cuda,opencl,cpu" */
   const char* precision; /* the lowest that a GPU may use: "fp32", "fp16" or "int8" */
   const char* cache;     /* folder for compiled kernels, or "" for none; default: the user's own */
+  const char* const* outputs; /* any of the file's tensors; work that none needs is dropped */
+  size_t output_count;        /* default: the file's own outputs */
+  const sprat_shape* shapes;  /* an input outside its ranges is refused */
+  size_t shape_count;
+  int64_t warmup; /* dry runs at the `opt` sizes */
 } sprat_model_options;
 #define SPRAT_MODEL_OPTIONS_INIT \
-  { sizeof(sprat_model_options), 0, 0, 0, NULL, NULL, NULL }
+  { sizeof(sprat_model_options), 0, 0, 0, NULL, NULL, NULL, NULL, 0, NULL, 0, 0 }
 
 SPRAT_API sprat_status sprat_model_create(const sprat_source* source,
                                           const sprat_model_options* options, sprat_model** model);
@@ -215,6 +248,8 @@ typedef struct sprat_spec {
   const int64_t* shape;             /* per axis: the size, or -1 if it varies */
   const char* const* symbols;       /* per axis: the name of a size that varies, or null */
   const struct sprat_spec* element; /* the items or a map's values, with no name; or null */
+  const sprat_range* ranges;        /* per axis: SPRAT_ANY_SIZE if nothing bounds it */
+  int32_t unused; /* nonzero for an input that no output needs: it is optional, and ignored */
 } sprat_spec;
 
 /* Facts that are fixed at load. Later versions may add fields at the end. */
@@ -230,6 +265,9 @@ typedef struct sprat_model_info {
   size_t metadata_count;
   const char* const* metadata_keys;
   const char* const* metadata_values;
+  size_t header_count; /* the format's own fields, such as "doc_string" */
+  const char* const* header_keys;
+  const char* const* header_values;
 } sprat_model_info;
 
 /* The result belongs to the model and lives as long as it does. */
@@ -254,6 +292,19 @@ typedef struct sprat_input {
   const sprat_value* value;
 } sprat_input;
 
+/* The caller's memory for an output: a value from sprat_tensor_wrap_writable, or an earlier result.
+ * It has the output's type and shape, and overlaps no input or other buffer. Steps write a
+ * row-major one directly. After a failure its elements may have changed. A null name is as above.
+ */
+typedef sprat_input sprat_buffer;
+
+/* Seconds spent on checking and converting inputs, on the steps, and on handing over results. */
+typedef struct sprat_times {
+  double input;
+  double run;
+  double output;
+} sprat_times;
+
 typedef struct sprat_run_options {
   size_t struct_size;
   double timeout;                  /* seconds; default: none */
@@ -261,9 +312,12 @@ typedef struct sprat_run_options {
   void* interrupt_context;         /* the run stops once it returns nonzero */
   const char* const* outputs;      /* the outputs to return, one name per result; default: all */
   int64_t results_on_device;       /* nonzero leaves the results in a CUDA device's memory */
+  const sprat_buffer* buffers;     /* such an output's result refers to its buffer */
+  size_t buffer_count;
+  sprat_times* times; /* receives the times of this call */
 } sprat_run_options;
 #define SPRAT_RUN_OPTIONS_INIT \
-  { sizeof(sprat_run_options), 0.0, NULL, NULL, NULL, 0 }
+  { sizeof(sprat_run_options), 0.0, NULL, NULL, NULL, 0, NULL, 0, NULL }
 
 /* Runs the model and stores `result_count` new values, which belong to the caller.
  * A floating input is rounded to the model's floating type; any other conversion happens only
@@ -272,8 +326,25 @@ SPRAT_API sprat_status sprat_model_run(const sprat_model* model, const sprat_run
                                        const sprat_input* inputs, size_t input_count,
                                        sprat_value** results, size_t result_count);
 
-/* Runs the model once and times each step. The report is JSON:
- *   {"steps": [{"operator": "ConvNhwc", "nodes": ["conv1", "relu"], "shape": [1, 112, 112, 64],
+/* Inputs and buffers that are given once, for a loop that changes only their elements. If they are
+ * row-major and of the model's types, and its sizes follow from their shapes, then from the second
+ * run on nothing is allocated and neither is copied. One thread at a time may run a binding. */
+typedef struct sprat_binding sprat_binding;
+
+/* The values may then be freed, but elements that they wrap must outlive the binding. An output
+ * with no buffer is dropped. */
+SPRAT_API sprat_status sprat_binding_create(const sprat_model* model, const sprat_input* inputs,
+                                            size_t input_count, const sprat_buffer* buffers,
+                                            size_t buffer_count, sprat_binding** binding);
+
+/* Of the options, `timeout`, `interrupt` and `times` apply. */
+SPRAT_API sprat_status sprat_binding_run(sprat_binding* binding, const sprat_run_options* options);
+
+SPRAT_API void sprat_binding_free(sprat_binding* binding);
+
+/* Runs the model once to warm up, and once more to time each step. The report is JSON:
+ *   {"input_seconds": 1e-06, "run_seconds": 0.0013, "output_seconds": 1e-07,
+ *    "steps": [{"operator": "ConvNhwc", "nodes": ["conv1", "relu"], "shape": [1, 112, 112, 64],
  *               "plain": false, "seconds": 0.0012}]} */
 SPRAT_API sprat_status sprat_model_profile(const sprat_model* model,
                                            const sprat_run_options* options,

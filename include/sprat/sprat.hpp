@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <functional>
 #include <initializer_list>
+#include <map>
 #include <memory>
 #include <numeric>
 #include <optional>
@@ -61,6 +62,7 @@ struct Free {
   void operator()(sprat_value* value) const { sprat_value_free(value); }
   void operator()(sprat_source* source) const { sprat_source_free(source); }
   void operator()(sprat_model* model) const { sprat_model_free(model); }
+  void operator()(sprat_binding* binding) const { sprat_binding_free(binding); }
 };
 
 template <class T>
@@ -93,6 +95,19 @@ class Value {
         const int64_t* byte_strides = nullptr)
       : handle_(detail::make<sprat_value>(sprat_tensor_wrap, dtype, shape.size(), shape.data(),
                                           byte_strides, data)) {}
+
+  // The same for memory that a run may write a result to.
+  static Value writable(sprat_dtype dtype, std::span<const int64_t> shape, void* data,
+                        const int64_t* byte_strides = nullptr) {
+    return Value(detail::make<sprat_value>(sprat_tensor_wrap_writable, dtype, shape.size(),
+                                           shape.data(), byte_strides, data)
+                     .release());
+  }
+
+  template <class Elements>
+  static Value writable(Elements& elements, const std::vector<int64_t>& shape) {
+    return writable(Value(elements, shape).dtype(), shape, std::data(elements));
+  }
 
   // Refers to a vector, array or span in row-major order, which must outlive the value.
   template <class Elements>
@@ -176,6 +191,11 @@ class Value {
     return {static_cast<T*>(data()), size()};
   }
 
+  // A copy of a tensor of numbers in another type, such as SPRAT_FLOAT32.
+  Value cast(sprat_dtype dtype) const {
+    return Value(detail::make<sprat_value>(sprat_tensor_cast, get(), dtype).release());
+  }
+
   sprat_value* get() const { return handle_.get(); }
   sprat_value* release() { return handle_.release(); }
 
@@ -220,6 +240,14 @@ class Source {
   detail::Handle<sprat_source> handle_;
 };
 
+// The sizes that an axis may have: as the file declares, one size, or {min, opt, max}.
+struct Range : sprat_range {
+  Range() : sprat_range SPRAT_ANY_SIZE {}
+  // NOLINTNEXTLINE(google-explicit-constructor): lets a shape be written {{1, 4, 8}, 3, {}, {}}.
+  Range(int64_t size) : sprat_range{size, size, size} {}
+  Range(int64_t least, int64_t usual, int64_t most) : sprat_range{least, usual, most} {}
+};
+
 // Zero stands for the default.
 struct ModelOptions {
   int32_t threads = 0;
@@ -228,15 +256,35 @@ struct ModelOptions {
   std::string device = "cpu";
   std::string precision = "fp32";
   std::optional<std::filesystem::path> cache = {};  // An empty path for none.
+  std::vector<std::string> outputs = {};
+  std::map<std::string, std::vector<Range>> shapes = {};
+  int64_t warmup = 0;
 
-  sprat_model_options to_c() const {
-    sprat_model_options options = SPRAT_MODEL_OPTIONS_INIT;
+  // The C struct, with the lists that it points to. It points into these options too.
+  struct ForC : sprat_model_options {
+    std::vector<const char*> output_list = {};
+    std::vector<sprat_shape> shape_list = {};
+    std::vector<std::vector<sprat_range>> range_lists = {};
+  };
+
+  ForC to_c() const {
+    ForC options{SPRAT_MODEL_OPTIONS_INIT};
     options.threads = threads;
     options.plain = optimize ? 0 : 1;
     options.memory_limit = memory_limit;
     options.device = device.c_str();
     options.precision = precision.c_str();
     if (cache) options.cache = cache->c_str();
+    for (const std::string& name : outputs) options.output_list.push_back(name.c_str());
+    options.outputs = options.output_list.data();
+    options.output_count = outputs.size();
+    for (const auto& [name, axes] : shapes) {
+      const auto& ranges = options.range_lists.emplace_back(axes.begin(), axes.end());
+      options.shape_list.push_back({name.c_str(), ranges.size(), ranges.data()});
+    }
+    options.shapes = options.shape_list.data();
+    options.shape_count = shapes.size();
+    options.warmup = warmup;
     return options;
   }
 };
@@ -247,6 +295,8 @@ struct RunOptions {
   int (*interrupt)(void* context) = nullptr;
   void* interrupt_context = nullptr;
   bool results_on_device = false;
+  std::vector<sprat_buffer> buffers = {};
+  sprat_times* times = nullptr;
 
   sprat_run_options to_c() const {
     sprat_run_options options = SPRAT_RUN_OPTIONS_INIT;
@@ -255,6 +305,9 @@ struct RunOptions {
     options.interrupt_context = interrupt_context;
     options.results_on_device = results_on_device ? 1 : 0;
     if (!outputs.empty()) options.outputs = outputs.data();
+    options.buffers = buffers.data();
+    options.buffer_count = buffers.size();
+    options.times = times;
     return options;
   }
 };
@@ -266,7 +319,7 @@ class Model {
   using Specs = std::span<const sprat_spec* const>;
 
   explicit Model(const Source& source, const ModelOptions& options = {}) {
-    const sprat_model_options c_options = options.to_c();
+    const ModelOptions::ForC c_options = options.to_c();
     handle_ = detail::make<sprat_model>(sprat_model_create, source.get(), &c_options);
     detail::check(sprat_model_get_info(get(), &info_));
   }
@@ -318,6 +371,23 @@ class Model {
  private:
   detail::Handle<sprat_model> handle_;
   const sprat_model_info* info_ = nullptr;
+};
+
+// Inputs and buffers that are given once, as sprat_binding describes.
+class Binding {
+ public:
+  Binding(const Model& model, const std::vector<sprat_input>& inputs,
+          const std::vector<sprat_buffer>& buffers)
+      : handle_(detail::make<sprat_binding>(sprat_binding_create, model.get(), inputs.data(),
+                                            inputs.size(), buffers.data(), buffers.size())) {}
+
+  void run(const RunOptions& options = {}) {
+    const sprat_run_options c_options = options.to_c();
+    detail::check(sprat_binding_run(handle_.get(), &c_options));
+  }
+
+ private:
+  detail::Handle<sprat_binding> handle_;
 };
 
 }  // namespace api

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <memory>
 #include <optional>
@@ -30,6 +31,7 @@ struct sprat_model {
     sprat_spec spec;
     std::vector<int64_t> shape;
     std::vector<const char*> symbols;
+    std::vector<sprat_range> ranges;
     std::unique_ptr<SpecStorage> element;
   };
 
@@ -38,7 +40,12 @@ struct sprat_model {
   std::vector<const sprat_spec*> spec_list;
   std::vector<const char*> metadata_keys;
   std::vector<const char*> metadata_values;
+  std::vector<const char*> header_keys;
+  std::vector<const char*> header_values;
   sprat_model_info info;
+
+  // The caller's handle and each binding, so that they may be freed in any order.
+  mutable std::atomic<size_t> owners = 1;
 };
 // NOLINTEND(readability-identifier-naming)
 
@@ -80,6 +87,15 @@ Options read_options(const Options* given) {
   std::memcpy(&options, given, known);
   return options;
 }
+
+template <class T>
+std::span<const T> required(const T* items, size_t count, const char* name) {
+  if (count > 0) required(items, name);
+  return {items, count};
+}
+
+// A handle that owns the value's elements, which are then the caller's to change.
+sprat_value handle_of(const Datum& value);
 
 std::vector<Input> read_inputs(const sprat_input* inputs, size_t count);
 StopCheck read_stop(const sprat_run_options& options);

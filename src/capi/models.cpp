@@ -12,11 +12,32 @@ sprat::SourceOptions source_options(const sprat_source_options* given) {
   return folder != nullptr ? sprat::SourceOptions{folder} : sprat::SourceOptions{};
 }
 
+constexpr sprat_range kAnySize = SPRAT_ANY_SIZE;
+
+sprat::InputShape input_shape(const sprat_shape& given) {
+  sprat::InputShape shape{&required(given.name, "shapes[].name"), {}};
+  for (const sprat_range& range : required(given.axes, given.rank, "shapes[].axes")) {
+    shape.axes.emplace_back();
+    if (range.min == kAnySize.min && range.opt == kAnySize.opt && range.max == kAnySize.max)
+      continue;
+    shape.axes.back() = {range.min, range.opt, range.max};
+  }
+  return shape;
+}
+
 sprat::ModelOptions model_options(const sprat_model_options* given) {
   const sprat_model_options options = read_options(given);
-  return {.threads = options.threads,
-          .memory_limit = options.memory_limit,
-          .optimize = options.plain == 0};
+  sprat::ModelOptions result{.threads = options.threads,
+                             .memory_limit = options.memory_limit,
+                             .optimize = options.plain == 0,
+                             .warmup = options.warmup};
+  for (const char* name : required(options.outputs, options.output_count, "outputs")) {
+    result.outputs.emplace_back(&required(name, "outputs[]"));
+  }
+  for (const sprat_shape& shape : required(options.shapes, options.shape_count, "shapes")) {
+    result.shapes.push_back(input_shape(shape));
+  }
+  return result;
 }
 
 sprat::DeviceWishes device_wishes(const sprat_model_options* given) {
@@ -28,11 +49,26 @@ sprat::DeviceWishes device_wishes(const sprat_model_options* given) {
   return wishes;
 }
 
+sprat_range range_of(const sprat::AxisSpec& axis) {
+  if (axis.size) return {*axis.size, *axis.size, *axis.size};
+  if (axis.range) return {axis.range->least, axis.range->usual, axis.range->most};
+  return kAnySize;
+}
+
+void list_entries(const std::map<std::string, std::string>& entries, std::vector<const char*>& keys,
+                  std::vector<const char*>& values) {
+  for (const auto& [key, value] : entries) {
+    keys.push_back(key.c_str());
+    values.push_back(value.c_str());
+  }
+}
+
 void describe(const sprat::Spec& spec, sprat_model::SpecStorage& storage) {
   if (spec.axes) {
     for (const sprat::AxisSpec& axis : *spec.axes) {
       storage.shape.push_back(axis.size.value_or(-1));
       storage.symbols.push_back(axis.symbol.empty() ? nullptr : axis.symbol.c_str());
+      storage.ranges.push_back(range_of(axis));
     }
   }
   if (spec.element) {
@@ -45,7 +81,8 @@ void describe(const sprat::Spec& spec, sprat_model::SpecStorage& storage) {
                   .rank = spec.axes ? std::ssize(*spec.axes) : -1,
                   .shape = storage.shape.data(),
                   .symbols = storage.symbols.data(),
-                  .element = spec.element ? &storage.element->spec : nullptr};
+                  .element = spec.element ? &storage.element->spec : nullptr,
+                  .ranges = storage.ranges.data()};
 }
 
 }  // namespace
@@ -59,10 +96,11 @@ sprat_model::sprat_model(const sprat::Source& source, const sprat::ModelOptions&
       spec_list.push_back(&storage.spec);
     }
   }
-  for (const auto& [key, value] : model.metadata()) {
-    metadata_keys.push_back(key.c_str());
-    metadata_values.push_back(value.c_str());
+  for (size_t i = 0; i < model.inputs().size(); ++i) {
+    specs[i].spec.unused = model.needs_input(i) ? 0 : 1;
   }
+  list_entries(model.metadata(), metadata_keys, metadata_values);
+  list_entries(model.header(), header_keys, header_values);
   info = {.format = model.format().c_str(),
           .device = model.options().placement.device_name(),
           .threads = model.options().threads,
@@ -73,7 +111,10 @@ sprat_model::sprat_model(const sprat::Source& source, const sprat::ModelOptions&
           .outputs = spec_list.data() + model.inputs().size(),
           .metadata_count = metadata_keys.size(),
           .metadata_keys = metadata_keys.data(),
-          .metadata_values = metadata_values.data()};
+          .metadata_values = metadata_values.data(),
+          .header_count = header_keys.size(),
+          .header_keys = header_keys.data(),
+          .header_values = header_values.data()};
 }
 
 sprat_status sprat_source_open(const char* path, const sprat_source_options* options,
@@ -125,7 +166,9 @@ sprat_status sprat_add_package_folder(const char* folder) {
   return guarded([&] { sprat::add_package_folder(&required(folder, "folder")); });
 }
 
-void sprat_model_free(sprat_model* model) { delete model; }
+void sprat_model_free(sprat_model* model) {
+  if (model != nullptr && --model->owners == 0) delete model;
+}
 
 sprat_status sprat_model_get_info(const sprat_model* model, const sprat_model_info** info) {
   return guarded([&] { required(info, "info") = &required(model, "model").info; });

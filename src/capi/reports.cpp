@@ -56,19 +56,23 @@ Json describe(const Description& file) {
           {"parameters", file.parameters},
           {"weight_bytes", file.weight_bytes},
           {"external_data", file.external_data},
-          {"unsupported", file.unsupported}};
+          {"unsupported", file.unsupported},
+          {"header", file.header}};
 }
 
-Json describe(const std::vector<StepTime>& steps) {
+Json describe(const Profile& profile) {
   Json list = Json::array();
-  for (const StepTime& step : steps) {
+  for (const StepTime& step : profile.steps) {
     list.push_back({{"operator", step.op},
                     {"nodes", step.nodes},
                     {"shape", step.shape},
                     {"plain", step.is_plain},
                     {"seconds", step.seconds}});
   }
-  return {{"steps", list}};
+  return {{"input_seconds", profile.times.input},
+          {"run_seconds", profile.times.run},
+          {"output_seconds", profile.times.output},
+          {"steps", list}};
 }
 
 Json describe(const std::vector<DeviceFacts>& devices) {

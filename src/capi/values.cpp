@@ -1,5 +1,8 @@
 #include "capi/boundary.h"
 #include "core/limits.h"
+#include "core/os.h"
+#include "ops/cast.h"
+#include "runtime/convert.h"
 
 using sprat::DType;
 using sprat::fail;
@@ -49,6 +52,34 @@ sprat_status sprat_tensor_wrap(sprat_dtype dtype, size_t rank, const int64_t* sh
       fail(Fault::kUsage, "argument \"data\" is null");
     }
     *value = new sprat_value{std::move(view)};
+  });
+}
+
+sprat_status sprat_tensor_wrap_writable(sprat_dtype dtype, size_t rank, const int64_t* shape,
+                                        const int64_t* byte_strides, void* data,
+                                        sprat_value** value) {
+  const sprat_status status = sprat_tensor_wrap(dtype, rank, shape, byte_strides, data, value);
+  if (status == SPRAT_OK) (*value)->view.is_writable = true;
+  return status;
+}
+
+sprat_status sprat_tensor_cast(const sprat_value* value, sprat_dtype dtype, sprat_value** copy) {
+  return guarded([&] {
+    const sprat::TensorView& view = tensor_in(value);
+    const auto to = static_cast<DType>(dtype);
+    required(copy, "copy");
+    if (!view.device.empty()) fail(Fault::kUsage, "a tensor on {} cannot be cast", view.device);
+    if (!sprat::ops::is_number(view.dtype) || !sprat::ops::is_number(to)) {
+      fail(Fault::kUsage, "{} cannot be cast to {}", name_of(view.dtype), name_of(to));
+    }
+    const sprat::os::FloatMode mode(sprat::os::FloatMode::Denormals::kKeep);
+    const sprat::Allocator unlimited(SIZE_MAX);
+    const sprat::Tensor dense = is_usable_as(view, view.dtype)
+                                    ? sprat::Tensor::borrow(view.dtype, view.shape, view.data)
+                                    : convert(view, {.dtype = view.dtype}, unlimited);
+    sprat::Tensor result = sprat::ops::cast_tensor(dense, to, unlimited);
+    result.hand_over(unlimited);
+    *copy = new sprat_value(sprat::capi::handle_of(result));
   });
 }
 

@@ -4,6 +4,7 @@
 
 #include "formats/bytes.h"
 #include "formats/onnx/onnx.h"
+#include "formats/outputs.h"
 
 namespace sprat {
 namespace {
@@ -63,6 +64,13 @@ std::unique_ptr<Source> recognise(SourceBytes source, const SourceOptions& optio
 }
 
 }  // namespace
+
+Graph Source::read_part(const OperatorTable& operators, const Allocator& allocator,
+                        std::span<const std::string> outputs) const {
+  Graph graph = read(operators, allocator);
+  choose_outputs(graph, outputs);
+  return graph;
+}
 
 std::unique_ptr<Source> open_source(const std::filesystem::path& path,
                                     const SourceOptions& options) {

@@ -28,7 +28,8 @@ struct Description {
   int64_t weight_bytes = 0;
   std::set<std::string>
       external_data;  // The other files that hold weights, as the file names them.
-  std::vector<std::string> unsupported;  // Each reason why the model cannot be run.
+  std::vector<std::string> unsupported;       // Each reason why the model cannot be run.
+  std::map<std::string, std::string> header;  // The format's own fields, such as "doc_string".
 };
 
 class Source {
@@ -44,9 +45,18 @@ class Source {
   // Reads no weights.
   virtual Description describe(const OperatorTable& operators) const = 0;
 
+  // The format, the metadata and the header. It may leave out the rest, to be quick.
+  virtual Description summarise(const OperatorTable& operators) const {
+    return describe(operators);
+  }
+
   // A graph that owns its weights and no longer needs the source. Its values have no types yet,
   // constants aside. If anything is unsupported, one model error names it all. Thread-safe.
   virtual Graph read(const OperatorTable& operators, const Allocator& allocator) const = 0;
+
+  // Likewise, with the named tensors as its outputs. An input error for a name that is not there.
+  virtual Graph read_part(const OperatorTable& operators, const Allocator& allocator,
+                          std::span<const std::string> outputs) const;
 
   // Whether the model was compiled for one kind of device, which its own code then drives.
   virtual bool is_compiled() const { return false; }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <numeric>
 #include <utility>
 
 #include "core/strided.h"
@@ -89,18 +90,25 @@ void convert_elements(const StridedLoop<2>& loop, const TensorView& from, const 
   });
 }
 
+}  // namespace
+
 Shape row_major_strides(const Shape& shape, DType dtype) {
   Shape strides = dense_strides(shape);
   for (int64_t& stride : strides) stride *= static_cast<int64_t>(size_of(dtype));
   return strides;
 }
 
-}  // namespace
+bool is_dense(const TensorView& tensor) {
+  return tensor.data != nullptr && is_row_major(tensor) &&
+         reinterpret_cast<uintptr_t>(tensor.data) % size_of(tensor.dtype) == 0;
+}
 
-// A caller's boolean may be any byte, while steps take only 0 and 1.
 bool is_usable_as(const TensorView& tensor, DType dtype) {
-  return tensor.dtype == dtype && dtype != DType::kBool && tensor.data != nullptr &&
-         is_row_major(tensor) && reinterpret_cast<uintptr_t>(tensor.data) % size_of(dtype) == 0;
+  if (tensor.dtype != dtype || !is_dense(tensor)) return false;
+  if (dtype != DType::kBool) return true;
+  // A caller's boolean may be any byte, while steps take only 0 and 1.
+  const std::span bytes(static_cast<const uint8_t*>(tensor.data), element_count(tensor.shape));
+  return std::reduce(bytes.begin(), bytes.end(), 0, std::bit_or<>()) <= 1;
 }
 
 Tensor convert(const TensorView& tensor, const Spec& spec, const Allocator& allocator) {

@@ -5,6 +5,12 @@
 
 namespace sprat {
 
+// Whether the elements are aligned and in row-major order.
+bool is_dense(const TensorView& tensor);
+
+// In bytes.
+Shape row_major_strides(const Shape& shape, DType dtype);
+
 // Whether steps can read the elements where they are.
 bool is_usable_as(const TensorView& tensor, DType dtype);
 

@@ -7,24 +7,25 @@
 namespace sprat {
 namespace {
 
-size_t position_of(const std::vector<Port>& ports, const char* name, size_t guess) {
-  if (guess < ports.size() && (name == nullptr || ports[guess].spec.name == name)) return guess;
+size_t position_of(const std::vector<Spec>& specs, const char* name, size_t guess) {
+  if (guess < specs.size() && (name == nullptr || specs[guess].name == name)) return guess;
   if (name == nullptr) {
-    fail(Fault::kInput, "too many inputs were given; the model takes {}: {}", ports.size(),
-         names_of(ports));
+    fail(Fault::kInput, "too many inputs were given; the model takes {}: {}", specs.size(),
+         names_of(specs));
   }
-  const auto found = std::find_if(ports.begin(), ports.end(),
-                                  [&](const Port& port) { return port.spec.name == name; });
-  if (found == ports.end()) {
-    fail(Fault::kInput, "the model has no input \"{}\"; it takes {}", name, names_of(ports));
+  const auto found =
+      std::find_if(specs.begin(), specs.end(), [&](const Spec& spec) { return spec.name == name; });
+  if (found == specs.end()) {
+    fail(Fault::kInput, "the model has no input \"{}\"; it takes {}", name, names_of(specs));
   }
-  return found - ports.begin();
+  return found - specs.begin();
 }
 
 void check_shape(const Spec& spec, const Shape& shape) {
   if (!spec.axes) return;
   const auto fits = [](const AxisSpec& axis, int64_t size) {
-    return axis.size.value_or(size) == size;
+    return axis.range ? axis.range->least <= size && size <= axis.range->most
+                      : axis.size.value_or(size) == size;
   };
   if (!std::equal(spec.axes->begin(), spec.axes->end(), shape.begin(), shape.end(), fits)) {
     fail(Fault::kInput, "input \"{}\" has shape {}, but the model takes {}", spec.name,
@@ -76,43 +77,63 @@ Datum accept_value(const TensorView& given, const Spec& spec, const Allocator& a
                                          : convert(given, spec, allocator);
 }
 
+// Whether an earlier run made `value` of the same memory, which it can still read in place.
+bool is_current(const Datum& value, const TensorView& given, const Spec& spec) {
+  return !value.is_absent() && value.kind() == ValueKind::kTensor &&
+         is_view_of(value.tensor(), given) && is_usable_as(given, spec.dtype);
+}
+
 }  // namespace
 
-std::vector<Datum> accept(const Graph& graph, std::span<const Input> inputs, Feed& feed) {
-  const std::vector<Port>& ports = graph.inputs();
-  feed.given.assign(ports.size(), nullptr);
+void accept(const Signature& signature, std::span<const Input> inputs, const Allocator& allocator,
+            Feed& feed, std::vector<Datum>& values) {
+  const std::vector<Spec>& specs = signature.specs;
+  feed.listed.assign(specs.size(), nullptr);
   for (size_t i = 0; i < inputs.size(); ++i) {
-    const size_t position = position_of(ports, inputs[i].name, i);
-    if (std::exchange(feed.given[position], inputs[i].tensor) != nullptr) {
-      fail(Fault::kInput, "input \"{}\" was given twice", ports[position].spec.name);
+    const size_t position = position_of(specs, inputs[i].name, i);
+    if (std::exchange(feed.listed[position], inputs[i].tensor) != nullptr) {
+      fail(Fault::kInput, "input \"{}\" was given twice", specs[position].name);
     }
   }
 
-  std::vector<Datum> values;
-  values.reserve(ports.size() + graph.outputs().size());  // The run adds the outputs.
+  values.reserve(specs.size());
+  feed.given.clear();
   feed.has_device_tensors = false;
-  for (size_t i = 0; i < ports.size(); ++i) {
-    const Spec& spec = ports[i].spec;
-    const TensorView* given = feed.given[i];
+  for (size_t i = 0; i < specs.size(); ++i) {
+    if (!signature.is_needed[i]) continue;
+    const Spec& spec = specs[i];
+    const TensorView* given = feed.given.emplace_back(feed.listed[i]);
+    if (values.size() < feed.given.size()) values.emplace_back();
+    Datum& value = values[feed.given.size() - 1];
     if (given == nullptr && spec.kind == ValueKind::kOptional) {
-      values.emplace_back(ValueKind::kOptional, std::vector<Datum>());
+      value = {ValueKind::kOptional, std::vector<Datum>()};
     } else if (given == nullptr) {
       fail(Fault::kInput, "input \"{}\" is missing; the model takes {}", spec.name,
-           names_of(ports));
+           names_of(specs));
     } else if (!given->device.empty() && spec.kind == ValueKind::kTensor) {
       check_shape(spec, given->shape);
       feed.has_device_tensors = true;
-      values.emplace_back(Tensor::borrow(spec.dtype, given->shape, nullptr));
-    } else {
-      values.push_back(accept_value(*given, spec, graph.allocator()));
+      value = Tensor::borrow(spec.dtype, given->shape, nullptr);
+    } else if (!is_current(value, *given, spec)) {
+      value = accept_value(*given, spec, allocator);
     }
   }
-  return values;
 }
 
-std::string names_of(const std::vector<Port>& ports) {
+bool is_view_of(const Tensor& tensor, const TensorView& view) {
+  return tensor.data() == view.data && tensor.dtype() == view.dtype && tensor.shape() == view.shape;
+}
+
+std::vector<Spec> specs_of(const std::vector<Port>& ports) {
+  std::vector<Spec> specs;
+  specs.reserve(ports.size());
+  for (const Port& port : ports) specs.push_back(port.spec);
+  return specs;
+}
+
+std::string names_of(const std::vector<Spec>& specs) {
   std::string names;
-  for (const Port& port : ports) names += (names.empty() ? "\"" : ", \"") + port.spec.name + '"';
+  for (const Spec& spec : specs) names += (names.empty() ? "\"" : ", \"") + spec.name + '"';
   return names.empty() ? "none" : names;
 }
 

@@ -20,6 +20,8 @@ struct TensorView {
   // The items are as in a Datum.
   ValueKind kind = ValueKind::kTensor;
   std::vector<TensorView> items = {};
+
+  bool is_writable = false;
 };
 
 struct Input {
@@ -27,8 +29,15 @@ struct Input {
   const TensorView* tensor;
 };
 
+// The inputs that a model lists. Its graph has only those that are needed.
+struct Signature {
+  std::vector<Spec> specs;
+  std::vector<bool> is_needed;
+};
+
 // Where a program's inputs are. Reused from run to run.
 struct Feed {
+  std::vector<const TensorView*> listed;  // One for each in the signature; null if left out.
   std::vector<const void*> data;
 
   // For a run on a device: the caller's own tensors, and the host copies made of some.
@@ -37,11 +46,18 @@ struct Feed {
   bool has_device_tensors = false;
 };
 
-// The inputs in the model's order, type and layout, or an input error in the user's names. A tensor
+// Leaves the needed inputs in `values`, in the model's order, type and layout, or throws an input
+// error in the user's names. A value that already views the right memory stays as it is. A tensor
 // on a device is left in `feed`, and has no elements here.
-std::vector<Datum> accept(const Graph& graph, std::span<const Input> inputs, Feed& feed);
+void accept(const Signature& signature, std::span<const Input> inputs, const Allocator& allocator,
+            Feed& feed, std::vector<Datum>& values);
+
+// Whether `tensor` has the view's address, type and shape.
+bool is_view_of(const Tensor& tensor, const TensorView& view);
+
+std::vector<Spec> specs_of(const std::vector<Port>& ports);
 
 // `"a", "b", "c"`, for messages.
-std::string names_of(const std::vector<Port>& ports);
+std::string names_of(const std::vector<Spec>& specs);
 
 }  // namespace sprat

@@ -1,14 +1,19 @@
 #include "runtime/model.h"
 
 #include <algorithm>
+#include <chrono>
 
 #include "core/limits.h"
 #include "core/os.h"
 #include "cpu/cpu.h"
+#include "formats/outputs.h"
 #include "gpu/hosts/drivers.h"
 #include "ops/table.h"
 #include "passes/passes.h"
 #include "passes/widen.h"
+#include "runtime/output_shapes.h"
+#include "runtime/targets.h"
+#include "runtime/warm_up.h"
 
 namespace sprat {
 namespace {
@@ -17,6 +22,9 @@ ModelOptions with_defaults(ModelOptions options) {
   if (options.threads < 0 || options.threads > limits::kThreads) {
     fail(Fault::kUsage, "threads is {}, but must be from 1 to {}", options.threads,
          limits::kThreads);
+  }
+  if (options.warmup < 0) {
+    fail(Fault::kUsage, "warmup is {}, but must be a number of runs", options.warmup);
   }
   if (options.threads == 0) options.threads = std::min(os::usable_cpus(), limits::kThreads);
   if (options.memory_limit == 0) options.memory_limit = os::usable_memory();
@@ -37,33 +45,62 @@ auto at_load(const Source& source, const Work& work) {
 }
 
 Graph read_graph(const Source& source, const Allocator& allocator, const ModelOptions& options) {
-  Graph graph = source.read_for(options.placement.device_name(), builtin_operators(), allocator);
+  const bool reads_all = options.outputs.empty() || source.is_compiled();
+  Graph graph =
+      reads_all ? source.read_for(options.placement.device_name(), builtin_operators(), allocator)
+                : source.read_part(builtin_operators(), allocator, options.outputs);
+  if (reads_all && !options.outputs.empty()) choose_outputs(graph, options.outputs);
+  apply_shapes(graph, options.shapes, /*may_override=*/!source.is_compiled());
   passes::tidy(graph);
-  graph = at_load(source, [&] { return passes::widen(graph); });
-  if (options.optimize) at_load(source, [&] { passes::simplify(graph); });
-  return graph;
+  return at_load(source, [&] { return passes::widen(graph); });
 }
 
-bool is_fixed(const Spec& spec) {
-  const auto has_size = [](const AxisSpec& axis) { return axis.size.has_value(); };
-  return spec.axes && std::all_of(spec.axes->begin(), spec.axes->end(), has_size);
+// Done before any rewrite, so that an optimised model and a plain one need the same inputs.
+Signature drop_unneeded_inputs(Graph& graph) {
+  Signature signature{specs_of(graph.inputs()), {}};
+  std::vector<Port> needed;
+  for (const Port& port : graph.inputs()) {
+    signature.is_needed.push_back(port.value->use_count() > 0);
+    if (signature.is_needed.back()) needed.push_back(port);
+  }
+  graph.set_inputs(std::move(needed));
+  return signature;
 }
 
-// Inputs with no elements, in the declared shapes; where those vary, a batch of one and a likely
-// length. Empty if a rank is not declared.
-std::optional<std::vector<Datum>> likely_inputs(const std::vector<Spec>& specs) {
-  constexpr int64_t kLikelyLength = 64;
+bool has_fixed_inputs(const Graph& graph) {
+  return std::all_of(graph.inputs().begin(), graph.inputs().end(),
+                     [](const Port& port) { return is_fixed(port.spec); });
+}
+
+// Inputs with no elements, at their usual sizes. Empty if a rank is not declared.
+std::optional<std::vector<Datum>> likely_inputs(const Graph& graph) {
   std::vector<Datum> inputs;
-  for (const Spec& spec : specs) {
-    if (!spec.axes) return std::nullopt;
-    Shape shape;
-    for (const AxisSpec& axis : *spec.axes) {
-      shape.push_back(axis.size.value_or(shape.empty() ? 1 : kLikelyLength));
-    }
-    inputs.emplace_back(Tensor::borrow(spec.dtype, std::move(shape), nullptr));
+  for (const std::optional<Shape>& shape : guess_shapes(graph.inputs(), kUsualSizes)) {
+    if (!shape) return std::nullopt;
+    inputs.emplace_back(Tensor::borrow(graph.inputs()[inputs.size()].spec.dtype, *shape, nullptr));
   }
   return inputs;
 }
+
+// Reads the clock only if the times are wanted.
+class Stopwatch {
+ public:
+  explicit Stopwatch(RunTimes* times) : times_(times) {
+    if (times_ != nullptr) start_ = Clock::now();
+  }
+
+  void lap(double RunTimes::*phase) {
+    if (times_ == nullptr) return;
+    const Clock::time_point now = Clock::now();
+    times_->*phase = std::chrono::duration<double>(now - std::exchange(start_, now)).count();
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  RunTimes* times_;
+  Clock::time_point start_;
+};
 
 }  // namespace
 
@@ -89,7 +126,7 @@ class Model::Lease {
   // Frees the memory that earlier runs left for later ones.
   void free_spare_memory() {
     context().workspace = {};
-    model_.compiler_.forget_all();
+    model_.compiler_.free_spare_memory();
     const std::lock_guard lock(model_.idle_mutex_);
     model_.idle_.clear();
   }
@@ -103,17 +140,34 @@ Model::Model(const Source& source, const ModelOptions& options)
     : options_(with_defaults(options)),
       allocator_(options_.memory_limit),
       graph_(read_graph(source, allocator_, options_)),
+      signature_(drop_unneeded_inputs(graph_)),
       compiler_{{options_.optimize, options_.threads, options_.placement.device.get()}} {
-  Description description = source.describe(builtin_operators());
-  format_ = std::move(description.format);
-  metadata_ = std::move(description.metadata);
-  for (const Port& port : graph_.inputs()) inputs_.push_back(port.spec);
-  for (const Port& port : graph_.outputs()) outputs_.push_back(port.spec);
+  Description summary = source.summarise(builtin_operators());
+  format_ = std::move(summary.format);
+  metadata_ = std::move(summary.metadata);
+  header_ = std::move(summary.header);
   at_load(source, [&] {
+    if (options_.optimize) passes::simplify(graph_);
     procedure_.emplace(graph_, compiler_, /*inputs_are_checked=*/true);
-    prepare_fixed_shapes();
+    settle_outputs();
+    if (options_.placement.device) try_device();
   });
-  if (options_.placement.device) at_load(source, [&] { try_device(); });
+  if (options_.warmup > 0) warm_up();
+}
+
+// If every input size is fixed, any fault shows now, and the outputs' sizes are known.
+void Model::settle_outputs() {
+  const bool is_as_in_file = options_.outputs.empty() && options_.shapes.empty();
+  const bool is_fixed = has_fixed_inputs(graph_);
+  outputs_ = is_fixed || is_as_in_file ? specs_of(graph_.outputs()) : infer_outputs(graph_);
+  const std::shared_ptr<const Plan> plan =
+      is_fixed ? procedure_->preview(*likely_inputs(graph_)) : nullptr;
+  if (!plan) return;
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    outputs_[i].dtype = plan->output_dtype(i);
+    std::vector<AxisSpec>& axes = outputs_[i].axes.emplace();
+    for (const int64_t size : plan->output_shape(i)) axes.push_back({size, {}});
+  }
 }
 
 // Binds a likely shape, so that a device that cannot build the kernels or hold the weights fails
@@ -121,7 +175,7 @@ Model::Model(const Source& source, const ModelOptions& options)
 void Model::try_device() {
   gpu::Device& device = *options_.placement.device;
   device.setup_queue();
-  const std::optional<std::vector<Datum>> inputs = likely_inputs(inputs_);
+  const std::optional<std::vector<Datum>> inputs = likely_inputs(graph_);
   if (!inputs) return;
   std::shared_ptr<const Plan> plan;
   try {
@@ -131,65 +185,93 @@ void Model::try_device() {
     if (error.fault() == Fault::kDevice) throw;
     return;
   }
-  if (plan && std::all_of(inputs_.begin(), inputs_.end(), is_fixed)) {
+  if (plan && has_fixed_inputs(graph_)) {
     device.allocate(plan->device_plan()->arena_bytes, "the run's working memory");
   }
 }
 
-// If the file fixes every input size, any fault shows now, and the outputs' sizes are known.
-void Model::prepare_fixed_shapes() {
-  if (!std::all_of(inputs_.begin(), inputs_.end(), is_fixed)) return;
-  const std::shared_ptr<const Plan> plan = procedure_->preview(*likely_inputs(inputs_));
-  if (!plan) return;
-  for (size_t i = 0; i < outputs_.size(); ++i) {
-    std::vector<AxisSpec>& axes = outputs_[i].axes.emplace();
-    for (const int64_t size : plan->output_shape(i)) axes.push_back({size, {}});
+void Model::warm_up() const {
+  try {
+    const std::vector<Datum> values = warm_up_inputs(graph_);
+    std::list<TensorView> views;
+    std::vector<Input> inputs;
+    for (size_t i = 0; i < values.size(); ++i) {
+      if (values[i].kind() != ValueKind::kTensor) continue;
+      const Tensor& tensor = values[i].tensor();
+      views.push_back({tensor.dtype(), tensor.shape(), {}, tensor.data()});
+      inputs.push_back({graph_.inputs()[i].spec.name.c_str(), &views.back()});
+    }
+    for (int64_t i = 0; i < options_.warmup; ++i) run(inputs, {});
+  } catch (const Error& error) {
+    fail(error.fault(), "cannot warm up on made-up inputs: {}", error.what());
   }
-}
-
-size_t Model::output_index(const char* name) const {
-  const auto found = std::find_if(outputs_.begin(), outputs_.end(),
-                                  [&](const Spec& spec) { return spec.name == name; });
-  if (found == outputs_.end()) {
-    fail(Fault::kInput, "the model has no output \"{}\"; it has {}", name,
-         names_of(graph_.outputs()));
-  }
-  return found - outputs_.begin();
 }
 
 void Model::check_devices(const Feed& feed) const {
   const std::string_view device = options_.placement.device_name();
-  for (size_t i = 0; i < inputs_.size(); ++i) {
+  for (size_t i = 0; i < feed.given.size(); ++i) {
     const TensorView* tensor = feed.given[i];
     if (tensor != nullptr && !tensor->device.empty() && tensor->device != device) {
-      fail(Fault::kInput, "input \"{}\" is on {}, but the model runs on {}", inputs_[i].name,
-           tensor->device, device);
+      fail(Fault::kInput, "input \"{}\" is on {}, but the model runs on {}",
+           graph_.inputs()[i].spec.name, tensor->device, device);
     }
   }
 }
 
-std::vector<Datum> Model::run(std::span<const Input> inputs, const StopCheck& stop,
-                              const Observer* observer, std::vector<gpu::Memory>* on_device) const {
+void Model::take(Job& job, Feed& feed) const {
+  accept(signature_, job.inputs, allocator_, feed, job.values);
+  if (feed.has_device_tensors) check_devices(feed);
+  if (job.buffers.empty()) return;
+  match_targets(outputs_, job.buffers, inputs(), feed.listed, job.targets);
+  aim_at(job.targets, job.tensors);
+}
+
+void Model::check_job(Job& job) const {
+  Feed feed;
+  take(job, feed);
+}
+
+std::vector<Datum> Model::run(Job& job) const {
+  std::vector<Datum> results;
+  execute(job, &results);
+  return results;
+}
+
+void Model::execute(Job& job, std::vector<Datum>* results) const {
+  Stopwatch watch(job.times);
   if (options_.placement.is_on_gpu()) gpu::claim_drivers();
   const os::FloatMode mode(os::FloatMode::Denormals::kKeep);
   Lease lease(*this);
   const std::function<void()> free_spare_memory = [&lease] { lease.free_spare_memory(); };
-  Context& context = lease.context();
-  std::vector<Datum> values;
-  try {
-    values = accept(graph_, inputs, context.feed);
-  } catch (const Error& error) {
-    if (error.fault() != Fault::kLimit) throw;
-    free_spare_memory();
-    values = accept(graph_, inputs, context.feed);
-  }
-  if (context.feed.has_device_tensors) check_devices(context.feed);
+  Feed& feed = lease.context().feed;
+  Team team(options_.threads, job.stop);
+  Run run{team, lease.context().workspace, feed, job.observer, job.on_device, free_spare_memory};
 
-  Team team(options_.threads, stop);
-  Run run{team, context.workspace, context.feed, observer, on_device, free_spare_memory};
-  std::vector<Datum> results = procedure_->run(std::move(values), run);
-  for (Datum& result : results) result.hand_over(allocator_);
-  return results;
+  run.with_room([&] { take(job, feed); });
+  watch.lap(&RunTimes::input);
+
+  const bool is_whole = procedure_->run_whole(job.values, job.tensors, run);
+  std::vector<Datum> values;
+  if (!is_whole) values = procedure_->run(std::exchange(job.values, {}), run);
+  watch.lap(&RunTimes::run);
+
+  is_whole ? deliver(outputs_, job.tensors, job.targets) : deliver(outputs_, values, job.targets);
+  if (results != nullptr) {
+    job.values.clear();
+    if (is_whole) {
+      values.assign(std::make_move_iterator(job.tensors.begin()),
+                    std::make_move_iterator(job.tensors.end()));
+      job.tensors.clear();
+    }
+    for (size_t i = 0; i < job.targets.size(); ++i) {
+      if (job.targets[i] != nullptr) values[i] = {};
+    }
+    for (Datum& value : values) {
+      if (!value.is_absent()) value.hand_over(allocator_);
+    }
+    *results = std::move(values);
+  }
+  watch.lap(&RunTimes::output);
 }
 
 }  // namespace sprat

@@ -10,6 +10,7 @@
 #include "runtime/devices.h"
 #include "runtime/inputs.h"
 #include "runtime/procedure.h"
+#include "runtime/shapes.h"
 
 namespace sprat {
 
@@ -18,6 +19,32 @@ struct ModelOptions {
   size_t memory_limit = 0;  // Zero for the memory that the process may use.
   bool optimize = true;
   Placement placement = {};
+  std::vector<std::string> outputs = {};  // Empty for the file's own.
+  std::vector<InputShape> shapes = {};
+  int64_t warmup = 0;
+};
+
+// Seconds spent on taking the inputs, on the steps, and on handing over the results.
+struct RunTimes {
+  double input = 0;
+  double run = 0;
+  double output = 0;
+};
+
+// One run. A job that is run again on the same memory reuses what the last run left in it.
+struct Job {
+  std::span<const Input> inputs;
+  std::span<const Input> buffers = {};  // The caller's memory for some of the outputs.
+  StopCheck stop = {};
+  const Observer* observer = nullptr;
+  RunTimes* times = nullptr;
+
+  // If not null it takes the elements, and the results give only their types and shapes.
+  std::vector<gpu::Memory>* on_device = nullptr;
+
+  std::vector<Datum> values = {};
+  std::vector<const TensorView*> targets = {};  // One for each output, if there are buffers.
+  std::vector<Tensor> tensors = {};
 };
 
 // A model ready to run, from any number of threads at once.
@@ -27,20 +54,29 @@ class Model {
 
   const std::string& format() const { return format_; }
   const std::map<std::string, std::string>& metadata() const { return metadata_; }
-  const std::vector<Spec>& inputs() const { return inputs_; }
+  const std::map<std::string, std::string>& header() const { return header_; }
+  const std::vector<Spec>& inputs() const { return signature_.specs; }
+  bool needs_input(size_t index) const { return signature_.is_needed[index]; }
   const std::vector<Spec>& outputs() const { return outputs_; }
   const ModelOptions& options() const { return options_; }
   const Allocator& allocator() const { return allocator_; }
   const Compiler& compiler() const { return compiler_; }
 
-  // An input error if there is none of that name.
-  size_t output_index(const char* name) const;
+  // Every output, in order, no longer counted against the memory limit. One that went to a buffer
+  // is absent.
+  std::vector<Datum> run(Job& job) const;
 
-  // Every output, in order, no longer counted against the memory limit. If `on_device` is not
-  // null it takes the elements, and the tensors give only their types and shapes.
   std::vector<Datum> run(std::span<const Input> inputs, const StopCheck& stop,
-                         const Observer* observer = nullptr,
-                         std::vector<gpu::Memory>* on_device = nullptr) const;
+                         const Observer* observer = nullptr) const {
+    Job job{.inputs = inputs, .stop = stop, .observer = observer};
+    return run(job);
+  }
+
+  // Throws what a run would for the job's inputs and buffers, as far as that needs no step.
+  void check_job(Job& job) const;
+
+  // Fills the job's buffers, and keeps the other results' memory in it for the next time.
+  void fill_buffers(Job& job) const { execute(job, nullptr); }
 
  private:
   // One run's own state, kept for the next.
@@ -50,18 +86,22 @@ class Model {
   };
   class Lease;
 
-  void prepare_fixed_shapes();
+  void settle_outputs();
   void try_device();
+  void warm_up() const;
+  void take(Job& job, Feed& feed) const;
+  void execute(Job& job, std::vector<Datum>* results) const;
   void check_devices(const Feed& feed) const;
 
   ModelOptions options_;
   Allocator allocator_;
   Graph graph_;
+  Signature signature_;
   mutable Compiler compiler_;
   mutable std::optional<Procedure> procedure_;
   std::string format_;
   std::map<std::string, std::string> metadata_;
-  std::vector<Spec> inputs_;
+  std::map<std::string, std::string> header_;
   std::vector<Spec> outputs_;
 
   mutable ForkSafeMutex idle_mutex_;

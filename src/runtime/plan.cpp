@@ -5,6 +5,7 @@
 #include "cpu/cpu.h"
 #include "graph/evaluate.h"
 #include "runtime/arena.h"
+#include "runtime/targets.h"
 
 namespace sprat {
 
@@ -184,19 +185,28 @@ Shape Plan::output_shape(size_t index) const {
   return sizes_(program_->graph().outputs()[index].value->shape);
 }
 
-std::vector<Tensor> Plan::allocate(Workspace& workspace) const {
+void Plan::allocate(Workspace& workspace, std::vector<Tensor>& results) const {
   const Graph& graph = program_->graph();
   if (workspace.arena.data() == nullptr || workspace.arena.size() < arena_bytes_) {
     workspace.arena = {};
     workspace.arena = graph.allocator().allocate(arena_bytes_, "the run's working memory");
   }
-  std::vector<Tensor> results;
-  results.reserve(graph.outputs().size());
-  for (const Port& port : graph.outputs()) {
-    results.emplace_back(port.value->dtype, sizes_(port.value->shape), graph.allocator(),
-                         "the results");
+  results.resize(graph.outputs().size());
+  for (size_t i = 0; i < results.size(); ++i) {
+    const Port& port = graph.outputs()[i];
+    const Value& value = *port.value;
+    Tensor& result = results[i];
+    const auto is_same = [&](const Dim& dim, int64_t size) { return sizes_(dim) == size; };
+    if (result.dtype() == value.dtype &&
+        std::equal(value.shape.begin(), value.shape.end(), result.shape().begin(),
+                   result.shape().end(), is_same)) {
+      continue;
+    }
+    if (result.is_borrowed() && result.data() != nullptr) {
+      check_target(port.spec.name, result.dtype(), result.shape(), value.dtype, output_shape(i));
+    }
+    result = Tensor(value.dtype, output_shape(i), graph.allocator(), "the results");
   }
-  return results;
 }
 
 void Plan::run(std::span<const void* const> inputs, std::span<const Tensor> results,

@@ -52,13 +52,15 @@ class Plan {
 
   Plan(std::shared_ptr<const Program> program, DimValues sizes, Options options);
 
+  DType output_dtype(size_t index) const { return program_->graph().outputs()[index].value->dtype; }
   Shape output_shape(size_t index) const;
 
   // Null for the CPU.
   const DevicePlan* device_plan() const { return device_plan_.get(); }
 
-  // Makes the workspace large enough, and returns uninitialised results.
-  std::vector<Tensor> allocate(Workspace& workspace) const;
+  // Makes the workspace large enough, and leaves uninitialised results. One that is there already
+  // stays if it fits, and must fit if it is the caller's memory.
+  void allocate(Workspace& workspace, std::vector<Tensor>& results) const;
 
   // `observer` may be null, and so is `device` for the CPU.
   void run(std::span<const void* const> inputs, std::span<const Tensor> results,

@@ -10,14 +10,24 @@ namespace {
 constexpr size_t kMostPrograms = 16;
 constexpr size_t kMostPlans = 16;
 
+// Programs share the model's weights, unless a rewrite has made others. Small ones do not count.
+bool holds_weights(const std::shared_ptr<const Program>& program) {
+  constexpr int64_t kSmall = 4096;
+  const std::vector<Program::Storage>& storages = program->storages();
+  return std::any_of(storages.begin(), storages.end(), [](const Program::Storage& storage) {
+    const std::shared_ptr<const Constant>& constant = storage.value->constant;
+    return constant.use_count() == 1 && element_count(constant->shape()) > kSmall;
+  });
+}
+
 }  // namespace
 
-void Compiler::forget_all() {
+void Compiler::free_spare_memory() {
   const std::lock_guard first(making);
   const std::lock_guard second(finding);
   for (PlanCache* cache : caches) {
     cache->plans_.clear();
-    cache->programs_.clear();
+    cache->programs_.remove_if(holds_weights);
   }
 }
 

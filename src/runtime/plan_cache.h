@@ -23,8 +23,8 @@ struct Compiler {
   std::atomic<int64_t> shapes_bound = 0;
   std::vector<PlanCache*> caches = {};
 
-  // Forgets every program and plan, and with them the forms of weights that only they use.
-  void forget_all();
+  // Forgets every plan, and each program that holds weights of its own.
+  void free_spare_memory();
 };
 
 // Compiles and binds one region on demand, and keeps what was used last. Thread-safe.

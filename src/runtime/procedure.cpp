@@ -163,6 +163,18 @@ std::vector<Datum> Procedure::run(std::vector<Datum> inputs, Run& run) {
   return operands;
 }
 
+bool Procedure::run_whole(std::span<const Datum> inputs, std::vector<Tensor>& results, Run& run) {
+  if (whole_ == nullptr || whole_->first_half != nullptr) return false;
+  run.team.poll_stop();
+  try {
+    run_region(*whole_->plans, inputs, results, run);
+    return true;
+  } catch (const passes::Obstacle& obstacle) {
+    cut(*whole_, obstacle.node);
+    return false;
+  }
+}
+
 std::shared_ptr<const Plan> Procedure::preview(std::span<const Datum> inputs) {
   if (whole_ == nullptr) return nullptr;
   try {

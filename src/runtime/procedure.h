@@ -21,6 +21,10 @@ class Procedure {
 
   std::vector<Datum> run(std::vector<Datum> inputs, Run& run);
 
+  // Runs a graph that is one region into `results`, as Plan::allocate takes them. False, before any
+  // work, for any other graph.
+  bool run_whole(std::span<const Datum> inputs, std::vector<Tensor>& results, Run& run);
+
   // The plan for inputs that have shapes but no elements, if the graph is one region and its sizes
   // follow from those; otherwise null.
   std::shared_ptr<const Plan> preview(std::span<const Datum> inputs);

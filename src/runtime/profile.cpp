@@ -4,24 +4,30 @@
 
 namespace sprat {
 
-std::vector<StepTime> profile(const Model& model, std::span<const Input> inputs,
-                              const StopCheck& stop) {
+Profile profile(const Model& model, std::span<const Input> inputs, const StopCheck& stop) {
   using Clock = std::chrono::steady_clock;
+  using Seconds = std::chrono::duration<double>;
   model.run(inputs, stop);
 
-  std::vector<StepTime> steps;
+  Profile result;
   Clock::time_point start;
+  Seconds noting{0};
   const Observer time = [&](const StepView& step) {
-    const std::chrono::duration<double> taken = Clock::now() - start;
+    const Clock::time_point end = Clock::now();
     const Value* output = step.node.output();
-    steps.push_back({step.operators(), step.origin(),
-                     output != nullptr ? step.sizes(output->shape) : Shape{}, step.is_plain,
-                     taken.count()});
+    // The clock was started before the inputs were taken.
+    const double earlier = result.steps.empty() ? result.times.input : 0;
+    result.steps.push_back({step.operators(), step.origin(),
+                            output != nullptr ? step.sizes(output->shape) : Shape{}, step.is_plain,
+                            Seconds(end - start).count() - earlier});
     start = Clock::now();
+    noting += start - end;
   };
+  Job job{.inputs = inputs, .stop = stop, .observer = &time, .times = &result.times};
   start = Clock::now();
-  model.run(inputs, stop, &time);
-  return steps;
+  model.run(job);
+  result.times.run -= noting.count();
+  return result;
 }
 
 }  // namespace sprat

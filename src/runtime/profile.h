@@ -15,8 +15,12 @@ struct StepTime {
   double seconds;
 };
 
+struct Profile {
+  RunTimes times;
+  std::vector<StepTime> steps;
+};
+
 // Times each step of a run, after one run to warm up.
-std::vector<StepTime> profile(const Model& model, std::span<const Input> inputs,
-                              const StopCheck& stop);
+Profile profile(const Model& model, std::span<const Input> inputs, const StopCheck& stop);
 
 }  // namespace sprat

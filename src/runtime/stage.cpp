@@ -28,22 +28,15 @@ std::shared_ptr<const Plan> plan_for(PlanCache& plans, std::span<const Datum> in
 
 }  // namespace
 
-std::vector<Datum> run_region(PlanCache& plans, std::span<const Datum> inputs, Run& run) {
+void run_region(PlanCache& plans, std::span<const Datum> inputs, std::vector<Tensor>& results,
+                Run& run) {
   Workspace& workspace = run.workspace;
   std::shared_ptr<const Plan> plan;
-  std::vector<Tensor> results;
-  const auto prepare = [&] {
-    plan = plan_for(plans, inputs, workspace.sizes);
-    results = plan->allocate(workspace);
-  };
-  try {
-    prepare();
-  } catch (const Error& error) {
-    if (error.fault() != Fault::kLimit) throw;
-    plan = nullptr;
-    run.free_spare_memory();
-    prepare();
-  }
+  run.with_room([&] {
+    std::shared_ptr<const Plan> found = plan_for(plans, inputs, workspace.sizes);
+    found->allocate(workspace, results);
+    plan = std::move(found);
+  });
 
   run.feed.data.clear();
   for (const Datum& input : inputs) run.feed.data.push_back(input.tensor().data());
@@ -59,6 +52,11 @@ std::vector<Datum> run_region(PlanCache& plans, std::span<const Datum> inputs, R
     if (result.dtype() != DType::kString) continue;
     result = result.copy(plans.region().graph->allocator(), "strings");
   }
+}
+
+std::vector<Datum> run_region(PlanCache& plans, std::span<const Datum> inputs, Run& run) {
+  std::vector<Tensor> results;
+  run_region(plans, inputs, results, run);
   return {std::make_move_iterator(results.begin()), std::make_move_iterator(results.end())};
 }
 

@@ -22,10 +22,26 @@ struct Run {
 
   // Frees the memory that earlier runs left for later ones.
   const std::function<void()>& free_spare_memory;
+
+  // Does the work, and once more after freeing that memory if it runs into the limit.
+  template <class Work>
+  void with_room(const Work& work) const {
+    try {
+      return work();
+    } catch (const Error& error) {
+      if (error.fault() != Fault::kLimit) throw;
+    }
+    free_spare_memory();
+    work();
+  }
 };
 
 // Runs a region as a program. Throws a passes::Obstacle, before any work, if it must be cut.
 std::vector<Datum> run_region(PlanCache& plans, std::span<const Datum> inputs, Run& run);
+
+// The same into `results`, as Plan::allocate takes them.
+void run_region(PlanCache& plans, std::span<const Datum> inputs, std::vector<Tensor>& results,
+                Run& run);
 
 // A node that works on whole values, with the graphs that it owns.
 class Caller {

@@ -1,3 +1,4 @@
+import json
 import sys
 
 import numpy as np
@@ -66,6 +67,7 @@ def test_input_past_the_memory_limit_is_refused_and_the_model_still_works():
     inputs = {"x": floats(5, 128)}
     assert_agrees(model.run(inputs), oracle(samples.layers(3))(inputs))
     assert model.statistics()["peak_memory_bytes"] <= 5_000_000
+    assert model.statistics()["programs_compiled"] == 1
 
 
 @pytest.mark.parametrize("optimize", [True, False])
@@ -115,3 +117,21 @@ def test_profile_times_each_step_under_the_models_names():
     ]
     assert profile.seconds > 0
     assert "multiply" in str(profile)
+
+
+def test_profile_saves_a_chrome_trace_with_the_steps_inside_the_run(tmp_path):
+    proto = samples.affine()
+    proto.graph.node[0].name = 'a "quoted"\nname'
+    profile = sprat.load(proto, optimize=False).profile(ROWS.astype(np.float64))
+    assert min(profile.input_seconds, profile.output_seconds) > 0
+    profile.save(tmp_path / "trace.json")
+    events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
+    assert [event["name"] for event in events] == [
+        "input",
+        "run",
+        "output",
+        'a "quoted"\nname',
+        "y",
+    ]
+    run, last = events[1], events[-1]
+    assert run["ts"] <= last["ts"] <= last["ts"] + last["dur"] <= run["ts"] + run["dur"]

@@ -67,6 +67,8 @@ class Description:
     """The files that hold external weights."""
     unsupported: list[str]
     """Each reason why `load` would refuse the model."""
+    header: dict[str, str]
+    """The format's own fields, such as ONNX's `doc_string`."""
 
 
 def inspect(source: ModelSource, *, external_data: StrPath | None = None) -> Description:

@@ -1,5 +1,5 @@
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,7 +9,8 @@ from sprat._devices import Fallback
 from sprat._errors import UsageError
 from sprat._options import Options
 from sprat._origin import Archive, Origin
-from sprat._profile import Profile, Step
+from sprat._profile import Profile
+from sprat._shapes import Range, Shapes, to_ranges
 from sprat._source import ModelSource, Source, StrPath
 
 
@@ -30,6 +31,22 @@ class Model(_native.Model):
     @property
     def outputs(self) -> list[Spec]:
         return parse_specs(self._facts["outputs"])
+
+    @property
+    def unused_inputs(self) -> list[str]:
+        """The inputs that no output needs. They may be left out, and are ignored if given."""
+        return [entry["name"] for entry in self._facts["inputs"] if entry["unused"]]
+
+    @property
+    def ranges(self) -> dict[str, tuple[Range | None, ...]]:
+        """For each input and output, (min, opt, max) of each axis; None where nothing bounds it."""
+        entries = self._facts["outputs"] + self._facts["inputs"]
+        return {entry["name"]: entry["ranges"] for entry in entries}
+
+    @property
+    def header(self) -> dict[str, str]:
+        """The format's own fields, such as ONNX's `doc_string` and `model_version`."""
+        return dict(self._facts["header"])
 
     @property
     def metadata(self) -> dict[str, str]:
@@ -63,8 +80,8 @@ class Model(_native.Model):
         return dict(json.loads(self._statistics()))
 
     def profile(self, inputs: "_native._Inputs") -> Profile:
-        """Runs the model once and times each step."""
-        return Profile([Step(**step) for step in json.loads(self._profile(inputs))["steps"]])
+        """Runs the model once to warm up, and once more to time each step."""
+        return Profile.parse(self._profile(inputs))
 
     def close(self) -> None:
         """Frees the model, once the runs in progress have ended. Their results stay valid."""
@@ -103,6 +120,9 @@ def load(
     precision: str = "fp32",
     cache: StrPath | bool = True,
     threads: int | None = None,
+    outputs: str | Iterable[str] | None = None,
+    shapes: Shapes | None = None,
+    warmup: int = 0,
     optimize: bool = True,
     memory_limit: int | None = None,
     external_data: StrPath | None = None,
@@ -115,11 +135,20 @@ def load(
         precision: the lowest that a GPU may use, "fp32" or "fp16".
         cache: the folder for compiled GPU kernels; by default the user's own, and False for none.
         threads: the most that one run uses; by default, the CPUs that this process may use.
+        outputs: names of any tensors in the model; work that none of them needs is dropped.
+        shapes: for an input's name, one entry per axis: a size, (min, opt, max), or None for "as
+            declared". An input outside its ranges is refused.
+        warmup: dry runs at the `opt` sizes.
         optimize: False runs every node as written, on its plain implementation.
         memory_limit: bytes; a model or input that needs more is refused before it is allocated.
         external_data: the folder of the model's external weights; by default, beside the file.
     """
+    if outputs is not None:
+        outputs = (outputs,) if isinstance(outputs, str) else tuple(outputs)
     options = Options(
+        outputs=outputs,
+        shapes=None if shapes is None else to_ranges(shapes),
+        warmup=warmup,
         threads=threads,
         optimize=optimize,
         memory_limit=memory_limit,

@@ -5,6 +5,7 @@ from pathlib import Path
 from sprat import _native
 from sprat._devices import find_nvidia_packages
 from sprat._errors import UsageError
+from sprat._shapes import Range
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,9 @@ class Options:
     device: str
     precision: str
     cache: Path | bool
+    outputs: tuple[str, ...] | None = None
+    shapes: dict[str, list[Range]] | None = None
+    warmup: int = 0
 
     def to_native(self) -> _native.ModelOptions:
         options = _native.ModelOptions()
@@ -27,6 +31,12 @@ class Options:
         options.precision = self.precision
         if self.cache is not True:
             options.cache = "" if self.cache is False else self.cache
+        if self.outputs == ():
+            raise UsageError("outputs is empty; None stands for the model's own")
+        options.outputs = list(self.outputs or ())
+        for name, axes in (self.shapes or {}).items():
+            options.set_shape(name, axes)
+        options.warmup = operator.index(self.warmup)
         if self.device != "cpu":
             find_nvidia_packages()
         return options

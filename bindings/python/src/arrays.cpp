@@ -19,14 +19,6 @@ static_assert(std::is_same_v<npy_intp, int64_t>, "shapes and strides are shared 
 
 constexpr std::string_view kUnknown = "unknown";
 
-sprat_dtype dtype_named(std::string_view name, std::string_view input) {
-  for (sprat_dtype dtype = 1; sprat_dtype_name(dtype) != kUnknown; ++dtype) {
-    if (sprat_dtype_name(dtype) == name) return dtype;
-  }
-  fail(SPRAT_INPUT_ERROR, R"(input "{}" has elements of type {}, which Sprat cannot read)", input,
-       name);
-}
-
 // Names are slow to get, so the answers are kept. The global lock guards both caches.
 sprat_dtype from_numpy(PyArray_Descr* descriptor, std::string_view input) {
   static std::map<PyTypeObject*, sprat_dtype> known;
@@ -147,6 +139,14 @@ nb::object to_string_array(const Value& result) {
 
 }  // namespace
 
+sprat_dtype dtype_named(std::string_view name, std::string_view input) {
+  for (sprat_dtype dtype = 1; sprat_dtype_name(dtype) != kUnknown; ++dtype) {
+    if (sprat_dtype_name(dtype) == name) return dtype;
+  }
+  fail(SPRAT_INPUT_ERROR, R"(input "{}" has elements of type {}, which Sprat cannot read)", input,
+       name);
+}
+
 void import_numpy() {
   if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
 }
@@ -162,6 +162,29 @@ View view(nb::handle object, std::string_view input) {
     return view_dlpack(std::move(tensor), input);
   }
   return view_ndarray(to_native_ndarray(object, nullptr, input), input);
+}
+
+View view_buffer(nb::handle object, std::string_view output) {
+  nb::object owner = nb::borrow(object);
+  if (!is_ndarray(object)) {
+    try {
+      owner = nb::module_::import_("numpy").attr("from_dlpack")(object);
+    } catch (const nb::python_error& cause) {
+      if (!cause.matches(PyExc_Exception)) throw;
+      fail(SPRAT_INPUT_ERROR, R"(the buffer for output "{}" is a {}, not an array on the CPU)",
+           output, nb::inst_name(object).c_str());
+    }
+  }
+  auto* array = reinterpret_cast<PyArrayObject*>(owner.ptr());
+  if (!PyArray_ISNOTSWAPPED(array) || PyArray_ISFLEXIBLE(array) || PyArray_ISOBJECT(array)) {
+    fail(SPRAT_INPUT_ERROR, R"(the buffer for output "{}" is of type {}, which a run cannot write)",
+         output, nb::str(nb::object(owner.attr("dtype"))).c_str());
+  }
+  if (!PyArray_ISWRITEABLE(array)) return view_ndarray(std::move(owner), output);
+  const std::span shape(PyArray_SHAPE(array), static_cast<size_t>(PyArray_NDIM(array)));
+  return {Value::writable(from_numpy(PyArray_DESCR(array), output), shape, PyArray_DATA(array),
+                          PyArray_STRIDES(array)),
+          std::move(owner)};
 }
 
 View view_strings(nb::handle object, std::string_view input) {

@@ -21,6 +21,9 @@ View view(nb::handle object, std::string_view input);
 // The same for anything that NumPy can make an array of str or bytes.
 View view_strings(nb::handle object, std::string_view input);
 
+// Views an array that a run is to write `output` to. It is never a copy.
+View view_buffer(nb::handle object, std::string_view output);
+
 // An ndarray that takes over a run's result.
 nb::object to_array(Value result);
 
@@ -29,6 +32,9 @@ nb::object to_device_array(Value result);
 
 bool is_ndarray(nb::handle object);
 bool is_scalar(nb::handle object);
+
+// The other way from sprat_dtype_name. `input` names the array in an error.
+sprat_dtype dtype_named(std::string_view name, std::string_view input);
 
 // The numpy.dtype for a name from sprat_dtype_name, or None for "unknown".
 nb::object numpy_dtype(std::string_view name);

@@ -12,6 +12,13 @@ bool is_positional(const Model& model, nb::handle list) {
   return is_scalar(first) ? model.inputs()[0]->rank == 0 : !is_list(first);
 }
 
+const sprat_spec* first_needed(const Model& model) {
+  for (const sprat_spec* spec : model.inputs()) {
+    if (spec->unused == 0) return spec;
+  }
+  return nullptr;
+}
+
 // Null if there is none, which the run itself reports.
 const sprat_spec* input_named(const Model& model, std::string_view name, size_t guess) {
   const Model::Specs specs = model.inputs();
@@ -34,6 +41,9 @@ Inputs::Inputs(const Model& model, nb::handle inputs) {
     nb::dict copy;
     copy.update(inputs);
     add_named(model, copy);
+  } else if (const sprat_spec* needed = first_needed(model)) {
+    views_.push_back(view_as(needed, inputs, needed->name));
+    entries_.push_back({needed->name, views_.back().value});
   } else {
     add_next(model, inputs);
   }

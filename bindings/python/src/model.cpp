@@ -1,7 +1,6 @@
 #include "model.h"
 
 #include "inputs.h"
-#include "unlocked.h"
 
 namespace sprat::python {
 namespace {
@@ -21,6 +20,21 @@ nb::object shape_of(const sprat_spec& spec) {
   return nb::tuple(shape);
 }
 
+nb::tuple ranges_of(const sprat_spec& spec) {
+  nb::list ranges;
+  for (const sprat_range& range : std::span(spec.ranges, std::max<int64_t>(spec.rank, 0))) {
+    ranges.append(range.min < 0 ? nb::object(nb::none())
+                                : nb::make_tuple(range.min, range.opt, range.max));
+  }
+  return nb::tuple(ranges);
+}
+
+nb::dict to_dict(const char* const* keys, const char* const* values, size_t count) {
+  nb::dict entries;
+  for (size_t i = 0; i < count; ++i) entries[to_python(keys[i])] = to_python(values[i]);
+  return entries;
+}
+
 nb::dict describe(const sprat_spec& spec) {
   constexpr std::array kKinds{"tensor", "sequence", "map", "optional"};
   nb::dict entry;
@@ -28,6 +42,8 @@ nb::dict describe(const sprat_spec& spec) {
   entry["kind"] = kKinds.at(spec.kind);
   entry["dtype"] = sprat_dtype_name(spec.dtype);
   entry["shape"] = shape_of(spec);
+  entry["ranges"] = ranges_of(spec);
+  entry["unused"] = spec.unused != 0;
   if (spec.element != nullptr) entry["element"] = describe(*spec.element);
   return entry;
 }
@@ -44,6 +60,17 @@ nb::tuple chosen_names(nb::handle outputs) {
   return names;
 }
 
+// A dict of its own, since another thread may change the caller's during the run.
+nb::object copy_of_out(nb::handle out) {
+  if (!is_mapping(out)) {
+    fail(SPRAT_INPUT_ERROR, "out is a {}, but must map outputs' names to arrays",
+         nb::inst_name(out).c_str());
+  }
+  nb::dict copy;
+  copy.update(out);
+  return copy;
+}
+
 }  // namespace
 
 NativeModel::NativeModel(const Source& source, const ModelOptions& options) {
@@ -56,16 +83,24 @@ NativeModel::NativeModel(const Source& source, const ModelOptions& options) {
   output_names_ = nb::tuple(names);
 }
 
-nb::dict NativeModel::run(nb::handle inputs, nb::handle outputs,
-                          std::optional<double> timeout) const {
+nb::dict NativeModel::run_until(nb::handle inputs, nb::handle outputs, nb::handle out,
+                                std::optional<double> timeout, const StopFlag* stop) const {
   const std::shared_ptr<const Model> model = open();
   const Inputs given(*model, inputs);
   const nb::tuple names = outputs.is_none() ? output_names_ : chosen_names(outputs);
 
   RunOptions options;
+  const nb::object arrays = out.is_none() ? nb::object() : copy_of_out(out);
+  std::vector<View> buffers;
+  if (arrays) {
+    for (const auto [key, array] : nb::borrow<nb::dict>(arrays)) {
+      const char* name = name_to_c(key);
+      options.buffers.push_back({name, buffers.emplace_back(view_buffer(array, name)).value});
+    }
+  }
   // On any other device, the run itself says what is wrong with such an input.
-  options.results_on_device =
-      given.any_on_device() && std::string_view(model->info().device).starts_with("cuda");
+  options.results_on_device = given.any_on_device() && buffers.empty() &&
+                              std::string_view(model->info().device).starts_with("cuda");
   if (!outputs.is_none()) {
     for (const nb::handle name : names) options.outputs.push_back(name_to_c(name));
   }
@@ -77,13 +112,17 @@ nb::dict NativeModel::run(nb::handle inputs, nb::handle outputs,
   std::vector<Value> values;
   {
     Unlocked unlocked;
-    unlocked.listen(options);
+    unlocked.listen(options, stop);
     values = model->run(given.entries(), options);
   }
 
   nb::dict results;
   const auto wrap = options.results_on_device ? to_device_array : to_object;
-  for (size_t i = 0; i < values.size(); ++i) results[names[i]] = wrap(std::move(values[i]));
+  for (size_t i = 0; i < values.size(); ++i) {
+    const nb::object name = names[i];
+    const bool has_buffer = arrays && nb::borrow<nb::dict>(arrays).contains(name);
+    results[name] = has_buffer ? nb::object(arrays[name]) : wrap(std::move(values[i]));
+  }
   return results;
 }
 
@@ -99,10 +138,6 @@ std::string NativeModel::profile(nb::handle inputs) const {
 nb::dict NativeModel::info() const {
   const std::shared_ptr<const Model> model = open();
   const sprat_model_info& facts = model->info();
-  nb::dict metadata;
-  for (size_t i = 0; i < facts.metadata_count; ++i) {
-    metadata[to_python(facts.metadata_keys[i])] = to_python(facts.metadata_values[i]);
-  }
   nb::dict result;
   result["format"] = facts.format;
   result["device"] = facts.device;
@@ -110,7 +145,8 @@ nb::dict NativeModel::info() const {
   result["memory_limit"] = facts.memory_limit;
   result["inputs"] = describe(model->inputs());
   result["outputs"] = describe(model->outputs());
-  result["metadata"] = metadata;
+  result["metadata"] = to_dict(facts.metadata_keys, facts.metadata_values, facts.metadata_count);
+  result["header"] = to_dict(facts.header_keys, facts.header_values, facts.header_count);
   return result;
 }
 

@@ -1,8 +1,10 @@
 // sprat._native, whose types are in _native.pyi.
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
 
 #include "arrays.h"
 #include "model.h"
@@ -17,7 +19,8 @@ using Folder = std::optional<std::filesystem::path>;
 constexpr const char* kRunDoc = R"(Runs the model and returns its outputs by name.
 
 `inputs` is a dict by name, a list by position or, for a model with one input, that input.
-`outputs` picks some of the model's outputs. Past `timeout` seconds the run raises Cancelled.
+`outputs` picks some of the model's outputs. `out` maps outputs' names to arrays of their type and
+shape, which are written in place. Past `timeout` seconds the run raises Cancelled.
 Any number of threads may run a model at once, and the results belong to the caller.
 If an input is on the model's CUDA device the outputs stay there too, for `from_dlpack`.)";
 
@@ -49,12 +52,30 @@ void define_model(nb::module_& module) {
       .def_rw("memory_limit", &ModelOptions::memory_limit)
       .def_rw("device", &ModelOptions::device)
       .def_rw("precision", &ModelOptions::precision)
+      .def_rw("outputs", &ModelOptions::outputs)
+      .def_rw("warmup", &ModelOptions::warmup)
+      .def(
+          "set_shape",
+          [](ModelOptions& options, const std::string& name,
+             const std::vector<std::array<int64_t, 3>>& axes) {
+            std::vector<Range>& ranges = options.shapes[name];
+            for (const auto& [least, usual, most] : axes) ranges.emplace_back(least, usual, most);
+          },
+          "name"_a, "axes"_a)
       .def_rw("cache", &ModelOptions::cache);
+
+  nb::class_<StopFlag>(module, "StopFlag")
+      .def(nb::init<>())
+      .def_prop_rw(
+          "is_set", [](const StopFlag& flag) { return flag.is_set.load(); },
+          [](StopFlag& flag, bool is_set) { flag.is_set = is_set; });
 
   nb::class_<NativeModel>(module, "Model")
       .def(nb::init<const Source&, const ModelOptions&>(), "source"_a, "options"_a)
       .def("run", &NativeModel::run, "inputs"_a, nb::kw_only(), "outputs"_a = nb::none(),
-           "timeout"_a = nb::none(), kRunDoc)
+           "out"_a = nb::none(), "timeout"_a = nb::none(), kRunDoc)
+      .def("_run_until", &NativeModel::run_until, "inputs"_a, "outputs"_a.none(), "out"_a.none(),
+           "timeout"_a.none(), "stop"_a.none())
       .def("_profile", &NativeModel::profile, "inputs"_a)
       .def("_placement", &NativeModel::placement)
       .def("_statistics", &NativeModel::statistics)
@@ -81,5 +102,8 @@ NB_MODULE(_native, module) {
         sprat::detail::check(sprat_add_package_folder(folder.c_str()));
       },
       "folder"_a);
+  module.def("dtype_name", &sprat_dtype_name, "number"_a);
+  module.def(
+      "dtype_number", [](std::string_view name) { return dtype_named(name, "value"); }, "name"_a);
   module.def("numpy_dtype", &numpy_dtype, "name"_a);
 }

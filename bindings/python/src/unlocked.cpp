@@ -13,7 +13,8 @@ bool on_main_thread() {
 
 }  // namespace
 
-void Unlocked::listen(RunOptions& options) {
+void Unlocked::listen(RunOptions& options, const StopFlag* flag) {
+  flag_ = flag;
   options.interrupt = [](void* self) { return static_cast<Unlocked*>(self)->signalled() ? 1 : 0; };
   options.interrupt_context = this;
 }
@@ -29,6 +30,7 @@ void Unlocked::lock() {
 }
 
 bool Unlocked::signalled() {
+  if (flag_ != nullptr && flag_->is_set) return true;
   // Only the main thread handles signals, so the others need not queue for the lock again.
   if (!may_be_main_) return false;
   lock();

@@ -7,6 +7,7 @@
 #include "core/checked.h"
 #include "formats/onnx/external_data.h"
 #include "formats/onnx/opsets.h"
+#include "formats/onnx/part.h"
 #include "formats/onnx/tensor_reader.h"
 
 namespace sprat::onnx {
@@ -46,10 +47,10 @@ void each_tensor(const GraphProto& graph, const Body& body) {
 
 class Survey {
  public:
-  Survey(const ModelProto& model, const OperatorTable& operators) : operators_(operators) {
-    for (const ValueInfoProto& input : model.graph->inputs) check_port(input, "input");
-    for (const ValueInfoProto& output : model.graph->outputs) check_port(output, "output");
-    each_graph(*model.graph, [&](const GraphProto& graph) {
+  Survey(const GraphProto& main, const OperatorTable& operators) : operators_(operators) {
+    for (const ValueInfoProto& input : main.inputs) check_port(input, "input");
+    for (const ValueInfoProto& output : main.outputs) check_port(output, "output");
+    each_graph(main, [&](const GraphProto& graph) {
       for (const NodeProto& node : graph.nodes) check_node(node);
       each_tensor(graph, [&](const TensorProto& tensor, std::string_view name) {
         check_dtype(tensor.dtype, name);
@@ -119,36 +120,36 @@ class Survey {
 };
 
 void describe_values(const GraphProto& graph, Description& description) {
-  for (const ValueInfoProto& input : graph.inputs) {
-    description.inputs.push_back(input.spec);
-    description.tensors.push_back(input.spec.name);
-  }
+  for (const ValueInfoProto& input : graph.inputs) description.inputs.push_back(input.spec);
   for (const ValueInfoProto& output : graph.outputs) description.outputs.push_back(output.spec);
-  for (const TensorProto& tensor : graph.initializers) {
-    description.tensors.emplace_back(tensor.name);
-  }
-  for (const NodeProto& node : graph.nodes) {
-    for (const std::string_view output : node.outputs) {
-      if (!output.empty()) description.tensors.emplace_back(output);
-    }
-  }
+  for (const std::string_view name : tensors_of(graph)) description.tensors.emplace_back(name);
 }
 
 }  // namespace
 
-std::vector<std::string> find_unsupported(const ModelProto& model, const OperatorTable& operators) {
-  return Survey(model, operators).findings();
+std::vector<std::string> find_unsupported(const GraphProto& graph, const OperatorTable& operators) {
+  return Survey(graph, operators).findings();
 }
 
-Description describe(const ModelProto& model, const OperatorTable& operators) {
-  Description description{.format = "onnx",
-                          .producer = std::string(model.producer_name),
-                          .unsupported = find_unsupported(model, operators)};
+Description summarise(const ModelProto& model) {
+  Description description{.format = "onnx", .producer = std::string(model.producer_name)};
   if (!model.producer_version.empty()) description.producer.append(" ") += model.producer_version;
   for (const auto& [domain, version] : model.opsets) {
     description.opsets.emplace(domain.empty() ? "ai.onnx" : domain, version);
   }
   for (const auto& [key, value] : model.metadata) description.metadata.emplace(key, value);
+  description.header = {{"producer_name", std::string(model.producer_name)},
+                        {"domain", std::string(model.domain)},
+                        {"model_version", std::to_string(model.version)},
+                        {"doc_string", std::string(model.doc_string)},
+                        {"graph_name", std::string(model.graph->name)},
+                        {"graph_doc_string", std::string(model.graph->doc_string)}};
+  return description;
+}
+
+Description describe(const ModelProto& model, const OperatorTable& operators) {
+  Description description = summarise(model);
+  description.unsupported = find_unsupported(*model.graph, operators);
   describe_values(*model.graph, description);
   each_graph(*model.graph, [&](const GraphProto& graph) {
     for (const NodeProto& node : graph.nodes) ++description.operators[full_name(node)];

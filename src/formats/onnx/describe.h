@@ -6,9 +6,12 @@
 
 namespace sprat::onnx {
 
+// What needs no walk through the graph.
+Description summarise(const ModelProto& model);
+
 Description describe(const ModelProto& model, const OperatorTable& operators);
 
 // Each opset, operator, attribute, element type and kind of value that Sprat lacks, once.
-std::vector<std::string> find_unsupported(const ModelProto& model, const OperatorTable& operators);
+std::vector<std::string> find_unsupported(const GraphProto& graph, const OperatorTable& operators);
 
 }  // namespace sprat::onnx

@@ -8,6 +8,7 @@
 #include "formats/onnx/functions.h"
 #include "formats/onnx/graph_reader.h"
 #include "formats/onnx/order.h"
+#include "formats/onnx/part.h"
 
 namespace sprat::onnx {
 namespace {
@@ -54,21 +55,36 @@ class OnnxSource final : public Source {
     return onnx::describe(model_, operators);
   }
 
+  Description summarise(const OperatorTable& /*operators*/) const override {
+    return onnx::summarise(model_);
+  }
+
   Graph read(const OperatorTable& operators, const Allocator& allocator) const override {
-    const std::vector<std::string> unsupported = find_unsupported(model_, operators);
+    return read(*model_.graph, operators, allocator);
+  }
+
+  // The rest is dropped first, so that it is not read and need not be supported.
+  Graph read_part(const OperatorTable& operators, const Allocator& allocator,
+                  std::span<const std::string> outputs) const override {
+    return read(part_of(*model_.graph, outputs), operators, allocator);
+  }
+
+ private:
+  Graph read(const GraphProto& graph, const OperatorTable& operators,
+             const Allocator& allocator) const {
+    const std::vector<std::string> unsupported = find_unsupported(graph, operators);
     if (!unsupported.empty()) {
       fail(Fault::kModel, "{} uses what Sprat does not support: {}", label(),
            fmt::format("{}", fmt::join(unsupported, "; ")));
     }
     try {
       TensorReader tensors(bytes_, folders_, allocator);
-      return read_graph(*model_.graph, operators, tensors);
+      return read_graph(graph, operators, tensors);
     } catch (const Error& error) {
       fail(error.fault(), "{}: {}", label(), error.what());
     }
   }
 
- private:
   SourceBytes bytes_;
   ModelProto model_;
   DataFolders folders_;

@@ -188,7 +188,9 @@ GraphProto parse_graph(std::string_view message, int depth) {
   for (Fields field(message); field.next();) {
     switch (field.number()) {
       case 1: graph.nodes.push_back(parse_node(field.bytes(), depth)); break;
+      case 2: graph.name = field.bytes(); break;
       case 5: graph.initializers.push_back(parse_tensor(field.bytes())); break;
+      case 10: graph.doc_string = field.bytes(); break;
       case 11: graph.inputs.push_back(parse_value_info(field.bytes())); break;
       case 12: graph.outputs.push_back(parse_value_info(field.bytes())); break;
       case 15: graph.initializers.push_back(parse_sparse_tensor(field.bytes())); break;
@@ -243,6 +245,9 @@ ModelProto parse_model(std::string_view bytes) {
     switch (field.number()) {
       case 2: model.producer_name = field.bytes(); break;
       case 3: model.producer_version = field.bytes(); break;
+      case 4: model.domain = field.bytes(); break;
+      case 5: model.version = field.scalar(); break;
+      case 6: model.doc_string = field.bytes(); break;
       case 7:
         if (model.graph) fail(Fault::kModel, "it holds more than one graph");
         model.graph = parse_graph(field.bytes(), 0);

@@ -87,6 +87,8 @@ struct GraphProto {
   std::vector<TensorProto> initializers;
   std::vector<ValueInfoProto> inputs;  // Without the weights that old exporters list here too.
   std::vector<ValueInfoProto> outputs;
+  std::string_view name;
+  std::string_view doc_string;
 };
 
 struct FunctionProto {
@@ -103,6 +105,9 @@ using FunctionId = std::tuple<std::string_view, std::string_view, std::string_vi
 struct ModelProto {
   std::string_view producer_name;
   std::string_view producer_version;
+  std::string_view domain;
+  int64_t version = 0;
+  std::string_view doc_string;
   Opsets opsets;
   StringMap metadata;
   std::optional<GraphProto> graph;

@@ -1,40 +1,87 @@
+// ONNX models, written out. The numbers are those of the fields in onnx.proto.
 #pragma once
 
 #include <protozero/pbf_writer.hpp>
 #include <string>
+#include <vector>
 
-// An ONNX model from float32 vectors "a" and "b", of length "n", to "sum" and "difference".
-// The numbers are those of the fields in onnx.proto.
-inline std::string sum_and_difference() {
-  using protozero::pbf_writer;
-  std::string bytes;
-  pbf_writer model(bytes);
-  model.add_int64(1, 8);
-  pbf_writer(model, 8).add_int64(2, 17);
-  {
-    pbf_writer graph(model, 7);
-    const auto add_node = [&](const char* op, const char* output) {
-      pbf_writer node(graph, 1);
-      node.add_string(1, "a");
-      node.add_string(1, "b");
-      node.add_string(2, output);
-      node.add_string(4, op);
-    };
-    const auto declare = [&](protozero::pbf_tag_type field, const char* name) {
-      pbf_writer value(graph, field);
-      value.add_string(1, name);
-      pbf_writer type(value, 2);
-      pbf_writer tensor(type, 1);
-      tensor.add_int32(1, 1);
-      pbf_writer shape(tensor, 2);
-      pbf_writer(shape, 1).add_string(2, "n");
-    };
-    add_node("Add", "sum");
-    add_node("Sub", "difference");
-    declare(11, "a");
-    declare(11, "b");
-    declare(12, "sum");
-    declare(12, "difference");
+class SampleGraph {
+ public:
+  void node(const char* op, const std::vector<const char*>& inputs, const char* output) {
+    Writer graph(bytes_);
+    Writer node(graph, 1);
+    for (const char* input : inputs) node.add_string(1, input);
+    node.add_string(2, output);
+    node.add_string(4, op);
   }
-  return bytes;
+
+  void weight(const char* name, const std::vector<int64_t>& shape, float element) {
+    Writer graph(bytes_);
+    Writer tensor(graph, 5);
+    int64_t count = 1;
+    for (const int64_t size : shape) {
+      tensor.add_int64(1, size);
+      count *= size;
+    }
+    tensor.add_int32(2, 1);
+    const std::vector<float> elements(count, element);
+    tensor.add_packed_float(4, elements.begin(), elements.end());
+    tensor.add_string(8, name);
+  }
+
+  // Of float32, with a symbol for each axis.
+  void input(const char* name, const std::vector<const char*>& axes) { declare(11, name, axes); }
+  void output(const char* name, const std::vector<const char*>& axes) { declare(12, name, axes); }
+
+  std::string model() const {
+    std::string bytes;
+    Writer model(bytes);
+    model.add_int64(1, 8);
+    Writer(model, 8).add_int64(2, 17);
+    model.add_message(7, bytes_);
+    return bytes;
+  }
+
+ private:
+  using Writer = protozero::pbf_writer;
+
+  void declare(protozero::pbf_tag_type field, const char* name,
+               const std::vector<const char*>& axes) {
+    Writer graph(bytes_);
+    Writer value(graph, field);
+    value.add_string(1, name);
+    Writer type(value, 2);
+    Writer tensor(type, 1);
+    tensor.add_int32(1, 1);
+    Writer shape(tensor, 2);
+    for (const char* symbol : axes) Writer(shape, 1).add_string(2, symbol);
+  }
+
+  std::string bytes_;
+};
+
+// From vectors "a" and "b", of length "n", to "sum" and "difference".
+inline std::string sum_and_difference() {
+  SampleGraph graph;
+  graph.node("Add", {"a", "b"}, "sum");
+  graph.node("Sub", {"a", "b"}, "difference");
+  for (const char* name : {"a", "b"}) graph.input(name, {"n"});
+  for (const char* name : {"sum", "difference"}) graph.output(name, {"n"});
+  return graph.model();
+}
+
+// From an "image" of 32 channels to 32 "scores", which are all the same.
+inline std::string small_network() {
+  SampleGraph graph;
+  graph.weight("filters", {32, 32, 3, 3}, 0.01F);
+  graph.weight("dense", {32, 32}, 0.01F);
+  graph.node("Conv", {"image", "filters"}, "features");
+  graph.node("Relu", {"features"}, "active");
+  graph.node("GlobalAveragePool", {"active"}, "pooled");
+  graph.node("Flatten", {"pooled"}, "flat");
+  graph.node("MatMul", {"flat", "dense"}, "logits");
+  graph.node("Softmax", {"logits"}, "scores");
+  graph.input("image", {"batch", "channels", "height", "width"});
+  graph.output("scores", {"batch", "classes"});
+  return graph.model();
 }

@@ -1,0 +1,120 @@
+#include "runtime/shapes.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "core/limits.h"
+#include "runtime/inputs.h"
+
+namespace sprat {
+namespace {
+
+void check_range(const SizeRange& range, const std::string& input, size_t axis) {
+  const char* fault = nullptr;
+  if (range.usual < range.least || range.usual > range.most)
+    fault = "opt is not between the others";
+  if (range.least > range.most) fault = "min is above max";
+  if (range.least < 0) fault = "a size cannot be negative";
+  if (fault == nullptr) return;
+  fail(Fault::kInput, "axis {} of input \"{}\" is given (min, opt, max) = ({}, {}, {}), but {}",
+       axis, input, range.least, range.usual, range.most, fault);
+}
+
+// Returns whether a declared size gave way.
+bool apply_shape(Spec& spec, const InputShape& shape) {
+  const size_t rank = shape.axes.size();
+  if (spec.kind != ValueKind::kTensor) {
+    fail(Fault::kInput, "input \"{}\" is of kind {}, and so has no shape", spec.name,
+         name_of(spec.kind));
+  }
+  if (rank > limits::kRank) {
+    fail(Fault::kLimit, "a tensor has {} axes, but the limit is {}", rank, limits::kRank);
+  }
+  if (!spec.axes) spec.axes.emplace(rank);
+  if (spec.axes->size() != rank) {
+    fail(Fault::kInput, "input \"{}\" is given a shape of {} ax{}s, but the model takes {}",
+         spec.name, rank, rank == 1 ? 'i' : 'e', to_string(*spec.axes));
+  }
+  bool overrides = false;
+  for (size_t i = 0; i < rank; ++i) {
+    if (!shape.axes[i]) continue;
+    const SizeRange& range = *shape.axes[i];
+    check_range(range, spec.name, i);
+    AxisSpec& axis = (*spec.axes)[i];
+    const std::optional<int64_t> declared = axis.size;
+    axis.size = range.least == range.most ? std::optional(range.least) : std::nullopt;
+    if (!axis.size) axis.range = range;
+    overrides |= declared && declared != axis.size;
+  }
+  return overrides;
+}
+
+std::optional<int64_t> given_size(const AxisSpec& axis, const Guess& guess) {
+  return axis.range ? (*axis.range).*guess.end : axis.size;
+}
+
+}  // namespace
+
+void apply_shapes(Graph& graph, std::span<const InputShape> shapes, bool may_override) {
+  std::vector<Port> inputs = graph.inputs();
+  std::set<std::string_view> seen;
+  bool overrides = false;
+  for (const InputShape& shape : shapes) {
+    const auto port = std::find_if(inputs.begin(), inputs.end(), [&](const Port& input) {
+      return input.spec.name == shape.name;
+    });
+    if (port == inputs.end()) {
+      fail(Fault::kInput, "a shape is given for \"{}\", but the model takes {}", shape.name,
+           names_of(specs_of(inputs)));
+    }
+    if (!seen.insert(shape.name).second) {
+      fail(Fault::kInput, "input \"{}\" is given two shapes", shape.name);
+    }
+    const Spec declared = port->spec;
+    overrides |= apply_shape(port->spec, shape);
+    if (overrides && !may_override) {
+      fail(Fault::kInput, "input \"{}\" is given shape {}, but the model was compiled for {}",
+           shape.name, to_string(*port->spec.axes), to_string(*declared.axes));
+    }
+  }
+  graph.set_inputs(std::move(inputs));
+  if (!overrides) return;
+  std::vector<Port> outputs = graph.outputs();
+  for (Port& port : outputs) {
+    if (!port.spec.axes) continue;
+    for (AxisSpec& axis : *port.spec.axes) axis.size.reset();
+  }
+  graph.set_outputs(std::move(outputs));
+}
+
+bool is_fixed(const Spec& spec) {
+  const auto has_size = [](const AxisSpec& axis) { return axis.size.has_value(); };
+  return spec.axes && std::all_of(spec.axes->begin(), spec.axes->end(), has_size);
+}
+
+std::vector<std::optional<Shape>> guess_shapes(const std::vector<Port>& inputs,
+                                               const Guess& guess) {
+  std::map<std::string_view, int64_t> symbols;
+  for (const Port& port : inputs) {
+    if (!port.spec.axes) continue;
+    for (const AxisSpec& axis : *port.spec.axes) {
+      const std::optional<int64_t> size = given_size(axis, guess);
+      if (size && !axis.symbol.empty()) symbols.try_emplace(axis.symbol, *size);
+    }
+  }
+  std::vector<std::optional<Shape>> shapes;
+  for (const Port& port : inputs) {
+    std::optional<Shape>& shape = shapes.emplace_back();
+    if (port.spec.kind != ValueKind::kTensor || !port.spec.axes) continue;
+    shape.emplace();
+    for (const AxisSpec& axis : *port.spec.axes) {
+      int64_t size = shape->empty() ? guess.batch : guess.length;
+      if (!axis.symbol.empty()) size = symbols.try_emplace(axis.symbol, size).first->second;
+      shape->push_back(given_size(axis, guess).value_or(size));
+    }
+  }
+  return shapes;
+}
+
+}  // namespace sprat
