@@ -22,7 +22,7 @@ endif()
 set(package ${PROJECT_BINARY_DIR}/python/sprat)
 set_target_properties(sprat_python PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 file(MAKE_DIRECTORY ${package})
-file(GLOB modules CONFIGURE_DEPENDS sprat/*.py sprat/*.pyi sprat/py.typed)
+file(GLOB modules CONFIGURE_DEPENDS sprat/*.py sprat/*.pyi sprat/py.typed sprat/ort)
 foreach(original ${modules} ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/bin
                  ${PROJECT_BINARY_DIR}/lib)
   cmake_path(GET original FILENAME name)
