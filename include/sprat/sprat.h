@@ -144,6 +144,12 @@ SPRAT_API sprat_status sprat_value_get_kind(const sprat_value* value, sprat_kind
 SPRAT_API sprat_status sprat_value_get_item(const sprat_value* value, size_t index,
                                             sprat_value** item);
 
+/* A quicker way to read a sequence of maps that all have the same keys, as a classifier gives: new
+ * handles for the vector of keys, and for a matrix with each map's values as a row. Both are null
+ * if the value is not held that way; its items can be read in any case. */
+SPRAT_API sprat_status sprat_value_get_maps(const sprat_value* value, sprat_value** keys,
+                                            sprat_value** values);
+
 SPRAT_API void sprat_value_free(sprat_value* value);
 
 /* ---- Sources ---- */

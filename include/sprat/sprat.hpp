@@ -153,6 +153,15 @@ class Value {
     return result;
   }
 
+  // The keys and the values, as from sprat_value_get_maps.
+  std::optional<std::pair<Value, Value>> maps() const {
+    sprat_value* keys = nullptr;
+    sprat_value* values = nullptr;
+    detail::check(sprat_value_get_maps(get(), &keys, &values));
+    if (keys == nullptr) return std::nullopt;
+    return std::pair(Value(keys), Value(values));
+  }
+
   const char* device() const {
     const char* result = nullptr;
     detail::check(sprat_tensor_get_device(get(), &result));

@@ -17,6 +17,9 @@ struct sprat_value {
   sprat::TensorView view;
   sprat::Datum owned = {};
   sprat::gpu::Memory owned_on_device = {};
+
+  // `view` has no items if `owned` holds maps that share their keys: see whole_view.
+  mutable std::shared_ptr<const sprat::TensorView> spelt_out = {};
 };
 
 struct sprat_source {
@@ -96,6 +99,9 @@ std::span<const T> required(const T* items, size_t count, const char* name) {
 
 // A handle that owns the value's elements, which are then the caller's to change.
 sprat_value handle_of(const Datum& value);
+
+// The view with all its items, which lives as long as the value.
+const TensorView& whole_view(const sprat_value& value);
 
 std::vector<Input> read_inputs(const sprat_input* inputs, size_t count);
 StopCheck read_stop(const sprat_run_options& options);

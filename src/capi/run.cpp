@@ -7,7 +7,7 @@ std::vector<Input> read_inputs(const sprat_input* inputs, size_t count) {
   std::vector<Input> result;
   result.reserve(count);
   for (const sprat_input& input : required(inputs, count, "inputs")) {
-    result.push_back({input.name, &required(input.value, "inputs[].value").view});
+    result.push_back({input.name, &whole_view(required(input.value, "inputs[].value"))});
   }
   return result;
 }
@@ -21,19 +21,6 @@ StopCheck read_stop(const sprat_run_options& options) {
 }
 
 namespace {
-
-TensorView view_of(const Datum& value) {
-  if (value.kind() == ValueKind::kTensor) {
-    const Tensor& tensor = value.tensor();
-    return {.dtype = tensor.dtype(),
-            .shape = tensor.shape(),
-            .data = tensor.data(),
-            .is_writable = true};
-  }
-  TensorView view{.kind = value.kind()};
-  for (const Datum& item : value.items(value.kind())) view.items.push_back(view_of(item));
-  return view;
-}
 
 // Which of the model's outputs each result is.
 std::vector<size_t> chosen_outputs(const Model& model, const char* const* names, size_t count) {
@@ -60,8 +47,6 @@ void report_times(const RunTimes& times, const sprat_run_options& options) {
 }
 
 }  // namespace
-
-sprat_value handle_of(const Datum& value) { return {view_of(value), value}; }
 
 }  // namespace sprat::capi
 

@@ -23,6 +23,10 @@ const sprat::TensorView& tensor_in(const sprat_value* value) {
   return view;
 }
 
+size_t item_count(const sprat_value& value) {
+  return value.owned.holds_maps() ? value.owned.map_values().shape()[0] : value.view.items.size();
+}
+
 int depth_of(const sprat::TensorView& view) {
   int depth = 0;
   for (const sprat::TensorView& item : view.items) depth = std::max(depth, 1 + depth_of(item));
@@ -132,7 +136,7 @@ sprat_status sprat_value_compose(sprat_kind kind, const sprat_value* const* item
       if (!required(item, "items[]").view.device.empty()) {
         fail(Fault::kInput, "a tensor on {} cannot be part of another value", item->view.device);
       }
-      view.items.push_back(item->view);
+      view.items.push_back(sprat::capi::whole_view(*item));
       owned.push_back(item->owned);
     }
     if (depth_of(view) > sprat::limits::kNesting) {
@@ -147,7 +151,7 @@ sprat_status sprat_value_get_kind(const sprat_value* value, sprat_kind* kind, si
   return guarded([&] {
     const sprat::TensorView& view = required(value, "value").view;
     if (kind != nullptr) *kind = static_cast<sprat_kind>(view.kind);
-    if (count != nullptr) *count = view.items.size();
+    if (count != nullptr) *count = item_count(*value);
   });
 }
 
@@ -155,10 +159,13 @@ sprat_status sprat_value_get_item(const sprat_value* value, size_t index, sprat_
   return guarded([&] {
     const sprat::TensorView& view = required(value, "value").view;
     required(item, "item");
-    if (index >= view.items.size()) {
-      fail(Fault::kUsage, "there is no item {} in a value of {}", index, view.items.size());
+    if (index >= item_count(*value)) {
+      fail(Fault::kUsage, "there is no item {} in a value of {}", index, item_count(*value));
     }
-    *item = new sprat_value{view.items[index], value->owned.items(view.kind)[index]};
+    const sprat::Datum& owned = value->owned;
+    *item = owned.holds_maps()
+                ? new sprat_value(sprat::capi::handle_of(owned.map_at(static_cast<int64_t>(index))))
+                : new sprat_value{view.items[index], owned.items(view.kind)[index]};
   });
 }
 

@@ -52,6 +52,7 @@ const Table& Datum::table() const {
 
 std::span<const Datum> Datum::items(ValueKind kind) const {
   expect(kind);
+  if (holds_maps()) fail(Fault::kInternal, "maps that share their keys are not spelt out");
   return *items_;
 }
 
@@ -63,6 +64,7 @@ std::vector<Datum>& Datum::edit_items(ValueKind kind) {
 
 void Datum::hand_over(const Allocator& allocator) {
   if (kind_ == ValueKind::kTensor) return tensor_.hand_over(allocator);
+  if (holds_maps()) tensor_.hand_over(allocator);
   for (Datum& item : edit_items(kind_)) item.hand_over(allocator);
 }
 

@@ -114,18 +114,7 @@ Computation prepare_zip_map(const Node& node) {
       fail(Fault::kInput, "shape {} does not fit {} labels", to_string(x.shape()), keys.count());
     }
     expect_dtype(x, DType::kFloat32);
-    const int64_t width = keys.count();
-    Data maps;
-    maps.reserve(x.count() / width);
-    for (int64_t first = 0; first < x.count(); first += width) {
-      Data map;
-      map.reserve(2);
-      map.emplace_back(keys);
-      map.emplace_back(Tensor(DType::kFloat32, {width}, call.allocator, kResults));
-      std::copy_n(x.data<float>() + first, width, map[1].tensor().data<float>());
-      maps.emplace_back(ValueKind::kMap, std::move(map));
-    }
-    return only({ValueKind::kSequence, std::move(maps)});
+    return only(Datum::of_maps(keys, x.reshaped({x.count() / keys.count(), keys.count()})));
   }};
 }
 

@@ -83,6 +83,9 @@ std::vector<Datum> Caller::run(std::span<Datum> inputs, Run& run) const {
       [this, &run](const Graph& graph, std::vector<Datum> values) {
         return procedures_.at(&graph)->run(std::move(values), run);
       };
+  for (Datum& input : inputs) {
+    if (input.holds_maps()) input = input.spelt_out();
+  }
   std::vector<Datum> outputs;
   try {
     outputs = computation_.compute({inputs, allocator_, run.team, run_graph});

@@ -151,3 +151,16 @@ def test_what_skl2onnx_needs_from_another_domain_is_named():
     vectorizer = CountVectorizer().fit(["some words"])
     model = to_onnx(vectorizer, initial_types=[("text", StringTensorType([None]))])
     assert sprat.inspect(model).unsupported == ["operator com.microsoft.Tokenizer (1 node)"]
+
+
+@pytest.mark.parametrize("rows", [0, 1, 5])
+@pytest.mark.parametrize("labels", [[7, -1, 3], ["é", "", "c"]])
+def test_each_row_gets_a_dict_that_keeps_its_values(rows, labels):
+    kind = "strings" if isinstance(labels[0], str) else "int64s"
+    x = floats(rows, 3)
+    expected = [dict(zip(labels, row, strict=True)) for row in x.tolist()]
+    case = single_node("ZipMap", x, domain="ai.onnx.ml", **{f"classlabels_{kind}": labels})
+    case[0].opset_import.append(helper.make_opsetid("ai.onnx.ml", 1))
+    results = run_both_ways(*case)
+    x[:] = 0
+    assert [result["y0"] for result in results] == [expected] * 2

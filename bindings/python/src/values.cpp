@@ -28,19 +28,29 @@ std::vector<nb::object> to_objects(Value vector) {
   } else if (vector.dtype() == SPRAT_INT64) {
     for (const int64_t number : vector.elements<int64_t>()) objects.push_back(nb::int_(number));
   } else {
-    const nb::object list = to_array(std::move(vector)).attr("tolist")();
+    const nb::object list = to_array(std::move(vector)).attr("ravel")().attr("tolist")();
     for (const nb::handle object : list) objects.push_back(nb::borrow(object));
   }
   return objects;
 }
 
+nb::dict zipped(const std::vector<nb::object>& keys, const nb::object* values) {
+  nb::dict result;
+  for (const nb::object& key : keys) result[key] = *values++;
+  return result;
+}
+
 nb::dict to_dict(const Value& map) {
   std::vector<Value> items = map.items();
-  const std::vector<nb::object> keys = to_objects(std::move(items[0]));
-  const std::vector<nb::object> values = to_objects(std::move(items[1]));
-  nb::dict result;
-  for (size_t i = 0; i < keys.size(); ++i) result[keys[i]] = values[i];
-  return result;
+  return zipped(to_objects(std::move(items[0])), to_objects(std::move(items[1])).data());
+}
+
+nb::list to_dicts(Value shared_keys, Value rows) {
+  const std::vector<nb::object> keys = to_objects(std::move(shared_keys));
+  const std::vector<nb::object> values = to_objects(std::move(rows));
+  nb::list dicts;
+  for (size_t i = 0; i < values.size(); i += keys.size()) dicts.append(zipped(keys, &values[i]));
+  return dicts;
 }
 
 }  // namespace
@@ -78,6 +88,7 @@ nb::object to_object(Value result) {
   const sprat_kind kind = result.kind();
   if (kind == SPRAT_TENSOR) return to_array(std::move(result));
   if (kind == SPRAT_MAP) return to_dict(result);
+  if (auto maps = result.maps()) return to_dicts(std::move(maps->first), std::move(maps->second));
   nb::list items;
   for (Value& item : result.items()) items.append(to_object(std::move(item)));
   if (kind == SPRAT_SEQUENCE) return items;

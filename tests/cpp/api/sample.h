@@ -15,6 +15,21 @@ class SampleGraph {
     node.add_string(4, op);
   }
 
+  // Makes the graph's output "maps", with the keys 7 and 9.
+  void zip_map(const char* input) {
+    Writer graph(bytes_);
+    Writer(graph, 12).add_string(1, "maps");
+    Writer node(graph, 1);
+    node.add_string(1, input);
+    node.add_string(2, "maps");
+    node.add_string(4, "ZipMap");
+    node.add_string(7, "ai.onnx.ml");
+    Writer labels(node, 5);
+    labels.add_string(1, "classlabels_int64s");
+    for (const int64_t key : {7, 9}) labels.add_int64(8, key);
+    labels.add_int32(20, 7);
+  }
+
   void weight(const char* name, const std::vector<int64_t>& shape, float element) {
     Writer graph(bytes_);
     Writer tensor(graph, 5);

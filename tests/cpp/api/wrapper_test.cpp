@@ -33,6 +33,24 @@ TEST(Wrapper, an_item_outlives_its_sequence_and_the_result_that_it_was) {
   EXPECT_THAT(last_of_sequence().elements<float>(), ElementsAre(4, 5));
 }
 
+TEST(Wrapper, maps_that_share_their_keys_are_read_at_once_or_one_by_one) {
+  SampleGraph graph;
+  graph.input("a", {"n"});
+  graph.zip_map("a");
+  const std::string bytes = graph.model();
+  const sprat::Value row(kA, {2});
+  const std::vector<sprat::Value> results =
+      sprat::Model(sprat::Source(std::as_bytes(std::span(bytes)))).run({{"a", row}});
+  EXPECT_FALSE(row.maps());
+  const auto [keys, values] = results[0].maps().value();
+  EXPECT_THAT(keys.elements<int64_t>(), ElementsAre(7, 9));
+  EXPECT_THAT(values.elements<float>(), ElementsAre(5, 7));
+  const sprat::Value wrapped = sprat::Value::compose(SPRAT_OPTIONAL, {results[0]});
+  EXPECT_THAT(results[0].items().at(0).items().at(0).elements<int64_t>(), ElementsAre(7, 9));
+  EXPECT_THAT(wrapped.items().at(0).items().at(0).items().at(1).elements<float>(),
+              ElementsAre(5, 7));
+}
+
 TEST(Wrapper, a_value_of_the_wrong_kind_is_refused) {
   const sprat::Value a(kA, {2});
   const sprat::Value optional = sprat::Value::compose(SPRAT_OPTIONAL, {a});
