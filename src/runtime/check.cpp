@@ -58,6 +58,9 @@ double relative_error(const Tensor& actual, DType dtype, const Shape& shape, con
 }
 
 double relative_error(const Datum& actual, const Datum& expected) {
+  if (actual.holds_maps() || expected.holds_maps()) {
+    return relative_error(actual.spelt_out(), expected.spelt_out());
+  }
   if (actual.kind() != expected.kind()) return kMismatch;
   if (expected.kind() == ValueKind::kTensor) {
     const Tensor& wanted = expected.tensor();
@@ -70,6 +73,26 @@ double relative_error(const Datum& actual, const Datum& expected) {
   for (size_t i = 0; i < items.size(); ++i)
     error = std::max(error, relative_error(items[i], wanted[i]));
   return error;
+}
+
+// A float next to a rounding boundary may be quantised a step apart on the two paths, and all that
+// follows would differ by far more than the tolerance. So the reference goes on with the model's
+// integers, if none is further off than that.
+void adopt_rounding(const StepView& step, const Value& value, const Tensor& actual,
+                    void* expected) {
+  const std::string_view op = step.node.op->name;
+  const DType dtype = actual.dtype();
+  if ((op != "QuantizeLinear" && op != "DynamicQuantizeLinear") || step.device != nullptr ||
+      dtype != value.dtype || !NumberTypes::contains(dtype) || FloatTypes::contains(dtype) ||
+      actual.shape() != step.sizes(value.shape)) {
+    return;
+  }
+  const Ints ours = actual.to_vector<int64_t>();
+  const Ints theirs = Tensor::borrow(dtype, actual.shape(), expected).to_vector<int64_t>();
+  const auto is_neighbour = [](int64_t a, int64_t b) { return std::abs(a - b) <= 1; };
+  if (std::equal(ours.begin(), ours.end(), theirs.begin(), is_neighbour)) {
+    std::copy_n(actual.data(), actual.bytes(), static_cast<std::byte*>(expected));
+  }
 }
 
 // Calls visit(value, dtype, data) for each of the file's tensors that the step has just written.
@@ -135,9 +158,10 @@ CheckReport check(const Model& model, const Model& reference, std::span<const In
   const std::shared_ptr<gpu::Device>& device = model.options().placement.device;
   if (device && device->half_precision()) report.tolerance = kHalfTolerance;
   const Observer compare = [&](const StepView& step) {
-    for_each_tensor(step, [&](const Value& value, DType dtype, const void* data) {
+    for_each_tensor(step, [&](const Value& value, DType dtype, void* data) {
       const auto found = kept.extract(value.name);
       if (found.empty()) return;
+      adopt_rounding(step, value, found.mapped().second, data);
       steps[found.mapped().first].error =
           relative_error(found.mapped().second, dtype, step.sizes(value.shape), data);
       ++report.tensors_compared;

@@ -6,8 +6,9 @@ import pytest
 from onnx import helper
 
 import samples
-from graphs import make_model, node
+from graphs import floats, make_model, node
 from processes import command, command_json
+from single_node import run_both_ways
 
 
 @pytest.mark.parametrize("element", range(17, 29))
@@ -35,3 +36,18 @@ def test_strings_go_in_and_containers_come_out(tmp_path):
     assert values == [["éé", "NaNNaN"], [{"3": 0.5, "7": 2}], None]
     assert 'rows: sequence\n  [{"3":0.5,"7":2.0}]' in command(*words)
     assert command_json("check", words[1])["agrees"]
+
+
+def test_check_goes_on_from_quantised_numbers_that_round_a_step_apart(tmp_path):
+    nodes = [
+        node("MatMul", "x w", "sums"),
+        node("QuantizeLinear", "sums step zero", "codes"),
+        node("DequantizeLinear", "codes step zero", "rounded"),
+    ]
+    constants = {"w": floats(300, 300), "step": np.float32(0.004), "zero": np.int16(0)}
+    model = make_model(nodes, {"x": (np.float32, [64, 300])}, "codes rounded", constants, opset=21)
+    x = floats(64, 300)
+    plain, tuned = run_both_ways(model, {"x": x})
+    assert np.abs(plain["codes"] - tuned["codes"]).max() == 1
+    np.save(tmp_path / "x.npy", x)
+    assert command_json("check", samples.save(model, tmp_path), tmp_path / "x.npy")["agrees"]
