@@ -1,10 +1,14 @@
 #include "runtime/procedure.h"
 
 #include <algorithm>
+#include <numeric>
 #include <unordered_set>
 
 namespace sprat {
 namespace {
+
+constexpr size_t kFewStages = 64;
+constexpr size_t kShortRegion = 64;
 
 bool works_on_whole_values(const Node* node) { return node->op->prepare != nullptr; }
 
@@ -106,7 +110,13 @@ Procedure::Stage* Procedure::add_caller(size_t index, Stage* next) {
 void Procedure::cut(Stage& stage, size_t at) {
   const std::lock_guard making(compiler_.making);
   if (stage.first_half != nullptr) return;
-  Stage* second = add_region(region_between(at, stage.end), at, stage.end, stage.next);
+  Stage* second = stage.next;
+  // Each cut costs as much as its region is long, so once cuts prove common, long regions are
+  // halved.
+  const bool halves = stages_.size() > kFewStages && stage.end - at > kShortRegion;
+  const size_t end = halves ? std::midpoint(at, stage.end) : stage.end;
+  if (halves) second = add_region(region_between(end, stage.end), end, stage.end, second);
+  second = add_region(region_between(at, end), at, end, second);
   stage.first_half = add_region(region_between(stage.begin, at), stage.begin, at, second);
 }
 
@@ -134,6 +144,7 @@ Procedure::Stage* Procedure::run_stage(Stage& stage, std::vector<Datum>& slots,
     for (size_t i = 0; i < operands.size(); ++i)
       slots[*stage.inputs[i].slot] = std::move(operands[i]);
     cut(stage, stage.begin + obstacle.node);
+    run.team.poll_stop();
     return &stage;
   }
   if (slots.size() < stage.slot_count) slots.resize(stage.slot_count);

@@ -88,3 +88,37 @@ def test_an_input_that_decides_a_size_still_wraps_round_elsewhere():
     model = sprat.load(make_model(nodes, inputs, "y product", {"large": np.array([2**62])}))
     for size in (np.array([1]), np.array([5])):
         assert model.run(inputs | {"size": size})["product"] == size * 2**62
+
+
+@both_paths
+def test_hundreds_of_cuts_give_the_same_as_a_few(optimize):
+    source = repeated_cuts(200)
+    feed = {"x0": np.linspace(230, 0, 300, dtype=np.float32)}
+    assert_same_bits(sprat.load(source, optimize=optimize).run(feed), oracle(source)(feed))
+
+
+def test_a_timeout_is_noticed_between_cuts():
+    model = sprat.load(repeated_cuts(2000))
+    with pytest.raises(sprat.Cancelled):
+        model.run(np.linspace(2300, 0, 3000, dtype=np.float32), timeout=1e-3)
+    assert model.statistics()["programs_compiled"] < 1000
+
+
+@both_paths
+@pytest.mark.parametrize("outputs", ["y mask", "mask", "y"])
+def test_dropout_whose_mode_is_computed_runs_after_a_cut(optimize, outputs):
+    nodes = [
+        node("ReduceMax", "x", "largest", keepdims=0),
+        node("Greater", "largest ten", "trains"),
+        node("Cast", "largest", "count", to=TensorProto.INT64),
+        node("Unsqueeze", "count start", "end"),
+        node("Slice", "x start end", "kept"),
+        node("Dropout", "kept half trains", "y mask", seed=3),
+    ]
+    constants = {"start": np.array([0]), "ten": np.float32(10), "half": np.float32(0.5)}
+    source = make_model(nodes, {"x": (np.float32, ["n"])}, outputs, constants)
+    model = sprat.load(source, optimize=optimize)
+    for largest, stays in [(4, np.ones(4, bool)), (20, np.random.RandomState(3).rand(20) >= 0.5)]:
+        y = np.float32(stays * largest * (2 if largest > 10 else 1))
+        expected = {name: {"y": y, "mask": stays}[name] for name in outputs.split()}
+        assert_same_bits(model.run(np.full(30, largest, np.float32)), expected)
