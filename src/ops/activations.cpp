@@ -1,5 +1,6 @@
 #include <numbers>
 
+#include "ops/attribute_checks.h"
 #include "ops/elementwise.h"
 #include "ops/families.h"
 
@@ -75,11 +76,6 @@ bool is_tanh_gelu(const Attributes& attributes) {
   return choice<bool>(attributes, "approximate", {"none", "tanh"});
 }
 
-void infer_gelu(Node& node) {
-  is_tanh_gelu(node.attributes);
-  same_as_input<FloatTypes>(node);
-}
-
 Step bind_gelu(const Site& site) {
   return is_tanh_gelu(site.attributes()) ? bind_fixed<gelu_tanh>(site) : bind_fixed<gelu>(site);
 }
@@ -148,7 +144,7 @@ constexpr std::array kOperators{
     activation("LeakyRelu", bind_leaky_relu, "alpha"),
     activation("HardSigmoid", bind_hard_sigmoid, "alpha beta"),
     activation("Swish", bind_swish, "alpha"),
-    activation("Gelu", bind_gelu, "approximate", infer_gelu),
+    checked(by_reading<is_tanh_gelu>, activation("Gelu", bind_gelu, "approximate")),
     Operator{.name = "PRelu",
              .inputs = {2, 2},
              .flow = Flow::kElementwise,

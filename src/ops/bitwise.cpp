@@ -1,3 +1,4 @@
+#include "ops/attribute_checks.h"
 #include "ops/elementwise.h"
 
 namespace sprat::ops {
@@ -51,7 +52,8 @@ constexpr std::array kOperators{
              .attributes = "direction",
              .flow = Flow::kElementwise,
              .infer = infer_shift,
-             .bind = bind_shift},
+             .bind = bind_shift,
+             .check = by_reading<shifts_right>},
 };
 
 }  // namespace

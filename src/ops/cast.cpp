@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "graph/call.h"
+#include "ops/attribute_checks.h"
 #include "ops/elementwise.h"
 #include "ops/families.h"
 #include "ops/result_types.h"
@@ -33,7 +34,6 @@ void infer_cast_to(Node& node, DType to) {
   if (!is_number(to) && to != x.dtype) {
     fail(Fault::kModel, "element type {} is not supported", name_of(to));
   }
-  rounding_of(node.attributes);
   node.output()->set_type(to, x.shape);
 }
 
@@ -107,13 +107,15 @@ constexpr std::array kOperators{
              .infer = infer_cast,
              .bind = bind_cast,
              .on_sizes = cast_size,
-             .result_type = target_type},
+             .result_type = target_type,
+             .check = by_reading<rounding_of>},
     Operator{.name = "CastLike",
              .inputs = {2, 2},
              .attributes = "saturate round_mode",
              .infer = infer_cast_like,
              .bind = bind_cast,
-             .result_type = type_of_input<1>},
+             .result_type = type_of_input<1>,
+             .check = by_reading<rounding_of>},
     Operator{.name = "BitCast",
              .attributes = "to",
              .flow = Flow::kElementwise,

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "ops/attribute_checks.h"
 #include "ops/definition.h"
 #include "ops/product.h"
 
@@ -95,7 +96,8 @@ constexpr std::array kOperators{
              .inputs = {3, 6},
              .attributes = "K N accuracy_level bits block_size weight_prepacked",
              .infer = infer_coded,
-             .bind = bind_coded},
+             .bind = bind_coded,
+             .check = by_reading<CodedWeights::of>},
     Operator{.domain = kMicrosoft,
              .name = "MatMulBnb4",
              .inputs = {3, 3},
@@ -105,7 +107,8 @@ constexpr std::array kOperators{
                    node.attributes.get<int64_t>("quant_type");
                    infer_coded(node);
                  },
-             .bind = bind_coded},
+             .bind = bind_coded,
+             .check = by_reading<CodedWeights::of>},
 };
 
 }  // namespace

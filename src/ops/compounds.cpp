@@ -1,4 +1,5 @@
 // Elementwise operators and losses that are a few others put together.
+#include "ops/attribute_checks.h"
 #include "ops/formula.h"
 
 namespace sprat::ops {
@@ -14,9 +15,14 @@ Value* gated_unit(const Formula& f) {
   return f("Mul", {gate, f.input(1)});
 }
 
+enum class Reduction { kMean, kSum, kNone };
+
+Reduction reduction_of(const Attributes& attributes) {
+  return choice<Reduction>(attributes, "reduction", {"mean", "sum", "none"});
+}
+
 Value* loss_of(const Formula& f, Value* log_likelihoods) {
-  enum class Reduction { kMean, kSum, kNone };
-  const auto reduction = choice<Reduction>(f.attributes(), "reduction", {"mean", "sum", "none"});
+  const Reduction reduction = reduction_of(f.attributes());
   const Value& x = *f.input(0);
   expect_floats(f.node(), {1});
   expect_type<IndexTypes>(*f.input(1));
@@ -65,12 +71,14 @@ constexpr std::array kOperators{
     Operator{.name = "NegativeLogLikelihoodLoss",
              .inputs = {2, 3},
              .attributes = "ignore_index reduction",
-             .expand = defined_by<likelihood_loss>},
+             .expand = defined_by<likelihood_loss>,
+             .check = by_reading<reduction_of>},
     Operator{.name = "SoftmaxCrossEntropyLoss",
              .inputs = {2, 3},
              .outputs = {1, 2},
              .attributes = "ignore_index reduction",
-             .expand = defined_by<cross_entropy_loss>},
+             .expand = defined_by<cross_entropy_loss>,
+             .check = by_reading<reduction_of>},
 };
 
 }  // namespace

@@ -1,3 +1,4 @@
+#include "ops/attribute_checks.h"
 #include "ops/families.h"
 #include "ops/product.h"
 #include "ops/rules.h"
@@ -93,7 +94,8 @@ constexpr std::array kOperators{
              .inputs = {2, 3},
              .attributes = "auto_pad dilations group kernel_shape pads strides",
              .infer = infer_conv,
-             .bind = bind_conv},
+             .bind = bind_conv,
+             .check = by_reading<auto_pad_of>},
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 // Operators that spread each position over a window of a larger image.
 #include <algorithm>
 
+#include "ops/attribute_checks.h"
 #include "ops/checks.h"
 #include "ops/product.h"
 #include "ops/window.h"
@@ -88,9 +89,7 @@ int64_t extent_of(const Window& window, size_t axis) {
 
 // The output's spatial sizes. What they leave out of all that the windows reach is the padding.
 Dims settle_output(Node& node, const Window& window) {
-  enum class AutoPad { kNotSet, kValid, kSameUpper, kSameLower, kEmpty };
-  const auto auto_pad = choice<AutoPad>(node.attributes, "auto_pad",
-                                        {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER", ""});
+  const AutoPad auto_pad = auto_pad_of(node.attributes);
   const size_t axes = window.kernel.size();
   const Ints extra = window_list(node.attributes, "output_padding", axes, 0);
   Ints asked = node.attributes.get<Ints>("output_shape", {});
@@ -238,7 +237,8 @@ constexpr std::array kOperators{
              .attributes =
                  "auto_pad dilations group kernel_shape output_padding output_shape pads strides",
              .infer = infer_conv_transpose,
-             .bind = bind_conv_transpose},
+             .bind = bind_conv_transpose,
+             .check = by_reading<auto_pad_of>},
     Operator{.name = "Col2Im",
              .inputs = {3, 3},
              .attributes = "dilations pads strides",

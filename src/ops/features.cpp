@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "graph/expansion.h"
+#include "ops/attribute_checks.h"
 #include "ops/result_types.h"
 #include "ops/rules.h"
 #include "ops/vocabulary.h"
@@ -56,13 +57,16 @@ Values impute(Expansion& e) {
   return {e.emit("Where", {is_missing, imputed, x})};
 }
 
+std::string_view norm_operator(const Attributes& attributes) {
+  constexpr std::array<std::string_view, 3> kNorms{"ReduceMax", "ReduceL1", "ReduceL2"};
+  return kNorms.at(choice_index(attributes, "norm", {"MAX", "L1", "L2"}));
+}
+
 // A row whose norm is zero stays as it is.
 Values normalize(Expansion& e) {
-  constexpr std::array<std::string_view, 3> kNorms{"ReduceMax", "ReduceL1", "ReduceL2"};
   Value* x = cast(e, e.node().input(0), DType::kFloat32);
   expect_rank_at_least(*x, 1);
-  Value* norm = e.emit(kNorms.at(choice_index(e.node().attributes, "norm", {"MAX", "L1", "L2"})),
-                       {x, e.sizes({-1})});
+  Value* norm = e.emit(norm_operator(e.node().attributes), {x, e.sizes({-1})});
   Value* is_zero = e.emit("Equal", {norm, e.scalar(0, x->dtype)});
   return {e.emit("Div", {x, e.emit("Where", {is_zero, e.scalar(1, x->dtype), norm})})};
 }
@@ -116,7 +120,8 @@ constexpr std::array kOperators{
              .name = "Normalizer",
              .attributes = "norm",
              .expand = normalize,
-             .result_type = type_is<DType::kFloat32>},
+             .result_type = type_is<DType::kFloat32>,
+             .check = by_reading<norm_operator>},
     Operator{.domain = kMlDomain,
              .name = "Scaler",
              .attributes = "offset scale",

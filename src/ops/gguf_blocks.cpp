@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "core/narrow.h"
+#include "ops/attribute_checks.h"
 #include "ops/result_types.h"
 #include "ops/rules.h"
 
@@ -184,7 +185,8 @@ constexpr std::array kOperators{
              .attributes = "format output_dtype shape",
              .infer = infer_blocks,
              .bind = bind_blocks,
-             .result_type = result_type},
+             .result_type = result_type,
+             .check = by_reading<format_of>},
 };
 
 }  // namespace

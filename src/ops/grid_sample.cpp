@@ -1,6 +1,7 @@
 // Reads an image at coordinates that are data.
 #include <algorithm>
 
+#include "ops/attribute_checks.h"
 #include "ops/checks.h"
 #include "ops/numbers.h"
 
@@ -101,7 +102,6 @@ class Sampler {
 void infer_grid_sample(Node& node) {
   const Value& x = *node.input(0);
   const Value& grid = *node.input(1);
-  const Sampler checked(node.attributes);
   expect_type<NumberTypes>(x);
   expect_type<FloatTypes>(grid);
   expect_rank_at_least(x, 3);
@@ -165,7 +165,8 @@ constexpr std::array kOperators{
              .inputs = {2, 2},
              .attributes = "align_corners mode padding_mode",
              .infer = infer_grid_sample,
-             .bind = bind_grid_sample},
+             .bind = bind_grid_sample,
+             .check = by_making<Sampler>},
 };
 
 }  // namespace

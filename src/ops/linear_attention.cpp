@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ops/attribute_checks.h"
 #include "ops/checks.h"
 
 namespace sprat::ops {
@@ -39,6 +40,10 @@ void expect_per_token(const Node& node, Input input, bool is_needed, Dim usual, 
   expect_shape(value, {query[0], query[1], value->shape[2] == other ? other : usual});
 }
 
+size_t update_rule(const Attributes& attributes) {
+  return choice_index(attributes, "update_rule", {"gated_delta", "gated", "delta", "linear"});
+}
+
 void infer_linear_attention(Node& node) {
   const Heads heads(node.attributes);
   const Value& query = *node.input(kQuery);
@@ -49,8 +54,7 @@ void infer_linear_attention(Node& node) {
   expect_rank(&value, 3);
   const Dims state{query.shape[0], heads.state, part_size(query, 2, heads.query),
                    part_size(value, 2, heads.state)};
-  const size_t rule =
-      choice_index(node.attributes, "update_rule", {"gated_delta", "gated", "delta", "linear"});
+  const size_t rule = update_rule(node.attributes);
   expect_shape(node.input(kKey), {state[0], query.shape[1], state[2] * heads.key});
   expect_shape(&value, {state[0], query.shape[1], value.shape[2]});
   expect_shape(node.input(kPast), state);
@@ -159,7 +163,8 @@ constexpr std::array kOperators{
              .attributes = "chunk_size kv_num_heads q_num_heads scale update_rule v_num_heads",
              .infer = infer_linear_attention,
              .bind = bind_linear_attention,
-             .result_type = linear_attention_type},
+             .result_type = linear_attention_type,
+             .check = by_reading<update_rule>},
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 // keys and values are [batch, heads, tokens, depth] in between.
 #include <limits>
 
+#include "ops/attribute_checks.h"
 #include "ops/definition.h"
 
 namespace sprat::ops {
@@ -85,8 +86,6 @@ Values attend_with_past(const Definition& f, Values qkv, const Values& past, Val
 }
 
 Values attention(const Definition& f) {
-  f.refuse_flag("do_rotary");
-  f.refuse_flag("past_present_share_buffer");
   Value* projected = f.sum(f("MatMul", {f.with_rank(0, 3), f.with_rank(1, 2)}), f.input(2));
   const Dims widths = f.attributes().has("qkv_hidden_sizes")
                           ? to_dims(f.attributes().get<Ints>("qkv_hidden_sizes"))
@@ -131,9 +130,6 @@ Value* rotate(const Definition& f, Value* x, Value* positions, size_t cosines,
 }
 
 Values rotary_embedding(const Definition& f) {
-  f.refuse_flag("is_packed_batching");
-  if (f.attributes().get<float>("scale", 1) != 1)
-    fail(Fault::kModel, "a scale other than 1 is not supported");
   Value* x = f.input(0);
   expect_rank_at_least(*x, 3);
   Value* positions = f.input(1);
@@ -167,7 +163,6 @@ Values grouped_operands(const Definition& f) {
 
 // Each sequence has its own length, and its new keys and values go into the cache right after it.
 Values group_query_attention(const Definition& f) {
-  f.refuse_flag("smooth_softmax");
   f.refuse_input(11, "head_sink");
   Values qkv = grouped_operands(f);
   const Dim tokens = qkv[0]->shape[2];
@@ -197,20 +192,42 @@ Values group_query_attention(const Definition& f) {
   return {attend(f, qkv[0], qkv[1], qkv[2], mask), qkv[1], qkv[2]};
 }
 
+void refuse_flags(const Attributes& attributes, std::initializer_list<std::string_view> names) {
+  for (const std::string_view name : names) {
+    if (attributes.get<int64_t>(name, 0) > 0) fail(Fault::kModel, "{} is not supported", name);
+  }
+}
+
+void check_attention(const Attributes& attributes) {
+  refuse_flags(attributes, {"do_rotary", "past_present_share_buffer"});
+}
+
+void check_rotation(const Attributes& attributes) {
+  refuse_flags(attributes, {"is_packed_batching"});
+  if (attributes.get<float>("scale", 1) != 1) {
+    fail(Fault::kModel, "a scale other than 1 is not supported");
+  }
+}
+
+void check_groups(const Attributes& attributes) { refuse_flags(attributes, {"smooth_softmax"}); }
+
 constexpr std::array kOperators{
-    defined<attention>(kMicrosoft, "Attention", {2, 7},
-                       "do_rotary mask_filter_value num_heads past_present_share_buffer "
-                       "qkv_hidden_sizes scale unidirectional",
-                       nullptr, 2),
+    checked(check_attention,
+            defined<attention>(kMicrosoft, "Attention", {2, 7},
+                               "do_rotary mask_filter_value num_heads past_present_share_buffer "
+                               "qkv_hidden_sizes scale unidirectional",
+                               nullptr, 2)),
     defined<multi_head_attention>(kMicrosoft, "MultiHeadAttention", {1, 10},
                                   "mask_filter_value num_heads scale unidirectional", nullptr, 4),
-    defined<rotary_embedding>(
-        kMicrosoft, "RotaryEmbedding", {4, 4},
-        "interleaved is_packed_batching num_heads rotary_embedding_dim scale"),
-    defined<group_query_attention>(kMicrosoft, "GroupQueryAttention", {1, 12},
-                                   "do_rotary kv_num_heads local_window_size num_heads "
-                                   "rotary_interleaved scale smooth_softmax softcap",
-                                   nullptr, 3),
+    checked(check_rotation,
+            defined<rotary_embedding>(
+                kMicrosoft, "RotaryEmbedding", {4, 4},
+                "interleaved is_packed_batching num_heads rotary_embedding_dim scale")),
+    checked(check_groups,
+            defined<group_query_attention>(kMicrosoft, "GroupQueryAttention", {1, 12},
+                                           "do_rotary kv_num_heads local_window_size num_heads "
+                                           "rotary_interleaved scale smooth_softmax softcap",
+                                           nullptr, 3)),
 };
 
 }  // namespace

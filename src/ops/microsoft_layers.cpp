@@ -1,5 +1,6 @@
 // ONNX Runtime's fused activations, normalisations and products, spelt out again. Rewrites then
 // fuse them in Sprat's own way.
+#include "ops/attribute_checks.h"
 #include "ops/definition.h"
 
 namespace sprat::ops {
@@ -94,13 +95,17 @@ Values fused_matmul(const Definition& f) {
   return {alpha == 1 ? y : f("Mul", {y, f.scalar(alpha, y->dtype)})};
 }
 
+void check_fused_conv(const Attributes& attributes) {
+  auto_pad_of(attributes);
+  choice_index(attributes, "activation",
+               {"Relu", "Tanh", "Sigmoid", "LeakyRelu", "HardSigmoid", "Clip"});
+}
+
 Values fused_conv(const Definition& f) {
   Value* y = f("Conv", {f.input(0), f.input(1), f.input(2)},
                f.only({"auto_pad", "dilations", "group", "kernel_shape", "pads", "strides"}));
   y = f.sum(y, f.input(3));
   if (!f.attributes().has("activation")) return {y};
-  choice_index(f.attributes(), "activation",
-               {"Relu", "Tanh", "Sigmoid", "LeakyRelu", "HardSigmoid", "Clip"});
   const auto& name = f.attributes().get<std::string>("activation");
   const auto parameter = [&](size_t index) {
     const auto& given = f.attributes().get<std::vector<float>>("activation_params");
@@ -131,9 +136,10 @@ constexpr std::array kOperators{
                               "epsilon mask_index_type", embed_types, 3),
     defined<fused_matmul>(kMicrosoft, "FusedMatMul", {2, 2},
                           "alpha transA transB transBatchA transBatchB"),
-    defined<fused_conv>(
-        kMicrosoft, "FusedConv", {2, 4},
-        "activation activation_params auto_pad dilations group kernel_shape pads strides"),
+    checked(check_fused_conv,
+            defined<fused_conv>(
+                kMicrosoft, "FusedConv", {2, 4},
+                "activation activation_params auto_pad dilations group kernel_shape pads strides")),
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "ops/attribute_checks.h"
 #include "ops/families.h"
 #include "ops/remap.h"
 #include "ops/rules.h"
@@ -87,7 +88,8 @@ constexpr std::array kOperators{
              .inputs = {2, 4},
              .attributes = "mode",
              .infer = infer_pad,
-             .bind = bind_pad},
+             .bind = bind_pad,
+             .check = by_reading<pad_mode>},
     Operator{.name = "Trilu",
              .inputs = {1, 2},
              .attributes = "upper",

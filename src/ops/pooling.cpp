@@ -1,3 +1,4 @@
+#include "ops/attribute_checks.h"
 #include "ops/checks.h"
 #include "ops/families.h"
 #include "ops/numbers.h"
@@ -112,16 +113,19 @@ constexpr std::array kOperators{
              .attributes = "auto_pad ceil_mode dilations kernel_shape pads storage_order strides",
              .infer = infer_pool<MaxPoolTypes>,
              .bind = bind_max_pool,
-             .result_type = later_types_are<DType::kInt64>},
+             .result_type = later_types_are<DType::kInt64>,
+             .check = by_reading<auto_pad_of>},
     Operator{
         .name = "AveragePool",
         .attributes = "auto_pad ceil_mode count_include_pad dilations kernel_shape pads strides",
         .infer = infer_pool<FloatTypes>,
-        .bind = bind_average_pool},
+        .bind = bind_average_pool,
+        .check = by_reading<auto_pad_of>},
     Operator{.name = "LpPool",
              .attributes = "auto_pad ceil_mode dilations kernel_shape p pads strides",
              .infer = infer_lp_pool,
-             .bind = bind_lp_pool},
+             .bind = bind_lp_pool,
+             .check = by_reading<auto_pad_of>},
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 // state stay in float32, where ONNX Runtime rounds them to 8 bits at every step.
 #include "ops/definition.h"
 #include "ops/quantise.h"
+#include "ops/table.h"
 
 namespace sprat::ops {
 namespace {
@@ -66,6 +67,9 @@ constexpr std::array kOperators{[] {
       kMicrosoft, "DynamicQuantizeLSTM", {3, 12},
       "activation_alpha activation_beta activations clip direction hidden_size input_forget");
   op.outputs = {0, 3};
+  op.check = [](const Attributes& attributes) {
+    builtin_operators().builtin("LSTM").check(attributes);
+  };
   return op;
 }()};
 

@@ -1,6 +1,7 @@
 // Operators that move tokens by a position or a length that each item of the batch has for itself.
 #include <cstring>
 
+#include "ops/attribute_checks.h"
 #include "ops/checks.h"
 #include "ops/lanes.h"
 
@@ -55,7 +56,6 @@ bool is_circular(const Attributes& attributes) {
 void infer_tensor_scatter(Node& node) {
   const Value& cache = *node.input(0);
   const Value* update = node.input(1);
-  is_circular(node.attributes);
   const int64_t axis = settle_axis(node, -2);
   if (axis == 0) fail(Fault::kModel, "the axis may not be that of the batch");
   expect_same_type(cache, update);
@@ -102,7 +102,8 @@ constexpr std::array kOperators{
              .inputs = {2, 3},
              .attributes = "axis mode",
              .infer = infer_tensor_scatter,
-             .bind = bind_tensor_scatter},
+             .bind = bind_tensor_scatter,
+             .check = by_reading<is_circular>},
 };
 
 }  // namespace

@@ -1,54 +1,103 @@
-// Operators that draw random numbers. A node with a seed draws the same ones in every run.
+// Operators that draw random numbers.
+#include "ops/random.h"
+
 #include <algorithm>
-#include <cstring>
 #include <random>
 
+#include "core/mutex.h"
 #include "ops/formula.h"
 #include "ops/numbers.h"
 
 namespace sprat::ops {
 namespace {
 
-using Seed = std::optional<uint32_t>;
-
-// Dropout's seed is an integer, and the others' a float.
-Seed seed_of(const Site& site) {
-  const Attributes& attributes = site.attributes();
-  if (!attributes.has("seed")) return std::nullopt;
-  return site.node().is("Dropout") ? attributes.get<int64_t>("seed")
-                                   : convert<int64_t>(attributes.get<float>("seed"));
-}
-
 // The generator and the use of its bits are those of NumPy's RandomState, with which ONNX's own
 // tests draw.
-class Source {
+class SeededNumbers {
  public:
-  explicit Source(Seed seed) : bits_(seed ? *seed : std::random_device()()) {}
+  explicit SeededNumbers(uint32_t seed) : bits_(seed) {}
 
-  // In [0, 1).
-  double uniform() {
+  double operator()() {
     const auto high = static_cast<double>(bits_() >> 5);
     return (high * 0x1p26 + static_cast<double>(bits_() >> 6)) * 0x1p-53;
   }
 
+ private:
+  std::mt19937 bits_;
+};
+
+// SplitMix64, which costs nothing to start. Making a std::random_device can take microseconds.
+class FreshNumbers {
+ public:
+  FreshNumbers() {
+    thread_local std::random_device device;
+    state_ = uint64_t{device()} << 32 | device();
+  }
+
+  double operator()() {
+    uint64_t bits = state_ += 0x9E3779B97F4A7C15;
+    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9;
+    bits = (bits ^ bits >> 27) * 0x94D049BB133111EB;
+    return static_cast<double>(static_cast<int64_t>((bits ^ bits >> 31) >> 11)) * 0x1p-53;
+  }
+
+ private:
+  uint64_t state_;
+};
+
+template <class Numbers>
+struct Source {
   // Marsaglia's polar method, which gives two at a time.
   double normal() {
-    if (spare_) return *std::exchange(spare_, std::nullopt);
+    if (spare) return *std::exchange(spare, std::nullopt);
     for (;;) {
       const double x = 2 * uniform() - 1;
       const double y = 2 * uniform() - 1;
       const double square = x * x + y * y;
       if (square >= 1 || square == 0) continue;
       const double factor = std::sqrt(-2 * std::log(square) / square);
-      spare_ = factor * x;
+      spare = factor * x;
       return factor * y;
     }
   }
 
- private:
-  std::mt19937 bits_;
-  std::optional<double> spare_;
+  Numbers uniform = {};  // In [0, 1).
+  std::optional<double> spare = {};
 };
+
+struct Stream final : Payload {
+  explicit Stream(uint32_t seed) : source{SeededNumbers(seed)} {}
+
+  mutable ForkSafeMutex mutex;
+  mutable Source<SeededNumbers> source;
+};
+
+// Where a node's numbers come from.
+class Draws {
+ public:
+  explicit Draws(const Site& site)
+      : stream_(std::static_pointer_cast<const Stream>(
+            site.attributes().get<std::shared_ptr<const Payload>>("stream", nullptr))) {}
+
+  // Calls body(source, begin, end) on ranges that cover [0, count); in order, for a seeded node.
+  template <class Body>
+  void for_ranges(Team& team, int64_t count, int64_t grain, const Body& body) const {
+    if (stream_) {
+      const std::lock_guard lock(stream_->mutex);
+      return body(stream_->source, 0, count);
+    }
+    team.for_ranges(count, grain, [&](int64_t begin, int64_t end) {
+      Source<FreshNumbers> source;
+      body(source, begin, end);
+    });
+  }
+
+ private:
+  std::shared_ptr<const Stream> stream_;
+};
+
+// Draws that are worth handing to another thread.
+constexpr int64_t kGrain = 1 << 13;
 
 DType drawn_type(const Node& node, size_t /*output*/, InputTypes inputs) {
   const DType usual = node.is("Multinomial") ? DType::kInt32
@@ -78,16 +127,17 @@ Step bind_noise(const Site& site) {
   const double first = attributes.get<float>(kIsNormal ? "mean" : "low", 0);
   const double second = attributes.get<float>(kIsNormal ? "scale" : "high", 1);
   const int64_t count = element_count(site.output_shape());
-  const Seed seed = seed_of(site);
+  const Draws draws(site);
   return FloatTypes::dispatch(site.output_dtype(), [&]<class T>(T) {
     // Rounding must not reach the upper bound.
     const T highest = std::nextafter(static_cast<T>(std::max(first, second)),
                                      static_cast<T>(std::min(first, second)));
     return Step{[=](const Frame& frame) {
-      Source source(seed);
-      std::generate_n(frame.output<T>(), count, [&] {
-        if (kIsNormal) return static_cast<T>(first + second * source.normal());
-        return std::min(static_cast<T>(first + (second - first) * source.uniform()), highest);
+      draws.for_ranges(frame.team, count, kGrain, [&](auto& source, int64_t begin, int64_t end) {
+        std::generate(frame.output<T>() + begin, frame.output<T>() + end, [&] {
+          if (kIsNormal) return static_cast<T>(first + second * source.normal());
+          return std::min(static_cast<T>(first + (second - first) * source.uniform()), highest);
+        });
       });
     }};
   });
@@ -124,20 +174,22 @@ void accumulate_weights(const void* logarithms, int64_t row, std::span<double> t
 Step bind_multinomial(const Site& site) {
   const size_t classes = site.input_shape(0)[1];
   const Shape shape = site.output_shape();
-  const Seed seed = seed_of(site);
+  const Draws draws(site);
   const auto accumulate =
       FloatTypes::dispatch(site.input_dtype(0), []<class T>(T) { return &accumulate_weights<T>; });
   return IndexTypes::dispatch(site.output_dtype(), [&]<class Index>(Index) {
     const auto run = [=](const Frame& frame) {
-      Source source(seed);
       const std::span totals(reinterpret_cast<double*>(frame.scratch), classes);
-      for (int64_t row = 0; row < shape[0]; ++row) {
-        accumulate(frame.input(0), row, totals);
-        std::generate_n(frame.output<Index>() + row * shape[1], shape[1], [&] {
-          const double drawn = source.uniform() * totals.back();
-          return std::upper_bound(totals.begin(), totals.end() - 1, drawn) - totals.begin();
-        });
-      }
+      // One range, since the rows take turns with the totals.
+      draws.for_ranges(frame.team, shape[0], shape[0], [&](auto& source, int64_t row, int64_t end) {
+        for (; row < end; ++row) {
+          accumulate(frame.input(0), row, totals);
+          std::generate_n(frame.output<Index>() + row * shape[1], shape[1], [&] {
+            const double drawn = source.uniform() * totals.back();
+            return std::upper_bound(totals.begin(), totals.end() - 1, drawn) - totals.begin();
+          });
+        }
+      });
     };
     return Step{run, checked_mul(classes, sizeof(double))};
   });
@@ -154,7 +206,7 @@ void infer_dropout(Node& node) {
 Step bind_dropout(const Site& site) {
   const int64_t count = element_count(site.input_shape(0));
   const DType ratio_type = dtype_if_present(site, 1);
-  const Seed seed = seed_of(site);
+  const Draws draws(site);
   return FloatTypes::dispatch(site.output_dtype(), [&]<class T>(T) {
     return Step{[=](const Frame& frame) {
       const bool trains = frame.input(2) != nullptr && *frame.input<bool>(2);
@@ -162,12 +214,20 @@ Step bind_dropout(const Site& site) {
       if (!(ratio >= 0 && ratio < 1)) {
         fail(Fault::kInput, "the ratio is {}, but must be at least 0 and below 1", ratio);
       }
-      Source source(seed);
-      for (int64_t i = 0; i < count; ++i) {
-        const bool stays = ratio == 0 || source.uniform() >= ratio;
-        frame.output<T>()[i] = static_cast<T>(frame.input<T>(0)[i] * (stays ? 1 / (1 - ratio) : 0));
-        if (auto* mask = frame.output<bool>(1)) mask[i] = stays;
+      auto* mask = frame.output<bool>(1);
+      if (ratio == 0) {
+        std::copy_n(frame.input<T>(0), count, frame.output<T>());
+        if (mask != nullptr) std::fill_n(mask, count, true);
+        return;
       }
+      draws.for_ranges(frame.team, count, kGrain, [&](auto& source, int64_t begin, int64_t end) {
+        for (int64_t i = begin; i < end; ++i) {
+          const bool stays = source.uniform() >= ratio;
+          frame.output<T>()[i] =
+              static_cast<T>(frame.input<T>(0)[i] * (stays ? 1 / (1 - ratio) : 0));
+          if (mask != nullptr) mask[i] = stays;
+        }
+      });
     }};
   });
 }
@@ -206,6 +266,14 @@ constexpr std::array kOperators{
 };
 
 }  // namespace
+
+// Dropout's seed is an integer, and the others' a float.
+void start_stream(Attributes& attributes) {
+  if (!attributes.has("seed")) return;
+  const auto* whole = std::get_if<int64_t>(&attributes.entries().find("seed")->second);
+  const int64_t seed = whole != nullptr ? *whole : convert<int64_t>(attributes.get<float>("seed"));
+  attributes.set("stream", std::make_shared<const Stream>(static_cast<uint32_t>(seed)));
+}
 
 std::span<const Operator> random_operators() { return kOperators; }
 

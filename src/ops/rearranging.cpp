@@ -1,16 +1,17 @@
 // Operators that move blocks of an image.
+#include "ops/attribute_checks.h"
 #include "ops/formula.h"
 
 namespace sprat::ops {
 namespace {
 
-bool has_channels_outermost(const Formula& f) {
-  return choice<bool>(f.attributes(), "mode", {"DCR", "CRD"});
+bool has_channels_outermost(const Attributes& attributes) {
+  return choice<bool>(attributes, "mode", {"DCR", "CRD"});
 }
 
 // From the axes of a deep image to [image, channel, y, y in block, x, x in block].
 Ints deep_to_wide(const Formula& f) {
-  return has_channels_outermost(f) ? Ints{0, 1, 4, 2, 5, 3} : Ints{0, 3, 4, 1, 5, 2};
+  return has_channels_outermost(f.attributes()) ? Ints{0, 1, 4, 2, 5, 3} : Ints{0, 3, 4, 1, 5, 2};
 }
 
 Value* depth_to_space(const Formula& f) {
@@ -53,10 +54,12 @@ Value* center_crop_pad(const Formula& f) {
 constexpr std::array kOperators{
     Operator{.name = "DepthToSpace",
              .attributes = "blocksize mode",
-             .expand = defined_by<depth_to_space>},
+             .expand = defined_by<depth_to_space>,
+             .check = by_reading<has_channels_outermost>},
     Operator{.name = "SpaceToDepth",
              .attributes = "blocksize mode",
-             .expand = defined_by<space_to_depth>},
+             .expand = defined_by<space_to_depth>,
+             .check = by_reading<has_channels_outermost>},
     Operator{.name = "CenterCropPad",
              .inputs = {2, 2},
              .attributes = "axes",

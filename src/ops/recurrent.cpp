@@ -39,6 +39,12 @@ constexpr Operator kRecurrence{.domain = kFusedDomain,
 
 enum Input : size_t { kX, kW, kR, kBias, kLengths, kInitialH, kInitialC, kPeepholes };
 
+template <int64_t kGates>
+void check_attributes(const Attributes& attributes) {
+  gate_functions(attributes, kGates, direction_of(attributes) == Direction::kBoth ? 2 : 1);
+  if (!(attributes.get<float>("clip", 1) > 0)) fail(Fault::kModel, "clip must be above 0");
+}
+
 // Checks the operands, and returns the shape of the projected input.
 Dims check_layer(const Formula& f, int64_t gates, bool is_batch_first) {
   expect_floats(f.node(), {kLengths});
@@ -50,8 +56,6 @@ Dims check_layer(const Formula& f, int64_t gates, bool is_batch_first) {
                          ? count_attribute(f.attributes(), "hidden_size")
                          : f.input(kR)->shape[2];
   const int64_t directions = direction_of(f.attributes()) == Direction::kBoth ? 2 : 1;
-  gate_functions(f.attributes(), gates, directions);
-  if (!(f.attributes().get<float>("clip", 1) > 0)) fail(Fault::kModel, "clip must be above 0");
   expect_shape(f.input(kW), {directions, hidden * gates, x[2]});
   expect_shape(f.input(kR), {directions, hidden * gates, hidden});
   expect_shape(f.input(kBias), {directions, hidden * (2 * gates)});
@@ -94,19 +98,22 @@ constexpr std::array kOperators{
              .outputs = {0, 2},
              .attributes =
                  "activation_alpha activation_beta activations clip direction hidden_size layout",
-             .expand = expand_layer<1>},
+             .expand = expand_layer<1>,
+             .check = check_attributes<1>},
     Operator{.name = "GRU",
              .inputs = {3, 6},
              .outputs = {0, 2},
              .attributes = "activation_alpha activation_beta activations clip direction "
                            "hidden_size layout linear_before_reset",
-             .expand = expand_layer<3>},
+             .expand = expand_layer<3>,
+             .check = check_attributes<3>},
     Operator{.name = "LSTM",
              .inputs = {3, 8},
              .outputs = {0, 3},
              .attributes = "activation_alpha activation_beta activations clip direction "
                            "hidden_size input_forget layout",
-             .expand = expand_layer<4>},
+             .expand = expand_layer<4>,
+             .check = check_attributes<4>},
 };
 
 }  // namespace

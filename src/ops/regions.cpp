@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "core/limits.h"
+#include "ops/attribute_checks.h"
 #include "ops/checks.h"
 #include "ops/numbers.h"
 
@@ -109,10 +110,10 @@ T pool_bin(const T* plane, int64_t width, const Samples& rows, const Samples& co
 }
 
 void infer_roi_align(Node& node) {
-  const Alignment checked(node.attributes);
+  const Alignment alignment(node.attributes);
   const Ints bins{count_attribute(node.attributes, "output_height", 1),
                   count_attribute(node.attributes, "output_width", 1)};
-  if (std::max({bins[0], bins[1], checked.samples}) > kMostSamples) {
+  if (std::max({bins[0], bins[1], alignment.samples}) > kMostSamples) {
     fail(Fault::kLimit, "the limit of the output's sides and of sampling_ratio is {}",
          kMostSamples);
   }
@@ -200,7 +201,8 @@ constexpr std::array kOperators{
              .attributes = "coordinate_transformation_mode mode output_height output_width "
                            "sampling_ratio spatial_scale",
              .infer = infer_roi_align,
-             .bind = bind_roi_align},
+             .bind = bind_roi_align,
+             .check = by_making<Alignment>},
     Operator{.name = "MaxRoiPool",
              .inputs = {2, 2},
              .attributes = "pooled_shape spatial_scale",

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "ops/attribute_checks.h"
 #include "ops/families.h"
 #include "ops/interpolation.h"
 #include "ops/numbers.h"
@@ -11,6 +12,22 @@ namespace sprat::ops {
 namespace {
 
 enum class Aspect { kStretch, kNotLarger, kNotSmaller };
+
+Aspect aspect_of(const Attributes& attributes) {
+  return choice<Aspect>(attributes, "keep_aspect_ratio_policy",
+                        {"stretch", "not_larger", "not_smaller"});
+}
+
+void check_resize(const Attributes& all) {
+  Attributes attributes = all;
+  const auto mapping = all.get<std::string>("coordinate_transformation_mode", "");
+  if (mapping == "tf_crop_and_resize" || mapping == "tf_half_pixel_for_nn") {
+    if (flag(all, "antialias")) fail(Fault::kModel, "antialias is not supported with {}", mapping);
+    attributes.erase("coordinate_transformation_mode");
+  }
+  by_making<Resampling>(attributes);
+  aspect_of(attributes);
+}
 
 // Opset 11 marks an absent operand with an empty tensor.
 const Value* given(const Value* operand) {
@@ -99,10 +116,7 @@ void infer_resize(Node& node) {
   if (scales != nullptr) {
     plan_by_scales(operand, axes, plan);
   } else {
-    plan_by_sizes(operand, axes,
-                  choice<Aspect>(attributes, "keep_aspect_ratio_policy",
-                                 {"stretch", "not_larger", "not_smaller"}),
-                  plan);
+    plan_by_sizes(operand, axes, aspect_of(attributes), plan);
   }
   attributes.set("axis_scales", std::move(plan.scales));
   attributes.set("numerators", std::move(plan.numerators));
@@ -126,7 +140,8 @@ constexpr std::array kOperators{
                  "antialias axes coordinate_transformation_mode cubic_coeff_a exclude_outside "
                  "extrapolation_value keep_aspect_ratio_policy mode nearest_mode",
              .infer = infer_resize,
-             .bind = bind_resize},
+             .bind = bind_resize,
+             .check = check_resize},
 };
 
 }  // namespace

@@ -83,9 +83,6 @@ Value* resize(const Formula& f) {
   Attributes attributes = f.attributes();
   const bool crops =
       attributes.get<std::string>("coordinate_transformation_mode") == "tf_crop_and_resize";
-  if (flag(attributes, "antialias")) {
-    fail(Fault::kModel, "antialias is not supported with TensorFlow's coordinates");
-  }
   attributes.erase("coordinate_transformation_mode");
   const Outline plain = f.outline("Resize", f.node().inputs, attributes);
   Value* x = f.input(0);

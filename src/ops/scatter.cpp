@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/strided.h"
+#include "ops/attribute_checks.h"
 #include "ops/formula.h"
 #include "ops/lanes.h"
 #include "ops/numbers.h"
@@ -206,12 +207,14 @@ constexpr std::array kOperators{
              .inputs = {3, 3},
              .attributes = "axis reduction",
              .infer = infer_scatter_elements,
-             .bind = bind_scatter_elements},
+             .bind = bind_scatter_elements,
+             .check = by_reading<merge_of>},
     Operator{.name = "ScatterND",
              .inputs = {3, 3},
              .attributes = "reduction",
              .infer = infer_scatter_nd,
-             .bind = bind_scatter_nd},
+             .bind = bind_scatter_nd,
+             .check = by_reading<merge_of>},
     Operator{.name = "Scatter",
              .inputs = {3, 3},
              .attributes = "axis",

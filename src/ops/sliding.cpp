@@ -2,16 +2,20 @@
 
 #include <algorithm>
 
+#include "ops/attribute_checks.h"
 #include "ops/checks.h"
 
 namespace sprat::ops {
 namespace {
 
-enum class AutoPad { kNotSet, kValid, kSameUpper, kSameLower, kEmpty };
-
 Shape spatial(const Shape& shape) { return {shape.begin() + 2, shape.end()}; }
 
 }  // namespace
+
+AutoPad auto_pad_of(const Attributes& attributes) {
+  return choice<AutoPad>(attributes, "auto_pad",
+                         {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER", ""});
+}
 
 Dims settle_window(Node& node, const Ints& kernel) {
   const Value& x = *node.input(0);
@@ -23,8 +27,7 @@ Dims settle_window(Node& node, const Ints& kernel) {
   window_list({{"kernel_shape", kernel}}, "kernel_shape", axes, 1);
   const Ints strides = window_list(node.attributes, "strides", axes, 1);
   const Ints dilations = window_list(node.attributes, "dilations", axes, 1);
-  const auto auto_pad = choice<AutoPad>(node.attributes, "auto_pad",
-                                        {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER", ""});
+  const AutoPad auto_pad = auto_pad_of(node.attributes);
   const bool rounds_up = flag(node.attributes, "ceil_mode");
   Dims padding = to_dims(window_list(node.attributes, "pads", 2 * axes, 0));
   Dims shape = x.shape;

@@ -1,5 +1,6 @@
 // The normalisations that are defined by other operators. "stash_type" is never lower than the
 // type that they compute in, and so has no effect.
+#include "ops/attribute_checks.h"
 #include "ops/formula.h"
 
 namespace sprat::ops {
@@ -60,14 +61,18 @@ Value* mean_variance_norm(const Formula& f) {
   return f("Div", {centred, f.with("Add", deviation, f.attributes().get<float>("epsilon", 1e-9F))});
 }
 
+std::string_view norm_operator(const Attributes& attributes) {
+  const int64_t p = attributes.get<int64_t>("p", 2);
+  if (p != 1 && p != 2) fail(Fault::kModel, "p is {}, but must be 1 or 2", p);
+  return p == 1 ? "ReduceL1" : "ReduceL2";
+}
+
 // A lane of zeros stays as it is.
 Value* lp_norm(const Formula& f) {
   Value* x = f.input(0);
   expect_type<FloatTypes>(*x);
-  const int64_t p = f.attributes().get<int64_t>("p", 2);
-  if (p != 1 && p != 2) fail(Fault::kModel, "p is {}, but must be 1 or 2", p);
   Value* norm =
-      f.reduce(p == 1 ? "ReduceL1" : "ReduceL2", x, {f.attributes().get<int64_t>("axis", -1)});
+      f.reduce(norm_operator(f.attributes()), x, {f.attributes().get<int64_t>("axis", -1)});
   return f("Div", {x, f("Where", {f.with("Equal", norm, 0), f.scalar(1, x->dtype), norm})});
 }
 
@@ -142,7 +147,10 @@ constexpr std::array kOperators{
     Operator{.name = "MeanVarianceNormalization",
              .attributes = "axes epsilon",
              .expand = defined_by<mean_variance_norm>},
-    Operator{.name = "LpNormalization", .attributes = "axis p", .expand = defined_by<lp_norm>},
+    Operator{.name = "LpNormalization",
+             .attributes = "axis p",
+             .expand = defined_by<lp_norm>,
+             .check = by_reading<norm_operator>},
     Operator{.name = "LRN",
              .attributes = "alpha beta bias size",
              .expand = defined_by<local_response_norm>},

@@ -1,4 +1,5 @@
 // What language models do to tokens round their attention.
+#include "ops/attribute_checks.h"
 #include "ops/formula.h"
 
 namespace sprat::ops {
@@ -43,6 +44,10 @@ Value* rotary_embedding(const Formula& f) {
   return f.reshape(parts.size() > 1 ? f.concat(parts, 3) : parts[0], f.input(0)->shape);
 }
 
+bool is_gated(const Attributes& attributes) {
+  return choice_index(attributes, "activation", {"none", "silu", "swish"}) > 0;
+}
+
 Values causal_conv(const Formula& f) {
   Value* x = f.input(0);
   Value* weights = f.input(1);
@@ -50,7 +55,6 @@ Values causal_conv(const Formula& f) {
   expect_rank(x, 3);
   expect_rank(weights, 3);
   expect_shape(weights, {x->shape[1], 1, max(weights->shape[2], 1)});
-  const bool is_gated = choice_index(f.attributes(), "activation", {"none", "silu", "swish"}) > 0;
   const int64_t dilation = count_attribute(f.attributes(), "dilation", 1);
   const Dims history{x->shape[0], x->shape[1], (weights->shape[2] - 1) * dilation};
   expect_shape(f.input(3), history);
@@ -60,7 +64,7 @@ Values causal_conv(const Formula& f) {
   if (product(x->shape) == 0) return {x, state};
   Value* y = f("Conv", {all, weights, f.input(2)},
                {{"group", x->shape[1].pin()}, {"dilations", Ints{dilation}}});
-  return {is_gated ? f("Swish", {y}) : y, state};
+  return {is_gated(f.attributes()) ? f("Swish", {y}) : y, state};
 }
 
 constexpr std::array kOperators{
@@ -72,7 +76,8 @@ constexpr std::array kOperators{
              .inputs = {2, 4},
              .outputs = {1, 2},
              .attributes = "activation dilation",
-             .expand = defined_by<causal_conv>},
+             .expand = defined_by<causal_conv>,
+             .check = by_reading<is_gated>},
 };
 
 }  // namespace

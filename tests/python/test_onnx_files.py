@@ -208,3 +208,19 @@ def test_stft_takes_a_real_signal_without_its_last_axis():
     spectrum = np.fft.rfft(x.reshape(1, 2, 4))
     expected = np.stack([spectrum.real, spectrum.imag], -1)
     np.testing.assert_allclose(sprat.load(model).run(x)["y"], expected, atol=1e-5)
+
+
+def test_attribute_values_are_refused_at_load_together_with_missing_operators():
+    nodes = [
+        node("Pad", "x pads", "a", mode="mirror"),
+        node("Resize", ["a", "", "scales"], "b", mode="area"),
+        node("LSTM", "b w w", "c", activations=["Sigmoid", "Tanh", "Sine"]),
+        node("Attention", "c w", "d", domain="com.microsoft", num_heads=1, do_rotary=1),
+        node("Abacus", "d", "y"),
+    ]
+    open_shape = (np.float32, ["n", "m", 1])
+    inputs = {"x": open_shape, "w": open_shape, "scales": floats(3), "pads": np.zeros(6, int)}
+    with pytest.raises(sprat.ModelError) as refusal:
+        sprat.load(make_model(nodes, inputs, "y"))
+    for words in ('"a" (Pad): mode "mirror"', '"area"', '"Sine"', "do_rotary", "operator Abacus"):
+        assert words in str(refusal.value)

@@ -175,7 +175,22 @@ def test_the_cause_is_named(message, op, operands, attributes):
             sprat.load(model, optimize=optimize).run(inputs)
 
 
-def test_a_seed_gives_numpys_numbers_in_every_run():
+@pytest.mark.parametrize("optimize", [False, True])
+def test_a_seeded_node_goes_on_from_where_its_last_run_stopped(optimize):
+    source, _ = single_node("RandomNormal", shape=[5], seed=7.0)
+    model = sprat.load(source, optimize=optimize)
+    runs = [model.run({})["y0"] for _ in range(3)]
+    np.testing.assert_array_equal(runs, f32(np.random.RandomState(7).normal(size=(3, 5))))
+
+
+def test_numbers_drawn_by_several_threads_are_normal_and_do_not_repeat():
+    source, _ = single_node("RandomNormal", shape=[200_000], dtype=11)
+    numbers = sprat.load(source, threads=3).run({})["y0"]
+    assert np.unique(numbers).size == numbers.size
+    np.testing.assert_allclose([np.mean(numbers**k) for k in (1, 2, 4)], [0, 1, 3], atol=0.15)
+
+
+def test_a_seed_gives_numpys_numbers():
     normal = np.random.RandomState(7).normal(1, 2, 5)
     assert_gives(single_node("RandomNormal", shape=[5], seed=7.0, mean=1.0, scale=2.0), f32(normal))
     uniform = np.random.RandomState(7).uniform(-1, 3, 5)

@@ -8,6 +8,7 @@
 #include "formats/onnx/external_data.h"
 #include "formats/onnx/opsets.h"
 #include "formats/onnx/part.h"
+#include "formats/onnx/plain_attributes.h"
 #include "formats/onnx/tensor_reader.h"
 
 namespace sprat::onnx {
@@ -63,6 +64,9 @@ class Survey {
     for (const auto& [what, count] : node_counts_) {
       all.push_back(fmt::format("{} ({} node{})", what, count, count == 1 ? "" : "s"));
     }
+    for (const auto& [what, node] : first_of_value_) {
+      all.push_back(fmt::format("node \"{}\" {}", node, what));
+    }
     for (const auto& [dtype, tensor] : first_of_dtype_) {
       const std::string_view name = name_of(dtype);
       all.push_back(fmt::format("element type {} (as in tensor \"{}\")",
@@ -111,10 +115,27 @@ class Survey {
                     node.outputs.empty() ? node.name : node.outputs[0]);
       }
     }
+    if (op->check != nullptr && !node.attributes.empty()) check_values(node, *op);
+  }
+
+  void check_values(const NodeProto& node, const Operator& op) {
+    Attributes attributes;
+    for (const AttributeProto& proto : node.attributes) {
+      std::optional<Attribute> plain = plain_attribute(proto);
+      if (!plain) return;  // Its type is wrong, which reading the node reports.
+      attributes.set(proto.name, std::move(*plain));
+    }
+    try {
+      op.check(attributes);
+    } catch (const Error& error) {
+      first_of_value_.try_emplace(fmt::format("({}): {}", full_name(node), error.what()),
+                                  node.origin());
+    }
   }
 
   const OperatorTable& operators_;
   std::map<std::string, int64_t> node_counts_;
+  std::map<std::string, std::string_view> first_of_value_;
   std::map<DType, std::string_view> first_of_dtype_;
   std::set<std::string> others_;
 };

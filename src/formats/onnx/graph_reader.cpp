@@ -5,15 +5,12 @@
 
 #include "formats/onnx/opsets.h"
 #include "formats/onnx/order.h"
+#include "formats/onnx/plain_attributes.h"
+#include "ops/random.h"
 #include "ops/whole.h"
 
 namespace sprat::onnx {
 namespace {
-
-template <class T>
-T last_or_default(const std::vector<T>& items) {
-  return items.empty() ? T{} : items.back();
-}
 
 // Drops absent operands from the end, and checks that the rest are what the operator takes.
 void check_arity(std::vector<Value*>& operands, const Arity& arity, std::string_view role) {
@@ -89,16 +86,9 @@ class GraphReader {
   }
 
   Attribute read_attribute(const AttributeProto& proto, const Captures& captures) {
+    if (std::optional<Attribute> plain = plain_attribute(proto)) return std::move(*plain);
     using Type = AttributeProto::Type;
     switch (proto.type) {
-      case Type::kFloat: return last_or_default(proto.floats);
-      case Type::kType:
-      case Type::kInt: return last_or_default(proto.ints);
-      case Type::kString: return std::string(last_or_default(proto.strings));
-      case Type::kFloats: return proto.floats;
-      case Type::kInts: return proto.ints;
-      case Type::kStrings:
-        return std::vector<std::string>(proto.strings.begin(), proto.strings.end());
       case Type::kSparseTensor:
       case Type::kTensor:
         if (!proto.tensors.empty()) return tensors_.read(proto.tensors.back());
@@ -148,6 +138,7 @@ class GraphReader {
       draft.outputs.push_back(name.empty() ? value : define(name, value));
     }
     upgrade(node, node.opset, draft, graph_);
+    if (draft.op->is_random && node.domain.empty()) ops::start_stream(draft.attributes);
     check_arity(draft.inputs, draft.op->inputs, "input");
     check_arity(draft.outputs, draft.op->outputs, "output");
     std::erase_if(captures, [](const Value* value) { return value->constant != nullptr; });
