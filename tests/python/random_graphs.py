@@ -4,6 +4,7 @@ An axis is a size or a symbol. The inputs' symbols take a new size in each run, 
 operator derives from one gets a symbol of its own.
 """
 
+import itertools
 import math
 from typing import NamedTuple
 
@@ -32,6 +33,7 @@ class RandomGraph:
         self.random = np.random.default_rng(seed)
         self.nodes, self.inputs, self.constants, self.tensors = [], {}, {}, []
         self.symbols = 0
+        self.numbers = itertools.count()
 
     def pick(self, *options):
         return options[self.random.integers(len(options))]
@@ -60,7 +62,7 @@ class RandomGraph:
         return self.constant(self.random.standard_normal(shape) / math.sqrt(depth))
 
     def add_many(self, op_type, operands, shapes, *, reusable=True, **attributes):
-        names = [f"{op_type}{len(self.nodes)}_{i}" for i in range(len(shapes))]
+        names = [f"{op_type}{next(self.numbers)}" for _ in shapes]
         self.nodes.append(
             node(op_type, [x.name if x else "" for x in operands], names, **attributes)
         )
