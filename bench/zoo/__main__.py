@@ -17,6 +17,9 @@ from bench.zoo.cases import CASES, Case
 # Rounding falls differently in the two, so their errors are alike but not the same.
 _PRECISION_SLACK = 1.25
 
+# How many times as far from float64 as the peer an ill-conditioned model may be.
+_CONDITION_SLACK = 4
+
 
 def _arrays(results: list[Any]) -> Arrays:
     """By position. A list of dicts becomes a row for each, of its keys and of its values."""
@@ -33,6 +36,12 @@ def _faults(case: Case, threads: int) -> list[str]:
     inputs = case.inputs()
     results = list(sprat.load(case.path(), threads=threads).run(inputs).values())
     expected = onnxruntime_session(case.path(), exact=True).run(None, inputs)
+    if case.in_float64 is not None:
+        exact = case.in_float64()
+        ours, theirs = (np.abs(x[0] - exact).max() for x in (results, expected))
+        if ours <= _CONDITION_SLACK * theirs:
+            return []
+        return [f"is {ours:.3g} from a float64 run, where ONNX Runtime is {theirs:.3g}"]
     if case.original is None:
         if any(array.size == 0 for array in _arrays(expected).values()):
             return ["an output is empty, so the check shows nothing"]
@@ -50,10 +59,10 @@ def _measure(case: Case, threads: int, effort: Effort | None) -> tuple[list[str]
     try:
         model = sprat.load(path, threads=threads)
         model.run(inputs)
-        faults = _faults(case.stand_in or case, threads)
+        faults = _faults(case, threads) + (_faults(case.parts, threads) if case.parts else [])
     except sprat.Error as refusal:
         return ["refused", "", "", ""], [str(refusal)]
-    cells = ["NO" if faults else "in parts" if case.stand_in else "yes"]
+    cells = ["NO" if faults else "by float64" if case.in_float64 else "yes"]
     if effort is None:
         return [*cells, "", "", ""], faults
     peer = onnxruntime_session(path, threads, exact=False)

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from importlib.metadata import distribution
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from huggingface_hub import hf_hub_download
+from numpy.typing import NDArray
 
 from bench.agreement import Arrays
 from bench.models import cached, model_path
@@ -20,7 +21,8 @@ class Case(NamedTuple):
     path: File
     inputs: Callable[[], Arrays]
     original: File | None = None  # The float32 model, for one in another precision.
-    stand_in: "Case | None" = None  # What is checked, where the model's own results cannot be.
+    in_float64: Callable[[], NDArray[Any]] | None = None  # The result, if it is ill-conditioned.
+    parts: "Case | None" = None  # What can be checked more strictly than the whole.
 
 
 def _hub(repository: str, file: str) -> File:
@@ -49,6 +51,7 @@ def _exported(exporter: str) -> list[Case]:
         ("whisper-tiny", _built("whisper_tiny", exporter), inputs.transcription),
         ("vit", _built("vit", exporter), partial(inputs.photograph, 224)),
         ("detr", _built("detr", exporter), partial(inputs.photograph, 480)),
+        ("ssdlite", _built("ssdlite", exporter), partial(inputs.photograph, 320)),
     ]
     return [Case(f"{name}, {exporter}", path, feed) for name, path, feed in rows]
 
@@ -76,10 +79,14 @@ CASES = [
     Case("silero-vad sequence", _VAD("data/silero_vad_16k_sequence"), inputs.speech_chunks),
     Case("magika", _packaged("magika", "models/standard_v3_3/model"), inputs.file_ends),
     Case("piper", _hub(*inputs.PIPER), inputs.piper_phonemes),
-    Case("kokoro", _hub(*inputs.KOKORO), inputs.kokoro_phonemes, stand_in=_CUT_KOKORO),
+    Case(
+        "kokoro",
+        _hub(*inputs.KOKORO),
+        inputs.kokoro_phonemes,
+        in_float64=kokoro.waveform_in_float64,
+        parts=_CUT_KOKORO,
+    ),
     Case("scikit-learn pipeline", _built("pipeline"), inputs.wines),
     *_exported("torchscript"),
-    # torch.export cannot follow this network's choice of boxes.
-    Case("ssdlite, torchscript", _built("ssdlite", "torchscript"), partial(inputs.photograph, 320)),
     *_exported("dynamo"),
 ]

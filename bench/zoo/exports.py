@@ -2,8 +2,10 @@
 
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import onnx
 import torch
@@ -111,6 +113,12 @@ def detr(path: Path, dynamo: bool) -> None:
     _pretrained(kind, "facebook/detr-resnet-50", inputs.photograph(480), results, path, dynamo)
 
 
+def _batched_nms(boxes: Any, scores: Any, labels: Any, threshold: float) -> Any:
+    """Without torchvision's test for no boxes, which torch.export cannot follow."""
+    apart = boxes + 1000 * labels.to(boxes)[:, None]  # So that no two classes' boxes overlap.
+    return torchvision.ops.nms(apart, scores, threshold)
+
+
 def ssdlite(path: Path, dynamo: bool) -> None:
     """Seeded weights, with statistics from photographs, and NonMaxSuppression in the graph."""
     torch.manual_seed(0)
@@ -122,7 +130,9 @@ def ssdlite(path: Path, dynamo: bool) -> None:
     def function(images: Any) -> list[Any]:
         return list(network([images[0]])[0].values())
 
-    _export(network, function, inputs.photograph(320), {}, path, dynamo)
+    patch = mock.patch("torchvision.ops.boxes.batched_nms", _batched_nms)
+    with patch if dynamo else nullcontext():
+        _export(network, function, inputs.photograph(320), {}, path, dynamo)
 
 
 def pipeline(path: Path) -> None:
