@@ -15,7 +15,9 @@ target_compile_definitions(sprat_kernels PRIVATE
 
 sprat_layer(graph sprat_core)
 
-sprat_layer(ops sprat_graph re2 utf8proc)
+sprat_layer(forest sprat_graph sprat_kernels)
+
+sprat_layer(ops sprat_forest re2 utf8proc)
 # The image codecs are opened at run time, so only their headers are needed.
 target_link_libraries(sprat_ops PRIVATE openjpeg_headers stb_headers tiff_headers turbojpeg_headers
                                         webp_headers)

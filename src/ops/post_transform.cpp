@@ -9,24 +9,25 @@ namespace sprat::ops {
 namespace {
 
 // With `keeps_zeros`, a score of zero takes no part and stays zero.
-void softmax(std::span<float> scores, bool keeps_zeros) {
-  const auto takes_part = [&](float score) { return !keeps_zeros || score != 0; };
-  float largest = -std::numeric_limits<float>::infinity();
-  for (const float score : scores) {
+template <class T>
+void softmax(std::span<T> scores, bool keeps_zeros) {
+  const auto takes_part = [&](T score) { return !keeps_zeros || score != 0; };
+  T largest = -std::numeric_limits<T>::infinity();
+  for (const T score : scores) {
     if (takes_part(score)) largest = std::max(largest, score);
   }
   double sum = 0;
-  for (float& score : scores) {
+  for (T& score : scores) {
     if (takes_part(score)) score = std::exp(score - largest);
     sum += score;
   }
   if (sum == 0) return;
-  for (float& score : scores) score = static_cast<float>(score / sum);
+  for (T& score : scores) score = static_cast<T>(score / sum);
 }
 
 // The inverse of the normal distribution function. Its logarithm is concave, so Newton's method on
 // that converges from any start, and from this one within six steps.
-float probit(double p) {
+double probit(double p) {
   if (p > 0.5) return -probit(1 - p);
   if (p == 0.5) return 0;
   double x = -std::sqrt(-2 * std::log(p));
@@ -35,7 +36,22 @@ float probit(double p) {
     const double density = std::exp(-x * x / 2) / std::sqrt(2 * std::numbers::pi);
     x -= std::log(below / p) * below / density;
   }
-  return static_cast<float>(x);
+  return x;
+}
+
+template <class T>
+void transform_row(PostTransform transform, std::span<T> scores) {
+  switch (transform) {
+    case PostTransform::kNone: break;
+    case PostTransform::kSoftmax: return softmax(scores, false);
+    case PostTransform::kSoftmaxZero: return softmax(scores, true);
+    case PostTransform::kLogistic:
+      for (T& score : scores) score = 1 / (1 + std::exp(-score));
+      break;
+    case PostTransform::kProbit:
+      for (T& score : scores) score = static_cast<T>(probit(score));
+      break;
+  }
 }
 
 }  // namespace
@@ -45,18 +61,7 @@ PostTransform post_transform_of(const Attributes& attributes) {
                                {"NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT"});
 }
 
-void apply(PostTransform transform, std::span<float> scores) {
-  switch (transform) {
-    case PostTransform::kNone: break;
-    case PostTransform::kSoftmax: return softmax(scores, false);
-    case PostTransform::kSoftmaxZero: return softmax(scores, true);
-    case PostTransform::kLogistic:
-      for (float& score : scores) score = 1 / (1 + std::exp(-score));
-      break;
-    case PostTransform::kProbit:
-      for (float& score : scores) score = probit(score);
-      break;
-  }
-}
+void apply(PostTransform transform, std::span<float> scores) { transform_row(transform, scores); }
+void apply(PostTransform transform, std::span<double> scores) { transform_row(transform, scores); }
 
 }  // namespace sprat::ops

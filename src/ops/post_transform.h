@@ -13,5 +13,6 @@ enum class PostTransform { kNone, kSoftmax, kLogistic, kSoftmaxZero, kProbit };
 PostTransform post_transform_of(const Attributes& attributes);
 
 void apply(PostTransform transform, std::span<float> scores);
+void apply(PostTransform transform, std::span<double> scores);
 
 }  // namespace sprat::ops

@@ -3,6 +3,7 @@
 #include "graph/subgraphs.h"
 #include "passes/quantised.h"
 #include "passes/split_transposed_convs.h"
+#include "passes/tune_forests.h"
 
 namespace sprat::passes {
 
@@ -25,6 +26,7 @@ void simplify(Graph& graph) {
   fold_channel_scales(graph);
   merge_projections(graph);
   graph.remove_unused();
+  tune_forests(graph);
 }
 
 void fuse(Graph& graph) {

@@ -32,7 +32,6 @@ class Known(NamedTuple):
 
 
 KNOWN = [
-    Known("tree_ensemble", "Tree ensembles are not supported.", "operator ai.onnx.ml.TreeEnsemble"),
     Known(
         "large_count_include_pad_is_1_ceil_mode_is_True",
         "The expected averages count what `ceil_mode` reaches past the padding.",
@@ -139,9 +138,10 @@ def manual_text():
     total, missing = _missing_operators()
     failing = Counter(filter(None, map(known_failure, all_cases())))
     passing = len(all_cases()) - failing.total()
+    lacking = f"all but {', '.join(f'`{name}`' for name in missing)}" if missing else "every one"
     summary = (
         f"Of the {total} operators that `onnx` {onnx.__version__} defines in `ai.onnx` and "
-        f"`ai.onnx.ml`, Sprat has all but {', '.join(f'`{name}`' for name in missing)}. Training "
+        f"`ai.onnx.ml`, Sprat has {lacking}. Training "
         f"aside, it passes {passing:,} of that package's {len(all_cases()):,} node tests "
         f"({passing / len(all_cases()):.1%}), with and without `optimize`. These are the rest:"
     )

@@ -1,0 +1,90 @@
+// Makes the neutral form from trees in any numbering, and finds what is wrong with them.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+
+#include "forest/forest.h"
+
+namespace sprat::forest {
+
+enum class Comparison { kAtMost, kBelow, kAtLeast, kAbove };
+
+// Where a test leads, in the file's numbers for its nodes.
+struct Branches {
+  int64_t yes;
+  int64_t no;
+  bool missing_is_yes;
+};
+
+struct Fork {
+  Test test;
+  int64_t left;
+  int64_t right;
+};
+
+// The nodes of one tree are numbered from 0 to `nodes`, though not all need be reached.
+struct TreeOutline {
+  int64_t nodes;
+  int64_t root = 0;
+  int64_t output = 0;
+};
+
+// Faults are model errors.
+class Builder {
+ public:
+  // Returns a node's test, or nothing once it has called add_leaf() for it.
+  using Visit = std::function<std::optional<Fork>(int64_t node)>;
+
+  Builder(int64_t features, Head head, int64_t leaf_width = 1);
+
+  Forest& forest() { return forest_; }
+
+  int32_t channel(int64_t feature, Reading reading = Reading::kNumber);
+
+  // Channels::rounds must be set first.
+  Fork compare(int32_t channel, Comparison comparison, double value, Branches branches) const;
+  Fork member(int32_t channel, std::vector<double> members, Branches branches);
+
+  // Returns its values, which start as zeros.
+  std::span<double> add_leaf(int64_t id);
+
+  void add_tree(const TreeOutline& outline, const Visit& visit);
+
+  // A leaf's place has bit i set where test i sends a row right. A forest cannot mix the two kinds.
+  void add_oblivious_tree(std::span<const Test> tests, std::span<const double> values);
+
+  void reserve(size_t leaves);
+  Forest finish() &&;
+
+ private:
+  struct Pending {
+    int64_t node;
+    int64_t parent;  // Among all splits; negative for the root.
+    int32_t depth;
+    bool is_right;
+  };
+
+  void add_nodes(const TreeOutline& outline, const Visit& visit, Tree& tree);
+  Tree start_tree(int64_t output) const;
+  size_t leaf_count() const { return forest_.leaves.values.size() / forest_.leaves.width; }
+
+  int64_t features_;
+  Forest forest_;
+  HashIndex channels_;
+  std::vector<int32_t> channel_numbers_{0};
+  std::map<std::pair<int32_t, std::vector<double>>, int32_t> sets_;
+  std::vector<Pending> pending_;
+  std::vector<uint32_t>
+      last_tree_;  // For each of the file's nodes, the last tree that split there.
+};
+
+// The most outputs that a forest may have, and the most numbers in all its leaves.
+inline constexpr int64_t kMostOutputs = 1 << 20;
+inline constexpr size_t kMostLeafValues = size_t{1} << 30;
+
+// The count, if it is from 1 to kMostOutputs. `what` names it in the error, as "classes".
+int64_t checked_outputs(int64_t count, std::string_view what);
+
+}  // namespace sprat::forest

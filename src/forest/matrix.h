@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include "core/dtype.h"
+#include "forest/table.h"
+
+namespace sprat::forest {
+
+// Numbers of any type, or strings, that are a fixed number of bytes apart. They need not be
+// aligned.
+struct Strided {
+  DType dtype = DType::kUndefined;
+  const std::byte* data = nullptr;
+  int64_t stride = 0;
+
+  const std::byte* at(int64_t index) const { return data + index * stride; }
+
+  bool holds_integers() const;
+
+  // Whether reading them as float32 may change a value.
+  bool has_doubles() const { return size_of(dtype) > 2 && dtype != DType::kFloat32; }
+
+  // For numbers.
+  template <class T>
+  void read(int64_t first, int64_t count, T* values) const;
+};
+
+// Rows of numbers, read as they are.
+class Matrix final : public TableOf<Matrix> {
+ public:
+  // `first_column` is feature 0 of each row, and the next feature is `feature_stride` bytes on.
+  Matrix(Strided first_column, int64_t feature_stride, int64_t rows, bool rounds_integers);
+
+  template <class T>
+  void fill(const Selection& selection, int64_t first, const Block<T>& block) const;
+
+ private:
+  Strided first_column_;
+  int64_t feature_stride_;
+};
+
+}  // namespace sprat::forest

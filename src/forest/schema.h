@@ -1,0 +1,93 @@
+// What a forest knows of its input's columns, and how a category becomes a number.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+namespace sprat {
+namespace forest {
+
+// The categories that a feature had in training. A category's code is its place in the list.
+class Categories {
+ public:
+  void add_name(std::string name);
+
+  // `digits` is the number as the file spells it, since a double cannot hold every integer.
+  void add_number(std::string digits);
+
+  const std::vector<std::string>& names() const { return names_; }
+  bool are_numbers() const { return are_numbers_; }
+
+  // Whether a number can stand for any of them, as 7 does for "7".
+  bool has_numbers() const { return !by_number_.empty(); }
+
+  std::optional<int32_t> find(std::string_view name) const;
+  std::optional<int32_t> find(int64_t number) const;
+  std::optional<int32_t> find(double number) const;
+
+ private:
+  struct Hash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+
+  std::vector<std::string> names_;
+  std::unordered_map<std::string, int32_t, Hash, std::equal_to<>> by_name_;
+  std::unordered_map<double, int32_t> by_number_;
+  bool are_numbers_ = true;
+};
+
+enum class Encoding {
+  kNumber,
+  kCode,   // An array holds codes. A table holds the categories themselves, if they are known.
+  kValue,  // Arrays too hold the categories themselves.
+  kHash,   // The trees know a category by CatBoost's hash of its name.
+};
+
+struct Feature {
+  std::string name;
+  Encoding encoding = Encoding::kNumber;
+  std::shared_ptr<const Categories> categories = nullptr;
+};
+
+// A decimal number, "inf", "nan", "true" or "false".
+std::optional<double> parse_number(std::string_view text);
+
+}  // namespace forest
+
+struct Schema {
+  enum class Naming {
+    kNone,
+    kDefault,  // The library made the names up, so a table without them is read by position.
+    kGiven,
+  };
+
+  int64_t feature_count = 0;
+  std::vector<forest::Feature> features;  // Empty if all are numbers with no names.
+  Naming naming = Naming::kNone;
+  bool has_underscores_for_spaces = false;
+
+  // What an entry that a sparse matrix lacks stands for.
+  double absent = 0;
+
+  // Whether an array of integers is rounded to float32, though one of float64 is not.
+  bool rounds_integers = false;
+
+  // Otherwise a category that training did not see counts as missing.
+  bool refuses_new_categories = false;
+
+  // LightGBM lists the categories of a frame's columns in order, and does not say which columns.
+  // If the features cannot be told from the file, these wait for a table with as many such columns.
+  std::vector<std::shared_ptr<const forest::Categories>> unplaced_categories;
+
+  const forest::Feature& feature(int64_t index) const;
+
+  // Whether the numbers in an array are not all what the trees test.
+  bool encodes_arrays() const;
+};
+
+}  // namespace sprat

@@ -1,0 +1,15 @@
+#include "passes/tune_forests.h"
+
+#include "ops/forest.h"
+
+namespace sprat::passes {
+
+void tune_forests(Graph& graph) {
+  for (Node& node : graph.nodes()) {
+    if (const std::shared_ptr<const forest::Forest> forest = ops::forest_of(node)) {
+      node.attributes.set(ops::kForest, forest::tuned_evaluator(*forest, graph.allocator()));
+    }
+  }
+}
+
+}  // namespace sprat::passes
