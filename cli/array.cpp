@@ -2,7 +2,20 @@
 
 namespace sprat::cli {
 
+Array Array::of(const Value& tensor) {
+  const char* first = static_cast<const char*>(tensor.data());
+  return {tensor.dtype(),
+          {tensor.shape().begin(), tensor.shape().end()},
+          {first, first + tensor.size() * sprat_dtype_size(tensor.dtype())}};
+}
+
 Value Array::value() const {
+  if (kind != SPRAT_TENSOR) {
+    std::vector<Value> values;
+    values.reserve(items.size());
+    for (const Array& item : items) values.push_back(item.value());
+    return Value::compose(kind, {values.begin(), values.end()});
+  }
   if (!column_major || bytes.empty()) return {dtype, shape, bytes.data()};
   std::vector<int64_t> strides(shape.size());
   std::exclusive_scan(shape.begin(), shape.end(), strides.begin(),

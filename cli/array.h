@@ -19,6 +19,13 @@ struct Array {
   bool column_major = false;
   std::vector<std::shared_ptr<const std::string>> strings = {};  // What string elements refer to.
 
+  // Or a value of other values, as in sprat_value_compose.
+  sprat_kind kind = SPRAT_TENSOR;
+  std::vector<Array> items = {};
+
+  // A copy of a row-major tensor of numbers.
+  static Array of(const Value& tensor);
+
   Value value() const;
 };
 

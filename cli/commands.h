@@ -17,9 +17,13 @@ struct Arguments {
   bool json = false;
 
   std::vector<std::string> files;  // [NAME=]FILE
+  std::vector<std::string> texts;  // [NAME=]TEXT
+  ImageOptions image;
   double timeout = 0;
 
   std::vector<std::string> destinations;  // [NAME=]FILE
+  size_t top = 0;
+  std::filesystem::path labels;
 
   double seconds = 2;
   size_t runs = 0;  // Zero for as many as fit in `seconds`.

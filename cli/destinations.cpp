@@ -1,7 +1,6 @@
 #include "destinations.h"
 
 #include <algorithm>
-#include <cctype>
 
 #include "files.h"
 #include "json.h"
@@ -13,7 +12,7 @@ namespace fs = std::filesystem;
 
 std::vector<fs::path> files_read(const Source& source, const Model& model,
                                  const Arguments& arguments) {
-  std::vector<fs::path> paths{arguments.model};
+  std::vector<fs::path> paths{arguments.model, arguments.labels};
   for (const std::string& file : arguments.files) {
     paths.push_back(parse_named_file(file, model.inputs()).path);
   }
@@ -43,8 +42,7 @@ void check_writable(const fs::path& path, const std::vector<fs::path>& protected
 }
 
 bool is_json(const fs::path& path) {
-  std::string extension = path.extension();
-  for (char& letter : extension) letter = std::tolower(static_cast<unsigned char>(letter));
+  const std::string extension = extension_of(path);
   if (extension != ".json" && extension != ".npy") {
     fail(SPRAT_USAGE_ERROR, R"(-o takes a .npy or .json file, not "{}")", path.string());
   }

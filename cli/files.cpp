@@ -1,5 +1,6 @@
 #include "files.h"
 
+#include <cctype>
 #include <cerrno>
 #include <csignal>
 #include <cstring>
@@ -82,6 +83,12 @@ NamedFile parse_named_file(const std::string& argument, Model::Specs specs) {
   std::error_code ignored;
   if (equals >= argument.find('/') || fs::exists(argument, ignored)) return {"", argument};
   return {argument.substr(0, equals), argument.substr(equals + 1)};
+}
+
+std::string extension_of(const fs::path& path) {
+  std::string extension = path.extension();
+  for (char& letter : extension) letter = std::tolower(static_cast<unsigned char>(letter));
+  return extension;
 }
 
 Bytes read_file(const fs::path& path, uint64_t limit) {

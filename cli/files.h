@@ -19,6 +19,9 @@ NamedFile parse_named_file(const std::string& argument, Model::Specs specs);
 
 const sprat_spec* find_spec(Model::Specs specs, std::string_view name);
 
+// In lower case, with its dot.
+std::string extension_of(const std::filesystem::path& path);
+
 // Reads pipes too. Its errors leave the path to the caller.
 Bytes read_file(const std::filesystem::path& path, uint64_t limit);
 

@@ -1,5 +1,7 @@
 #include "inputs.h"
 
+#include <algorithm>
+#include <cstring>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -7,20 +9,41 @@
 #include "json_input.h"
 #include "npy.h"
 #include "text.h"
+#include "text_input.h"
 
 namespace sprat::cli {
 namespace {
 
+bool is_image(const Bytes& content) {
+  const std::string_view bytes(content.data(), content.size());
+  return bytes.starts_with("\x89PNG") || bytes.starts_with("\xff\xd8\xff");
+}
+
+bool takes_text(const sprat_spec* input) {
+  return input->kind == SPRAT_TENSOR && input->dtype == SPRAT_STRING;
+}
+
 class Reader {
  public:
-  Reader(const Model& model, const std::vector<NamedFile>& files) : model_(model) {
+  Reader(const Model& model, const Arguments& arguments) : model_(model), image_(arguments.image) {
+    add_texts(arguments.texts);
+    std::vector<NamedFile> files;
+    files.reserve(arguments.files.size());
+    for (const std::string& file : arguments.files) {
+      files.push_back(parse_named_file(file, model.inputs()));
+    }
     for (const NamedFile& file : files) named_.insert(file.name);
-    skips_unused_ = files.size() < model.inputs().size();
+    skips_unused_ = files.size() + arrays_.size() < model.inputs().size();
     for (const NamedFile& file : files) {
       try {
         read(file);
       } catch (const Error& error) {
-        fail(error.status(), R"(cannot use "{}": {})", file.path.string(), error.what());
+        std::error_code ignored;
+        const bool may_be_text =
+            !std::filesystem::exists(file.path, ignored) &&
+            std::any_of(model.inputs().begin(), model.inputs().end(), takes_text);
+        fail(error.status(), R"(cannot use "{}": {}{})", file.path.string(), error.what(),
+             may_be_text ? "; text itself goes after --text" : "");
       }
     }
   }
@@ -36,10 +59,20 @@ class Reader {
       arrays_[input.name] = read_npy(std::move(content));
       return;
     }
+    if (is_image(content)) return add_image(input_for(file), content);
+    // Any text may look like JSON, so here the name decides.
+    if (extension_of(file.path) == ".txt" && takes_text(&input_for(file))) {
+      const sprat_spec& input = input_for(file);
+      arrays_[input.name] = strings_for(input, lines_of(content));
+      return;
+    }
     const nlohmann::json json = parse_json_input(content);
     if (!json.is_object()) return add_json(input_for(file), json);
     if (file.name.empty()) {
       for (const auto& entry : json.items()) add_json(input_named(entry.key()), entry.value());
+    } else if (input_named(file.name).kind == SPRAT_MAP &&
+               !(json.contains(file.name) && json.at(file.name).is_object())) {
+      add_json(input_named(file.name), json);
     } else if (json.contains(file.name) || json.size() == 1) {
       add_json(input_named(file.name), json.size() == 1 ? json.front() : json.at(file.name));
     } else {
@@ -47,9 +80,35 @@ class Reader {
     }
   }
 
+  void add_texts(const std::vector<std::string>& flags) {
+    const Model::Specs inputs = model_.inputs();
+    const auto first = std::find_if(inputs.begin(), inputs.end(), takes_text);
+    std::map<const sprat_spec*, std::vector<std::string>> texts;
+    for (const std::string& flag : flags) {
+      if (first == inputs.end()) fail(SPRAT_INPUT_ERROR, "no input of the model takes text");
+      const auto named = std::find_if(inputs.begin(), inputs.end(), [&](const sprat_spec* input) {
+        return takes_text(input) && flag.starts_with(std::string(input->name) + '=');
+      });
+      if (named == inputs.end()) {
+        texts[*first].push_back(flag);
+      } else {
+        texts[*named].push_back(flag.substr(std::strlen((*named)->name) + 1));
+      }
+    }
+    for (const auto& [input, strings] : texts) arrays_[input->name] = strings_for(*input, strings);
+  }
+
+  void add_image(const sprat_spec& input, const Bytes& content) {
+    arrays_[input.name] =
+        Array::of(model_.read_image(input.name, std::as_bytes(std::span(content)), image_));
+    if (input.dtype != SPRAT_UINT8 && image_.mean.empty() && image_.scale.empty()) {
+      write_line(stderr, "sprat: the image's levels go in as 0 to 255; see --mean and --scale");
+    }
+  }
+
   void add_json(const sprat_spec& input, const nlohmann::json& lists) {
     try {
-      arrays_[input.name] = json_to_array(lists, (input.element ? *input.element : input).dtype);
+      arrays_[input.name] = json_to_input(lists, input);
     } catch (const Error& error) {
       fail(error.status(), R"(in input "{}", {})", input.name, error.what());
     }
@@ -76,6 +135,7 @@ class Reader {
   }
 
   const Model& model_;
+  const ImageOptions& image_;
   std::set<std::string> named_;
   bool skips_unused_ = false;
   Arrays arrays_;
@@ -83,11 +143,8 @@ class Reader {
 
 }  // namespace
 
-Arrays read_inputs(const Model& model, const std::vector<std::string>& files) {
-  std::vector<NamedFile> named;
-  named.reserve(files.size());
-  for (const std::string& file : files) named.push_back(parse_named_file(file, model.inputs()));
-  return Reader(model, named).take();
+Arrays read_inputs(const Model& model, const Arguments& arguments) {
+  return Reader(model, arguments).take();
 }
 
 Inputs::Inputs(Arrays arrays) : arrays_(std::move(arrays)) {

@@ -3,13 +3,14 @@
 #include <map>
 
 #include "array.h"
+#include "commands.h"
 
 namespace sprat::cli {
 
 using Arrays = std::map<std::string, Array, std::less<>>;
 
-// Reads [NAME=]FILE arguments. An array without a name goes to the next input that has none.
-Arrays read_inputs(const Model& model, const std::vector<std::string>& files);
+// Reads the files and texts. An array without a name goes to the next input that has none.
+Arrays read_inputs(const Model& model, const Arguments& arguments);
 
 // Arrays as a run takes them.
 class Inputs {

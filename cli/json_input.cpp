@@ -71,6 +71,9 @@ class Flattener {
   }
 
   void add_element(const json& item) {
+    if (item.is_object()) {
+      fail(SPRAT_INPUT_ERROR, "{} is an object where a number or a list should be", where());
+    }
     std::optional<T> element;
     if constexpr (std::is_same_v<T, sprat_string>) {
       if (item.is_string()) {
@@ -106,16 +109,34 @@ class Flattener {
   std::vector<size_t> position_;
 };
 
+// JSON's keys are strings, so integers are spelt out.
+Array json_to_map(const json& object, const sprat_spec& input) {
+  json keys = json::array();
+  json values = json::array();
+  for (const auto& entry : object.items()) {
+    values.push_back(entry.value());
+    if (input.dtype == SPRAT_STRING) {
+      keys.push_back(entry.key());
+    } else if (const std::optional<int64_t> key = parse_number<int64_t>(entry.key())) {
+      keys.push_back(*key);
+    } else {
+      fail(SPRAT_INPUT_ERROR, R"(the key "{}" is not an integer)", entry.key());
+    }
+  }
+  return {.kind = SPRAT_MAP,
+          .items = {json_to_array(keys, input.dtype), json_to_array(values, input.element->dtype)}};
+}
+
 }  // namespace
 
 json parse_json_input(const Bytes& file) {
-  std::set<std::string> names;
+  std::vector<std::set<std::string>> keys;  // Of each object that is open.
   const auto watch = [&](int depth, json::parse_event_t event, json& parsed) {
     if (depth > kDeepest) fail(SPRAT_INPUT_ERROR, "its lists are nested too deeply");
-    if (depth > 0 && event == json::parse_event_t::object_start) {
-      fail(SPRAT_INPUT_ERROR, "it has an object where a number or a list should be");
-    }
-    if (event == json::parse_event_t::key && !names.insert(parsed.get<std::string>()).second) {
+    if (event == json::parse_event_t::object_start) keys.emplace_back();
+    if (event == json::parse_event_t::object_end) keys.pop_back();
+    if (event == json::parse_event_t::key &&
+        !keys.back().insert(parsed.get<std::string>()).second) {
       fail(SPRAT_INPUT_ERROR, "it gives {} twice", parsed.dump());
     }
     return true;
@@ -146,6 +167,20 @@ Array json_to_array(const json& lists, sprat_dtype model_type) {
     return Flattener<int64_t>(lists, model_type).take();
   }
   return Flattener<double>(lists, model_type).take();
+}
+
+Array json_to_input(const json& value, const sprat_spec& input) {
+  if (input.kind == SPRAT_TENSOR) return json_to_array(value, input.dtype);
+  if (input.kind == SPRAT_MAP && value.is_object()) return json_to_map(value, input);
+  if (input.kind == SPRAT_OPTIONAL) {
+    return value.is_null() ? Array{.kind = SPRAT_OPTIONAL} : json_to_input(value, *input.element);
+  }
+  if (input.kind != SPRAT_SEQUENCE || !value.is_array()) {
+    fail(SPRAT_INPUT_ERROR, "the model takes {}", input.kind == SPRAT_MAP ? "an object" : "a list");
+  }
+  Array sequence{.kind = SPRAT_SEQUENCE};
+  for (const json& item : value) sequence.items.push_back(json_to_input(item, *input.element));
+  return sequence;
 }
 
 }  // namespace sprat::cli

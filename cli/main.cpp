@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "commands.h"
+#include "image_flags.h"
 #include "shape_flag.h"
 #include "text.h"
 
@@ -25,13 +26,19 @@ class CommandLine {
 
     add_command("inspect", "Describe a model, and all in it that is unsupported", inspect);
 
-    CLI::App& run_command = add_command("run", "Run a model on .npy or .json files", run);
+    CLI::App& run_command = add_command("run", "Run a model on arrays, images or text", run);
     add_input_options(run_command);
     run_command
         .add_option("-o,--output", arguments_.destinations,
                     "Write to a .npy or .json file instead of printing a summary")
         ->type_name("[NAME=]FILE")
         ->allow_extra_args(false);
+    CLI::Option* top =
+        run_command
+            .add_option("--top", arguments_.top, "Print this many classes with the highest scores")
+            ->check(positive());
+    add_path(run_command, "--labels", arguments_.labels, "The classes' names, one on each line")
+        ->needs(top);
 
     CLI::App& bench_command = add_command("bench", "Time a model", bench);
     add_input_options(bench_command);
@@ -123,9 +130,34 @@ class CommandLine {
   }
 
   void add_input_options(CLI::App& command) {
-    command.add_option("INPUT", arguments_.files, "A .npy or .json file")->type_name("[NAME=]FILE");
+    command.add_option("INPUT", arguments_.files, "A .npy, JSON, JPEG, PNG or .txt file")
+        ->type_name("[NAME=]FILE");
+    command.add_option("--text", arguments_.texts, "A string for an input that takes them")
+        ->type_name("[NAME=]TEXT")
+        ->allow_extra_args(false);
+    add_image_options(command);
     command.add_option("--timeout", arguments_.timeout, "Stop a run after this many seconds")
         ->check(positive());
+  }
+
+  void add_image_options(CLI::App& command) {
+    ImageOptions& image = arguments_.image;
+    const auto add = [&](const char* flag, const char* form, const char* summary,
+                         const std::function<void(const std::string&)>& read) {
+      command.add_option_function<std::string>(flag, read, summary)
+          ->type_name(form)
+          ->group("Images");
+    };
+    add("--resize", "SIDE|HEIGHT,WIDTH",
+        "Before cutting to the model's size; default: stretch to that",
+        [&image](const std::string& text) { parse_resize(text, image); });
+    add("--mean", "NUMBER,...", "Subtracted from the levels, which go from 0 to 255",
+        [&image](const std::string& text) { image.mean = parse_numbers("--mean", text); });
+    add("--scale", "NUMBER,...", "What they are then multiplied by, such as 1/255",
+        [&image](const std::string& text) { image.scale = parse_numbers("--scale", text); });
+    add("--layout", "chw|hwc", "Where the channels go; default: told from the input's shape",
+        [&image](const std::string& text) { image.layout = text; });
+    command.add_flag("--bgr", image.bgr, "Put blue first")->group("Images");
   }
 
   CLI::App app_{"Sprat runs trained models.", "sprat"};

@@ -7,6 +7,8 @@
 #include "inputs.h"
 #include "json.h"
 #include "npy.h"
+#include "text_input.h"
+#include "top_classes.h"
 
 namespace sprat::cli {
 namespace {
@@ -17,6 +19,7 @@ constexpr int kCharactersShown = 200;
 struct Results {
   std::vector<const char*> names;
   std::vector<Value> values;
+  std::map<const char*, Json> top = {};
 
   const Value& operator[](const char* name) const {
     return values[std::find(names.begin(), names.end(), name) - names.begin()];
@@ -87,6 +90,10 @@ void print_summary(const Results& results) {
     const Value& value = results[name];
     const bool is_tensor = value.kind() == SPRAT_TENSOR;
     say("{}: {}", name, is_tensor ? type_text(value.dtype(), value.shape()) : kind_name(value));
+    if (const auto top = results.top.find(name); top != results.top.end()) {
+      print_top_classes(top->second);
+      continue;
+    }
     if (!is_tensor || value.dtype() == SPRAT_STRING) {
       std::string text = json_text(value_to_json(value));
       text.pop_back();
@@ -111,10 +118,42 @@ void print_report(const Results& results, bool with_values) {
     } else {
       output["kind"] = kind_name(value);
     }
+    if (const auto top = results.top.find(name); top != results.top.end())
+      output["top"] = top->second;
     if (with_values) output["values"] = value_to_json(value);
     outputs.push_back(std::move(output));
   }
   print_json({{"outputs", std::move(outputs)}});
+}
+
+std::vector<std::string> read_labels(const std::filesystem::path& path, uint64_t limit) {
+  if (path.empty()) return {};
+  try {
+    std::vector<std::string> labels = lines_of(read_file(path, limit));
+    if (labels.empty()) fail(SPRAT_INPUT_ERROR, "it is empty");
+    return labels;
+  } catch (const Error& error) {
+    fail(error.status(), R"(cannot use "{}": {})", path.string(), error.what());
+  }
+}
+
+void find_top_classes(Results& results, size_t count, const std::vector<std::string>& labels) {
+  std::vector<std::string> others;
+  for (const char* name : results.names) {
+    const Value& value = results[name];
+    if (Json top = top_classes(value, count, labels); !top.is_null()) {
+      results.top[name] = std::move(top);
+    } else {
+      others.push_back(fmt::format(R"("{}" is {})", name,
+                                   value.kind() == SPRAT_TENSOR
+                                       ? type_text(value.dtype(), value.shape())
+                                       : fmt::format("a {}", kind_name(value))));
+    }
+  }
+  if (!results.top.empty()) return;
+  fail(SPRAT_INPUT_ERROR, "no output has a score for each {}: {}",
+       labels.empty() ? "class" : fmt::format("of the {} labels", labels.size()),
+       fmt::join(others, ", "));
 }
 
 }  // namespace
@@ -123,11 +162,13 @@ ExitStatus run(const Arguments& arguments) {
   const Source source(arguments.model, arguments.source_options);
   const Model model = load(source, arguments.model_options);
   const std::vector<Destination> destinations = plan_destinations(source, model, arguments);
-  const Inputs inputs(read_inputs(model, arguments.files));
+  const Inputs inputs(read_inputs(model, arguments));
+  const std::vector<std::string> labels = read_labels(arguments.labels, model.info().memory_limit);
 
   Results results{wanted_outputs(model, destinations)};
   results.values =
       model.run(inputs.entries(), {.outputs = results.names, .timeout = arguments.timeout});
+  if (arguments.top > 0) find_top_classes(results, arguments.top, labels);
 
   std::map<std::filesystem::path, std::string> contents;
   for (const Destination& destination : destinations) {
@@ -137,7 +178,7 @@ ExitStatus run(const Arguments& arguments) {
 
   if (arguments.json) {
     print_report(results, destinations.empty());
-  } else if (destinations.empty()) {
+  } else if (destinations.empty() || arguments.top > 0) {
     print_summary(results);
   }
   return kDone;

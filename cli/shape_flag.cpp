@@ -1,7 +1,5 @@
 #include "shape_flag.h"
 
-#include <charconv>
-
 #include "text.h"
 
 namespace sprat::cli {
@@ -11,9 +9,7 @@ std::optional<Range> parse_axis(std::string_view text) {
   if (text == "?") return Range();
   std::vector<int64_t> sizes;
   for (const std::string_view part : split(text, ':')) {
-    const char* end = part.data() + part.size();
-    const auto parsed = std::from_chars(part.data(), end, sizes.emplace_back());
-    if (parsed.ec != std::errc() || parsed.ptr != end || sizes.back() < 0) return std::nullopt;
+    if (sizes.emplace_back(parse_number<int64_t>(part).value_or(-1)) < 0) return std::nullopt;
   }
   if (sizes.size() == 1) return Range(sizes[0]);
   if (sizes.size() == 3) return Range(sizes[0], sizes[1], sizes[2]);

@@ -3,7 +3,9 @@
 
 #include <fmt/format.h>
 
+#include <charconv>
 #include <cstdio>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -30,6 +32,15 @@ void say(fmt::format_string<Args...> format, Args&&... arguments) {
 
 // No parts for an empty text.
 std::vector<std::string_view> split(std::string_view text, char separator);
+
+// Nothing unless the whole text is a number of that type.
+template <class T>
+std::optional<T> parse_number(std::string_view text) {
+  T number{};
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, number);
+  return error == std::errc() && stop == end ? std::optional(number) : std::nullopt;
+}
 
 // "float32 [1, 3, 224, 224]"
 std::string type_text(sprat_dtype dtype, std::span<const int64_t> shape);

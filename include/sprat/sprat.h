@@ -290,6 +290,31 @@ SPRAT_API sprat_status sprat_model_placement(const sprat_model* model, char** js
  *    "kernels_compiled": 0, "instruction_set": "avx2"} */
 SPRAT_API sprat_status sprat_model_statistics(const sprat_model* model, char** json);
 
+/* ---- Images ---- */
+
+typedef struct sprat_image_options {
+  size_t struct_size;
+  int64_t height; /* to resize to; default: the input's own size, or else the picture's */
+  int64_t width;
+  int64_t shorter_side; /* in place of those two, to keep the proportions */
+  const float* mean;    /* a level from 0 to 255 becomes (level - mean) * scale */
+  size_t mean_count;    /* one for all the channels, or one for each in the model's order */
+  const float* scale;
+  size_t scale_count;
+  const char* layout; /* "chw" or "hwc"; default: told from the input's shape */
+  int64_t bgr;        /* nonzero puts blue first */
+} sprat_image_options;
+#define SPRAT_IMAGE_OPTIONS_INIT \
+  { sizeof(sprat_image_options), 0, 0, 0, NULL, 0, NULL, 0, NULL, 0 }
+
+/* Makes the value that an input takes from the bytes of a JPEG or PNG file; null names the first.
+ * The picture is turned as its EXIF block says, laid on white, made grey for one channel, resized,
+ * and cut to the input's size about its centre. A vector of uint8 takes the bytes as they are. */
+SPRAT_API sprat_status sprat_model_read_image(const sprat_model* model, const char* input,
+                                              const void* bytes, size_t size,
+                                              const sprat_image_options* options,
+                                              sprat_value** value);
+
 /* ---- Running ---- */
 
 /* A null name stands for the model's input at this entry's position. */

@@ -321,6 +321,29 @@ struct RunOptions {
   }
 };
 
+struct ImageOptions {
+  int64_t height = 0;
+  int64_t width = 0;
+  int64_t shorter_side = 0;
+  std::vector<float> mean = {};
+  std::vector<float> scale = {};
+  std::string layout = {};
+  bool bgr = false;
+
+  sprat_image_options to_c() const {
+    return {sizeof(sprat_image_options),
+            height,
+            width,
+            shorter_side,
+            mean.data(),
+            mean.size(),
+            scale.data(),
+            scale.size(),
+            layout.empty() ? nullptr : layout.c_str(),
+            bgr ? 1 : 0};
+  }
+};
+
 // A model ready to run. Any number of threads may use one at once.
 class Model {
  public:
@@ -355,6 +378,15 @@ class Model {
   std::vector<Value> run(std::initializer_list<sprat_input> inputs,
                          const RunOptions& options = {}) const {
     return run(Inputs(inputs.begin(), inputs.size()), options);
+  }
+
+  // What `input` takes, from the bytes of a JPEG or PNG file.
+  Value read_image(const char* input, std::span<const std::byte> file,
+                   const ImageOptions& options = {}) const {
+    const sprat_image_options c_options = options.to_c();
+    return Value(detail::make<sprat_value>(sprat_model_read_image, get(), input, file.data(),
+                                           file.size(), &c_options)
+                     .release());
   }
 
   // These four give JSON, as their C functions describe.

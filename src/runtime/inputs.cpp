@@ -7,20 +7,6 @@
 namespace sprat {
 namespace {
 
-size_t position_of(const std::vector<Spec>& specs, const char* name, size_t guess) {
-  if (guess < specs.size() && (name == nullptr || specs[guess].name == name)) return guess;
-  if (name == nullptr) {
-    fail(Fault::kInput, "too many inputs were given; the model takes {}: {}", specs.size(),
-         names_of(specs));
-  }
-  const auto found =
-      std::find_if(specs.begin(), specs.end(), [&](const Spec& spec) { return spec.name == name; });
-  if (found == specs.end()) {
-    fail(Fault::kInput, "the model has no input \"{}\"; it takes {}", name, names_of(specs));
-  }
-  return found - specs.begin();
-}
-
 void check_shape(const Spec& spec, const Shape& shape) {
   if (!spec.axes) return;
   const auto fits = [](const AxisSpec& axis, int64_t size) {
@@ -85,12 +71,26 @@ bool is_current(const Datum& value, const TensorView& given, const Spec& spec) {
 
 }  // namespace
 
+size_t input_index(const std::vector<Spec>& specs, const char* name, size_t position) {
+  if (position < specs.size() && (name == nullptr || specs[position].name == name)) return position;
+  if (name == nullptr) {
+    fail(Fault::kInput, "too many inputs were given; the model takes {}: {}", specs.size(),
+         names_of(specs));
+  }
+  const auto found =
+      std::find_if(specs.begin(), specs.end(), [&](const Spec& spec) { return spec.name == name; });
+  if (found == specs.end()) {
+    fail(Fault::kInput, "the model has no input \"{}\"; it takes {}", name, names_of(specs));
+  }
+  return found - specs.begin();
+}
+
 void accept(const Signature& signature, std::span<const Input> inputs, const Allocator& allocator,
             Feed& feed, std::vector<Datum>& values) {
   const std::vector<Spec>& specs = signature.specs;
   feed.listed.assign(specs.size(), nullptr);
   for (size_t i = 0; i < inputs.size(); ++i) {
-    const size_t position = position_of(specs, inputs[i].name, i);
+    const size_t position = input_index(specs, inputs[i].name, i);
     if (std::exchange(feed.listed[position], inputs[i].tensor) != nullptr) {
       fail(Fault::kInput, "input \"{}\" was given twice", specs[position].name);
     }

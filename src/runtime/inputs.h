@@ -46,6 +46,9 @@ struct Feed {
   bool has_device_tensors = false;
 };
 
+// The input of that name, which is looked for at `position` first; or for a null name, that one.
+size_t input_index(const std::vector<Spec>& specs, const char* name, size_t position);
+
 // Leaves the needed inputs in `values`, in the model's order, type and layout, or throws an input
 // error in the user's names. A value that already views the right memory stays as it is. A tensor
 // on a device is left in `feed`, and has no elements here.

@@ -4,6 +4,7 @@ import io
 import json
 import re
 import resource
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -167,6 +168,7 @@ def test_output_never_replaces_what_the_run_reads(folder, target):
 
 def test_failed_write_leaves_the_old_file_and_no_other(folder):
     def fill_disk():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
 
     Path("y.npy").write_text("old")

@@ -78,34 +78,47 @@ struct Reader {
   static int is_at_end(void* self) { return static_cast<Reader*>(self)->rest.empty() ? 1 : 0; }
 };
 
-}  // namespace
-
-Tensor decode_png_bmp_or_pnm(std::string_view file, const Allocator& allocator) {
+const Codec& stb() {
   static const Codec kCodec("libstb.so.0", "libstb0");
+  return kCodec;
+}
+
+Tensor decode_with_stb(std::string_view file, int depth, const Allocator& allocator) {
   constexpr stbi_io_callbacks kCallbacks{Reader::read, Reader::skip, Reader::is_at_end};
   const int size = static_cast<int>(file.size());
   int width = 0;
   int height = 0;
   int channels = 0;
-  expect_decoded(SPRAT_CODEC(kCodec, stbi_info_from_memory)(bytes_of(file), size, &width, &height,
-                                                            &channels) != 0);
-  expect_decoded(SPRAT_CODEC(kCodec, stbi_is_16_bit_from_memory)(bytes_of(file), size) == 0);
+  expect_decoded(SPRAT_CODEC(stb(), stbi_info_from_memory)(bytes_of(file), size, &width, &height,
+                                                           &channels) != 0);
   // A BMP that is stored from the top has a negative height.
-  Tensor pixels = canvas(std::abs(int64_t{height}), width, 3, allocator);
+  Tensor pixels = canvas(std::abs(int64_t{height}), width, depth, allocator);
   if (file.starts_with('P')) {
     // stb does not scale by the largest value, which ends the header.
-    const size_t samples = pixels.bytes() / 3 * channels;
+    const size_t samples = pixels.bytes() / depth * channels;
     expect_decoded(samples < file.size() &&
                    file.substr(0, file.size() - samples - 1).ends_with("255"));
   }
   Reader reader{file};
   const std::unique_ptr<stbi_uc, decltype(&stbi_image_free)> decoded(
-      SPRAT_CODEC(kCodec, stbi_load_from_callbacks)(&kCallbacks, &reader, &width, &height,
-                                                    &channels, 3),
-      SPRAT_CODEC(kCodec, stbi_image_free));
-  expect_decoded(decoded && !reader.ran_out && pixels.shape() == Shape{height, width, 3});
+      SPRAT_CODEC(stb(), stbi_load_from_callbacks)(&kCallbacks, &reader, &width, &height, &channels,
+                                                   depth),
+      SPRAT_CODEC(stb(), stbi_image_free));
+  expect_decoded(decoded && !reader.ran_out && pixels.shape() == Shape{height, width, depth});
   std::copy_n(decoded.get(), pixels.bytes(), pixels.data<uint8_t>());
   return pixels;
+}
+
+}  // namespace
+
+Tensor decode_png_bmp_or_pnm(std::string_view file, const Allocator& allocator) {
+  const int size = static_cast<int>(file.size());
+  expect_decoded(SPRAT_CODEC(stb(), stbi_is_16_bit_from_memory)(bytes_of(file), size) == 0);
+  return decode_with_stb(file, 3, allocator);
+}
+
+Tensor decode_png_with_alpha(std::string_view file, const Allocator& allocator) {
+  return decode_with_stb(file, 4, allocator);
 }
 
 }  // namespace sprat::ops::images

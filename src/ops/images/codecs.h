@@ -16,6 +16,14 @@ Tensor decode_png_bmp_or_pnm(std::string_view file, const Allocator& allocator);
 Tensor decode_tiff(std::string_view file, const Allocator& allocator);
 Tensor decode_webp(std::string_view file, const Allocator& allocator);
 
+// With a fourth channel of opacity, and with 16 bits rounded down to 8.
+Tensor decode_png_with_alpha(std::string_view file, const Allocator& allocator);
+
+// ITU-R BT.601's weights, in 16 bits.
+inline uint8_t grey_of(const uint8_t* rgb) {
+  return (19595 * rgb[0] + 38470 * rgb[1] + 7471 * rgb[2] + (1 << 15)) >> 16;
+}
+
 class Codec {
  public:
   Codec(const char* library, const char* debian_package);

@@ -48,8 +48,7 @@ Computation prepare_decoder(const Node& node) {
     for (int64_t i = 0; i < shape[0] * shape[1]; ++i) {
       const uint8_t* rgb = decoded.data<uint8_t>() + i * shape[2];
       if (form == Pixels::kGrey) {
-        // ITU-R BT.601's weights, in 16 bits.
-        *next++ = (19595 * rgb[0] + 38470 * rgb[1] + 7471 * rgb[2] + (1 << 15)) >> 16;
+        *next++ = images::grey_of(rgb);
       } else {
         next = form == Pixels::kRgb ? std::copy_n(rgb, 3, next)
                                     : std::reverse_copy(rgb, rgb + 3, next);
