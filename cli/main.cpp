@@ -5,6 +5,7 @@
 #include "commands.h"
 #include "image_flags.h"
 #include "shape_flag.h"
+#include "sprat/operators.hpp"
 #include "text.h"
 
 namespace sprat::cli {
@@ -66,6 +67,7 @@ class CommandLine {
     } catch (const CLI::ParseError& error) {
       return app_.exit(error) == 0 ? kDone : kWrongUsage;
     }
+    for (const std::string& plugin : plugins_) load_operators(plugin);
     if (chosen_ != nullptr) return chosen_(arguments_);
     fmt::print(stderr, "{}", app_.help());
     return kWrongUsage;
@@ -118,6 +120,9 @@ class CommandLine {
         ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true).description(""))
         ->check(positive())
         ->type_name("SIZE");
+    command.add_option("--ops", plugins_, "A plug-in library of operators; loading runs its code")
+        ->type_name("PATH")
+        ->allow_extra_args(false);
     add_path(command, "--external-data", arguments_.source_options.external_data,
              "The folder of the model's external weights");
     return command;
@@ -162,6 +167,7 @@ class CommandLine {
 
   CLI::App app_{"Sprat runs trained models.", "sprat"};
   Arguments arguments_;
+  std::vector<std::string> plugins_;
   Command chosen_ = nullptr;
 };
 

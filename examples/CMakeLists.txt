@@ -12,3 +12,10 @@ target_link_libraries(example_c PRIVATE sprat::sprat)
 add_executable(example_cpp run.cpp)
 target_link_libraries(example_cpp PRIVATE sprat::sprat)
 target_compile_features(example_cpp PRIVATE cxx_std_20)
+
+add_library(example_operator_c MODULE operator.c)
+target_link_libraries(example_operator_c PRIVATE sprat::sprat)
+
+add_executable(example_operator_cpp operator.cpp)
+target_link_libraries(example_operator_cpp PRIVATE sprat::sprat)
+target_compile_features(example_operator_cpp PRIVATE cxx_std_20)

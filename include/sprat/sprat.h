@@ -399,4 +399,6 @@ SPRAT_API sprat_status sprat_model_check(const sprat_model* model, const sprat_m
 #endif
 /* NOLINTEND(modernize-*,readability-identifier-naming) */
 
+#include "sprat/operators.h"
+
 #endif

@@ -57,6 +57,12 @@ inline void check(sprat_status status) {
   if (status != SPRAT_OK) throw Error(status, sprat_last_error());
 }
 
+inline void expect_dtype(sprat_dtype held, sprat_dtype asked) {
+  if (held == asked) return;
+  throw Error(SPRAT_USAGE_ERROR, std::string("the elements are ") + sprat_dtype_name(held) +
+                                     ", not " + sprat_dtype_name(asked));
+}
+
 struct Free {
   void operator()(char* text) const { sprat_text_free(text); }
   void operator()(sprat_value* value) const { sprat_value_free(value); }
@@ -192,11 +198,7 @@ class Value {
   // A result's elements. Throws unless they are of type T.
   template <class T>
   std::span<T> elements() const {
-    constexpr sprat_dtype kAsked = dtype_of<std::remove_const_t<T>>();
-    if (dtype() != kAsked) {
-      throw Error(SPRAT_USAGE_ERROR, std::string("the elements are ") + sprat_dtype_name(dtype()) +
-                                         ", not " + sprat_dtype_name(kAsked));
-    }
+    detail::expect_dtype(dtype(), dtype_of<std::remove_const_t<T>>());
     return {static_cast<T*>(data()), size()};
   }
 

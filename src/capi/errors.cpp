@@ -1,14 +1,17 @@
 #include <new>
 
 #include "capi/boundary.h"
+#include "capi/operators/user_operator.h"
 
 namespace sprat::capi {
 namespace {
 
 thread_local std::string last_message;
 thread_local const char* last_error = "";
+thread_local size_t failures = 0;
 
 sprat_status report(sprat_status status, const char* message) noexcept {
+  ++failures;
   try {
     last_message = message;
     last_error = last_message.c_str();
@@ -19,6 +22,8 @@ sprat_status report(sprat_status status, const char* message) noexcept {
 }
 
 }  // namespace
+
+size_t failure_count() { return failures; }
 
 sprat_status report_exception() noexcept {
   try {
@@ -37,5 +42,9 @@ sprat_status report_exception() noexcept {
 }  // namespace sprat::capi
 
 const char* sprat_last_error() { return sprat::capi::last_error; }
+
+sprat_status sprat_fail(sprat_status status, const char* message) {
+  return sprat::capi::report(status, message != nullptr ? message : "");
+}
 
 const char* sprat_version() { return SPRAT_VERSION; }

@@ -1,4 +1,5 @@
 #include "capi/boundary.h"
+#include "capi/operators/registry.h"
 #include "core/packages.h"
 
 using sprat::capi::guarded;
@@ -147,6 +148,7 @@ sprat_status sprat_model_create(const sprat_source* source, const sprat_model_op
     wishes.is_compiled = opened.is_compiled();
     sprat::load_on_first_usable(wishes, [&](sprat::Placement placement) {
       sprat::ModelOptions placed = model_options(options);
+      placed.operators = sprat::capi::current_operators();
       placed.placement = std::move(placement);
       *model = new sprat_model(opened, placed);
     });

@@ -3,8 +3,8 @@
 #include <nlohmann/json.hpp>
 
 #include "capi/boundary.h"
+#include "capi/operators/registry.h"
 #include "cpu/cpu.h"
-#include "ops/table.h"
 #include "runtime/check.h"
 #include "runtime/profile.h"
 
@@ -126,7 +126,7 @@ void sprat_text_free(char* text) { std::free(text); }
 sprat_status sprat_source_inspect(const sprat_source* source, char** json) {
   return capi::report(json, [&] {
     return capi::describe(
-        capi::required(source, "source").source->describe(sprat::builtin_operators()));
+        capi::required(source, "source").source->describe(*capi::current_operators()));
   });
 }
 

@@ -28,6 +28,7 @@ ModelOptions with_defaults(ModelOptions options) {
   }
   if (options.threads == 0) options.threads = std::min(os::usable_cpus(), limits::kThreads);
   if (options.memory_limit == 0) options.memory_limit = os::usable_memory();
+  if (!options.operators) options.operators = {std::shared_ptr<void>(), &builtin_operators()};
   cpu::instruction_set();  // A mistyped SPRAT_CPU should fail at load, not in the first run.
   return options;
 }
@@ -47,8 +48,8 @@ auto at_load(const Source& source, const Work& work) {
 Graph read_graph(const Source& source, const Allocator& allocator, const ModelOptions& options) {
   const bool reads_all = options.outputs.empty() || source.is_compiled();
   Graph graph =
-      reads_all ? source.read_for(options.placement.device_name(), builtin_operators(), allocator)
-                : source.read_part(builtin_operators(), allocator, options.outputs);
+      reads_all ? source.read_for(options.placement.device_name(), *options.operators, allocator)
+                : source.read_part(*options.operators, allocator, options.outputs);
   if (reads_all && !options.outputs.empty()) choose_outputs(graph, options.outputs);
   apply_shapes(graph, options.shapes, /*may_override=*/!source.is_compiled());
   passes::tidy(graph);
@@ -142,7 +143,7 @@ Model::Model(const Source& source, const ModelOptions& options)
       graph_(read_graph(source, allocator_, options_)),
       signature_(drop_unneeded_inputs(graph_)),
       compiler_{{options_.optimize, options_.threads, options_.placement.device.get()}} {
-  Description summary = source.summarise(builtin_operators());
+  Description summary = source.summarise(*options_.operators);
   format_ = std::move(summary.format);
   metadata_ = std::move(summary.metadata);
   header_ = std::move(summary.header);

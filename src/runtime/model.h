@@ -22,6 +22,7 @@ struct ModelOptions {
   std::vector<std::string> outputs = {};  // Empty for the file's own.
   std::vector<InputShape> shapes = {};
   int64_t warmup = 0;
+  std::shared_ptr<const OperatorTable> operators = {};  // Null for Sprat's own.
 };
 
 // Seconds spent on taking the inputs, on the steps, and on handing over the results.

@@ -17,6 +17,7 @@ from sprat._errors import (
     UsageError,
 )
 from sprat._model import Model, load
+from sprat._native import load_operators
 from sprat._paths import include_dir, library_path
 from sprat._profile import Profile, Step
 
@@ -43,4 +44,5 @@ __all__ = [
     "inspect",
     "library_path",
     "load",
+    "load_operators",
 ]

@@ -217,6 +217,28 @@ nb::object to_array(Value result) {
   return array;
 }
 
+nb::object to_read_only_array(const sprat_operand& operand, nb::handle base) {
+  const bool is_text = operand.dtype == SPRAT_STRING;
+  nb::object result =
+      is_text ? to_string_array(Value(SPRAT_STRING, {operand.shape, operand.rank}, operand.data))
+              : nb::steal(PyArray_NewFromDescr(&PyArray_Type, new_descriptor(operand.dtype),
+                                               static_cast<int>(operand.rank), operand.shape,
+                                               nullptr, const_cast<void*>(operand.data),
+                                               NPY_ARRAY_CARRAY_RO, nullptr));
+  auto* array = reinterpret_cast<PyArrayObject*>(result.ptr());
+  if (!result || (!base.is_none() && PyArray_SetBaseObject(array, base.inc_ref().ptr()) != 0)) {
+    throw nb::python_error();
+  }
+  PyArray_CLEARFLAGS(array, NPY_ARRAY_WRITEABLE);
+  return result;
+}
+
+void move_elements(nb::handle array, void* copy) {
+  // NumPy makes elements of its own for an empty array that is given none.
+  if (PyArray_CHKFLAGS(reinterpret_cast<PyArrayObject*>(array.ptr()), NPY_ARRAY_OWNDATA)) return;
+  reinterpret_cast<PyArrayObject_fields*>(array.ptr())->data = static_cast<char*>(copy);
+}
+
 nb::object to_device_array(Value result) {
   const std::span<const int64_t> sizes = result.shape();
   const std::vector<size_t> shape(sizes.begin(), sizes.end());

@@ -30,6 +30,12 @@ nb::object to_array(Value result);
 // The same for a result on a CUDA device, as an object that DLPack can view.
 nb::object to_device_array(Value result);
 
+// An ndarray over elements that `base` keeps alive. Strings are copied.
+nb::object to_read_only_array(const sprat_operand& operand, nb::handle base);
+
+// Points such an array at a copy of its elements.
+void move_elements(nb::handle array, void* copy);
+
 bool is_ndarray(nb::handle object);
 bool is_scalar(nb::handle object);
 

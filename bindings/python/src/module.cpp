@@ -8,6 +8,7 @@
 
 #include "arrays.h"
 #include "model.h"
+#include "operators.h"
 #include "unlocked.h"
 
 namespace sprat::python {
@@ -94,6 +95,7 @@ NB_MODULE(_native, module) {
   translate_errors();
   define_source(module);
   define_model(module);
+  define_operators(module);
   module.def("version", &sprat_version);
   module.def("devices", &sprat::devices, nb::call_guard<Unlocked>());
   module.def(

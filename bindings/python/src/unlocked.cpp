@@ -11,7 +11,22 @@ bool on_main_thread() {
   return threading.attr("main_thread")().attr("ident").equal(threading.attr("get_ident")());
 }
 
+thread_local int depth = 0;
+
 }  // namespace
+
+void wait_for_exit() {
+  while (true) std::this_thread::sleep_for(std::chrono::hours(1));
+}
+
+Unlocked::Unlocked() : thread_(PyEval_SaveThread()) { ++depth; }
+
+Unlocked::~Unlocked() {
+  --depth;
+  lock();
+}
+
+bool Unlocked::is_active() { return depth > 0; }
 
 void Unlocked::listen(RunOptions& options, const StopFlag* flag) {
   flag_ = flag;
@@ -20,13 +35,7 @@ void Unlocked::listen(RunOptions& options, const StopFlag* flag) {
 }
 
 void Unlocked::lock() {
-  try {
-    PyEval_RestoreThread(thread_);
-  } catch (...) {
-    // An exiting Python before 3.14 unwinds any daemon thread that asks for the lock, which would
-    // abort the process at the first destructor. Wait for the exit, as later versions do.
-    while (true) std::this_thread::sleep_for(std::chrono::hours(1));
-  }
+  unless_exiting([this] { PyEval_RestoreThread(thread_); });
 }
 
 bool Unlocked::signalled() {

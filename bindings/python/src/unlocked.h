@@ -11,13 +11,41 @@ struct StopFlag {
   std::atomic<bool> is_set = false;
 };
 
+[[noreturn]] void wait_for_exit();
+
+// An exiting Python before 3.14 unwinds any daemon thread that asks for the global lock, which
+// would abort the process at the first destructor. This waits for the exit, as later versions do.
+template <class Body>
+auto unless_exiting(const Body& body) {
+  try {
+    return body();
+  } catch (...) {
+    wait_for_exit();
+  }
+}
+
+// Holds the global lock for its lifetime, on any thread.
+class Locked {
+ public:
+  Locked() : state_(unless_exiting(PyGILState_Ensure)) {}
+  Locked(const Locked&) = delete;
+  Locked& operator=(const Locked&) = delete;
+  ~Locked() { PyGILState_Release(state_); }
+
+ private:
+  PyGILState_STATE state_;
+};
+
 // Releases the global lock for its lifetime, and lets a run still hear Ctrl-C.
 class Unlocked {
  public:
-  Unlocked() : thread_(PyEval_SaveThread()) {}
+  Unlocked();
   Unlocked(const Unlocked&) = delete;
   Unlocked& operator=(const Unlocked&) = delete;
-  ~Unlocked() { lock(); }
+  ~Unlocked();
+
+  // Whether this thread is within one, and so will return to Python.
+  static bool is_active();
 
   // Makes the run call Python's signal handlers, and stop with the exception of one that raises.
   // It also stops once `flag` is set, if that is not null.

@@ -69,8 +69,7 @@ class SessionOptions:
 
     def register_custom_ops_library(self, path: StrPath) -> None:
         """Takes `sprat.extensions.get_library_path()`, or a library of operators for Sprat."""
-        if str(path) != sprat.library_path():
-            raise sprat.UsageError(f'"{path}" is not a library of operators for Sprat')
+        sprat.load_operators(path)
 
 
 @dataclass(slots=True, eq=False)

@@ -1,0 +1,72 @@
+"""Builds models that use custom operators, and runs them on Sprat or on the real peer."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import onnxruntime
+import onnxruntime_extensions
+from onnx import helper
+
+import sprat
+import sprat.extensions
+from graphs import make_model, node
+
+CONTRIB, EXTENSIONS = "ai.onnx.contrib", "com.microsoft.extensions"
+
+
+def texts(*items):
+    return np.array(items, dtype=object)
+
+
+def custom(op_type, inputs, outputs, domain=CONTRIB, **attributes):
+    return node(op_type, inputs, outputs, domain=domain, **attributes)
+
+
+def with_domains(model, *domains):
+    model.opset_import.extend(helper.make_opsetid(name, 1) for name in domains or [CONTRIB])
+    return model
+
+
+def one_node(op_type, inputs, output_types, domain=CONTRIB, **attributes):
+    """A model of one node, whose inputs take any shape and the types of these examples."""
+    given = {f"x{i}": (np.asarray(example).dtype, None) for i, example in enumerate(inputs)}
+    results = {f"y{i}": (dtype, None) for i, dtype in enumerate(output_types)}
+    only = custom(op_type, given, results, domain, name="it", **attributes)
+    return with_domains(make_model([only], given, results), domain)
+
+
+def _as_function(session, names):
+    return lambda *inputs: session(dict(zip(names, inputs, strict=True)))
+
+
+def load_on_sprat(model):
+    """A function from the inputs in order to a list of the outputs."""
+    loaded = sprat.load(model)
+    return _as_function(lambda feed: list(loaded.run(feed).values()), _input_names(model))
+
+
+def load_on_peer(model):
+    options = onnxruntime.SessionOptions()
+    options.register_custom_ops_library(onnxruntime_extensions.get_library_path())
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    return _as_function(lambda feed: session.run(None, feed), _input_names(model))
+
+
+def _input_names(model):
+    return [value.name for value in model.graph.input]
+
+
+def _runtime(extensions, load):
+    def run(op_type, inputs, output_types, *domain, **attributes):
+        return load(one_node(op_type, inputs, output_types, *domain, **attributes))(*inputs)
+
+    return SimpleNamespace(extensions=extensions, load=load, run=run)
+
+
+SPRAT = _runtime(sprat.extensions, load_on_sprat)
+RUNTIMES = {"sprat": SPRAT, "peer": _runtime(onnxruntime_extensions, load_on_peer)}
+
+
+def lists(arrays):
+    return [array.tolist() for array in arrays]
