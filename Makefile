@@ -8,7 +8,7 @@ BUILD_PACKAGES := build-essential ca-certificates cmake git ninja-build pkg-conf
 	python3-dev python3-venv libcli11-dev libfmt-dev libhwy-dev libprotozero-dev \
 	nlohmann-json3-dev libgmock-dev libgtest-dev libxxhash-dev opencl-c-headers \
 	libre2-dev libutf8proc-dev libopenjp2-7-dev libstb-dev libtiff-dev libturbojpeg0-dev \
-	libwebp-dev
+	libwebp-dev libsentencepiece-dev
 TEST_PACKAGES := pocl-opencl-icd
 LINT_PACKAGES := clang-format-14 clang-tidy-14
 

@@ -21,6 +21,7 @@ sprat_layer(ops sprat_forest re2 utf8proc)
 # The image codecs are opened at run time, so only their headers are needed.
 target_link_libraries(sprat_ops PRIVATE openjpeg_headers stb_headers tiff_headers turbojpeg_headers
                                         webp_headers)
+target_link_libraries(sprat_ops PRIVATE nlohmann_json::nlohmann_json protozero)
 # Their loops along rows are simple enough to leave to the compiler.
 set_source_files_properties(ops/interpolation.cpp ops/linear_attention.cpp ops/recurrence.cpp
                             PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
@@ -54,3 +55,9 @@ target_link_libraries(sprat PRIVATE sprat_runtime nlohmann_json::nlohmann_json)
 # The pool's threads never end, so the library must never be unloaded.
 target_link_options(sprat PRIVATE LINKER:-z,nodelete LINKER:--no-undefined
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/capi/exports.map)
+
+# SentencePiece has no C interface to open at run time, so this gives it one. It lies beside sprat.
+add_library(sprat_sentencepiece MODULE sentencepiece/piece_model.cpp)
+target_include_directories(sprat_sentencepiece PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(sprat_sentencepiece PRIVATE sentencepiece)
+add_dependencies(sprat sprat_sentencepiece)

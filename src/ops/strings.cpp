@@ -7,17 +7,13 @@
 #include "core/strided.h"
 #include "ops/result_types.h"
 #include "ops/rules.h"
+#include "ops/texts.h"
 #include "ops/whole.h"
 
 namespace sprat::ops {
 namespace {
 
 using Data = std::vector<Datum>;
-
-std::span<const Text> texts_of(const Tensor& tensor) {
-  expect_dtype(tensor, DType::kString);
-  return tensor.elements<Text>();
-}
 
 // The elements of `tensor`, broadcast to `shape`. They refer to its characters.
 Tensor broadcast_texts(const Tensor& tensor, const Shape& shape, const Allocator& allocator) {

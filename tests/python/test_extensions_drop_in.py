@@ -1,10 +1,10 @@
 """Python operators: the same tests on onnxruntime with onnxruntime-extensions, and on Sprat."""
 
+import struct
+
 import numpy as np
 import onnxruntime_extensions
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import sprat.extensions
 from extension_graphs import RUNTIMES, custom, lists, one_node, texts, with_domains
@@ -53,9 +53,10 @@ def test_several_inputs_and_outputs_with_shapes_from_the_data(runtime):
     assert lists(run(x, np.array([6]))) == [[7], [3]]
 
 
-@pytest.mark.parametrize(
-    "name", ["float", "double", "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"]
-)
+INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
+
+
+@pytest.mark.parametrize("name", ["float", "double", "bool", *INTEGERS])
 def test_element_types(runtime, name):
     code = getattr(runtime.extensions.PyOp, f"dt_{name}")
     flip = runtime.extensions.onnx_op(op_type=f"Flip_{name}", inputs=[code], outputs=[code])
@@ -152,7 +153,25 @@ def test_constants_are_the_peers():
     assert sprat.extensions.default_opset_domain() == onnxruntime_extensions.default_opset_domain()
 
 
-@given(st.text(max_size=40), st.integers(1, 2**31 - 1), st.booleans())
-def test_hashes_are_the_peers(text, buckets, fast):
-    expected = onnxruntime_extensions.hash_64(text, buckets, fast)
-    assert sprat.extensions.hash_64(text, buckets, fast) == expected
+def tensorflows_hash(data):
+    factor, mask = 0xC6A4A7935BD1E995, 2**64 - 1
+    whole = len(data) // 8 * 8
+    state = 0xDECAFCAFFE ^ (len(data) * factor & mask)
+    for (word,) in struct.iter_unpack("<Q", data[:whole]):
+        spread = word * factor & mask
+        state = (state ^ (spread ^ spread >> 47) * factor) * factor & mask
+    if data[whole:]:
+        state = (state ^ int.from_bytes(data[whole:], "little")) * factor & mask
+    state = (state ^ state >> 47) * factor & mask
+    return state ^ state >> 47
+
+
+@pytest.mark.parametrize("buckets", [23, 2**31 - 1])
+def test_hashes_are_the_peers_and_tensorflows(buckets):
+    ours, peers = sprat.extensions.hash_64, onnxruntime_extensions.hash_64
+    for text in (start + "a" * count for start in ("", "é😀") for count in range(26)):
+        assert ours(text, buckets, True) == peers(text, buckets, True)
+        assert ours(text, buckets, False) == tensorflows_hash(text.encode()) % buckets
+        # The peer departs from TensorFlow when the bytes fill whole words.
+        if len(text.encode()) % 8 != 0:
+            assert ours(text, buckets, False) == peers(text, buckets, False)

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace sprat::ops::text {
+
+// A hash table from two non-negative numbers to a small value, in one array.
+template <class Value>
+class PairTable {
+ public:
+  // Null if there is none.
+  const Value* find(int32_t first, int32_t second) const {
+    const Slot& slot = slots_[place_of(key_of(first, second))];
+    return slot.key == kFree ? nullptr : &slot.value;
+  }
+
+  // Adds a default value if there is none. It stays where it is until the next is added.
+  Value& at(int32_t first, int32_t second) {
+    if (2 * count_ >= slots_.size()) grow();
+    Slot& slot = slots_[place_of(key_of(first, second))];
+    count_ += slot.key == kFree ? 1 : 0;
+    slot.key = key_of(first, second);
+    return slot.value;
+  }
+
+ private:
+  static constexpr uint64_t kFree = UINT64_MAX;
+
+  struct Slot {
+    uint64_t key = kFree;
+    Value value = {};
+  };
+
+  static uint64_t key_of(uint64_t first, uint64_t second) { return first << 32 | second; }
+
+  size_t place_of(uint64_t key) const {
+    constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
+    size_t place = key * kGoldenRatio >> (64 - bits_);
+    while (slots_[place].key != key && slots_[place].key != kFree) {
+      place = (place + 1) & (slots_.size() - 1);
+    }
+    return place;
+  }
+
+  void grow() {
+    std::vector<Slot> old(size_t{1} << ++bits_);
+    old.swap(slots_);
+    for (const Slot& slot : old) {
+      if (slot.key != kFree) slots_[place_of(slot.key)] = slot;
+    }
+  }
+
+  int bits_ = 2;
+  size_t count_ = 0;
+  std::vector<Slot> slots_{size_t{1} << bits_};
+};
+
+}  // namespace sprat::ops::text
