@@ -7,8 +7,8 @@ import onnxruntime
 import onnxruntime_extensions
 from onnx import helper
 
-import sprat
 import sprat.extensions
+import sprat.ort
 from graphs import make_model, node
 
 CONTRIB, EXTENSIONS = "ai.onnx.contrib", "com.microsoft.extensions"
@@ -35,37 +35,26 @@ def one_node(op_type, inputs, output_types, domain=CONTRIB, **attributes):
     return with_domains(make_model([only], given, results), domain)
 
 
-def _as_function(session, names):
-    return lambda *inputs: session(dict(zip(names, inputs, strict=True)))
+def _runtime(ort, extensions):
+    """One program, which differs only in what it has imported."""
 
+    def load(model):
+        """A function from the inputs in order to a list of the outputs."""
+        options = ort.SessionOptions()
+        options.register_custom_ops_library(extensions.get_library_path())
+        options.intra_op_num_threads = 1
+        session = ort.InferenceSession(model.SerializeToString(), options)
+        names = [value.name for value in model.graph.input]
+        return lambda *inputs: session.run(None, dict(zip(names, inputs, strict=True)))
 
-def load_on_sprat(model):
-    """A function from the inputs in order to a list of the outputs."""
-    loaded = sprat.load(model)
-    return _as_function(lambda feed: list(loaded.run(feed).values()), _input_names(model))
-
-
-def load_on_peer(model):
-    options = onnxruntime.SessionOptions()
-    options.register_custom_ops_library(onnxruntime_extensions.get_library_path())
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
-    return _as_function(lambda feed: session.run(None, feed), _input_names(model))
-
-
-def _input_names(model):
-    return [value.name for value in model.graph.input]
-
-
-def _runtime(extensions, load):
     def run(op_type, inputs, output_types, *domain, **attributes):
         return load(one_node(op_type, inputs, output_types, *domain, **attributes))(*inputs)
 
     return SimpleNamespace(extensions=extensions, load=load, run=run)
 
 
-SPRAT = _runtime(sprat.extensions, load_on_sprat)
-RUNTIMES = {"sprat": SPRAT, "peer": _runtime(onnxruntime_extensions, load_on_peer)}
+SPRAT = _runtime(sprat.ort, sprat.extensions)
+RUNTIMES = {"sprat": SPRAT, "peer": _runtime(onnxruntime, onnxruntime_extensions)}
 
 
 def lists(arrays):
