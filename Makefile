@@ -47,6 +47,7 @@ onnx-report: $(VENV)/test.installed build
 bench: $(VENV)/full.installed build
 	cmake --build build --target fma_peak
 	$(PYTHON) -m bench $(ARGS)
+	$(PYTHON) -m bench.extensions
 
 # For example: make models ARGS="silero piper". transformers needs an older tokenizers than the
 # demo does, so this has an environment of its own.
