@@ -8,7 +8,7 @@ BUILD_PACKAGES := build-essential ca-certificates cmake git ninja-build pkg-conf
 	python3-dev python3-venv libcli11-dev libfmt-dev libhwy-dev libprotozero-dev \
 	nlohmann-json3-dev libgmock-dev libgtest-dev libxxhash-dev opencl-c-headers \
 	libre2-dev libutf8proc-dev libopenjp2-7-dev libstb-dev libtiff-dev libturbojpeg0-dev \
-	libwebp-dev libsentencepiece-dev
+	libwebp-dev libsentencepiece-dev libarchive-dev libdlpack-dev zlib1g-dev
 TEST_PACKAGES := pocl-opencl-icd
 LINT_PACKAGES := clang-format-14 clang-tidy-14
 
@@ -30,7 +30,7 @@ build: configure
 demo: build
 	$(PYTHON) examples/search.py
 
-test: $(VENV)/test.installed configure
+test: $(VENV)/test.installed $(VENV)/releases/installed configure
 	@scripts/install-packages.sh $(TEST_PACKAGES)
 	cmake --build build
 	ctest --test-dir build --output-on-failure --no-tests=error
@@ -44,7 +44,7 @@ onnx-report: $(VENV)/test.installed build
 	$(PYTHON) tests/python/node_cases.py $(ARGS)
 
 # For example: make bench ARGS="resnet18 --threads 2 --quick"
-bench: $(VENV)/full.installed build
+bench: $(VENV)/full.installed $(VENV)/releases/installed build
 	cmake --build build --target fma_peak
 	$(PYTHON) -m bench $(ARGS)
 	$(PYTHON) -m bench.extensions
@@ -90,6 +90,16 @@ $(PYTHON): | system-packages
 $(VENV)/%.installed: $(wildcard scripts/requirements/*.txt) | $(PYTHON)
 	@echo "Installing the Python packages of scripts/requirements/$*.txt into $(VENV)"
 	$(PYTHON) -m pip install --quiet --requirement scripts/requirements/$*.txt
+	@touch $@
+
+# Old releases that serve as peers, kept off Python's path. DLR's package reports usage when it is
+# imported, so its wheel is only fetched, for the libdlr.so in it.
+$(VENV)/releases/installed: | $(PYTHON)
+	$(PYTHON) -m pip download --quiet --no-deps --dest $(@D) dlr==1.6.0
+	for version in 0.93 3.9.1; do \
+		$(PYTHON) -m pip install --quiet --no-deps --upgrade --target $(@D)/treelite-$$version \
+			treelite==$$version treelite-runtime==$$version || exit; \
+	done
 	@touch $@
 
 $(VENV)-models/installed: $(wildcard scripts/requirements/model*.txt) | system-packages

@@ -79,7 +79,7 @@ class CommandLine {
   CLI::App& add_command(const char* name, const char* summary, Command function) {
     CLI::App& command = *app_.add_subcommand(name, summary);
     command.callback([this, function] { chosen_ = function; });
-    add_path(command, "MODEL", arguments_.model, "The model's file")->required();
+    add_path(command, "MODEL", arguments_.model, "The model's file or folder")->required();
     command.add_flag("--json", arguments_.json, "Print the result as JSON");
 
     ModelOptions& options = arguments_.model_options;
@@ -125,6 +125,12 @@ class CommandLine {
         ->allow_extra_args(false);
     add_path(command, "--external-data", arguments_.source_options.external_data,
              "The folder of the model's external weights");
+    command.add_flag("--allow-native-code", arguments_.source_options.allow_native_code,
+                     "Let a model that is a shared library be opened, which runs its code");
+    command
+        .add_option("--hexagon-debug-level", arguments_.source_options.hexagon_debug_level,
+                    "Above 0, print the DSP's log")
+        ->check(CLI::Range(0, 100));
     return command;
   }
 

@@ -6,10 +6,11 @@ if(NOT SKBUILD)
   set_target_properties(sprat PROPERTIES VERSION ${PROJECT_VERSION}
                                          SOVERSION ${PROJECT_VERSION_MAJOR})
 endif()
-set_target_properties(sprat sprat_sentencepiece PROPERTIES LIBRARY_OUTPUT_DIRECTORY
-                                                           ${PROJECT_BINARY_DIR}/lib)
+set_target_properties(sprat sprat_sentencepiece dlr PROPERTIES LIBRARY_OUTPUT_DIRECTORY
+                                                               ${PROJECT_BINARY_DIR}/lib)
+set_target_properties(dlr PROPERTIES INSTALL_RPATH $ORIGIN)
 
-install(TARGETS sprat EXPORT sprat)
+install(TARGETS sprat dlr EXPORT sprat)
 install(TARGETS sprat_sentencepiece LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 install(DIRECTORY include/sprat TYPE INCLUDE)
 

@@ -26,9 +26,10 @@ target_link_libraries(sprat_ops PRIVATE nlohmann_json::nlohmann_json protozero)
 set_source_files_properties(ops/interpolation.cpp ops/linear_attention.cpp ops/recurrence.cpp
                             PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
 
-sprat_layer(foreign sprat_graph)
+sprat_layer(foreign sprat_graph dlpack_headers)
 
 sprat_layer(formats sprat_ops sprat_foreign protozero)
+target_link_libraries(sprat_formats PRIVATE archive_headers nlohmann_json::nlohmann_json z)
 
 sprat_layer(passes sprat_ops)
 
@@ -61,3 +62,13 @@ add_library(sprat_sentencepiece MODULE sentencepiece/piece_model.cpp)
 target_include_directories(sprat_sentencepiece PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(sprat_sentencepiece PRIVATE sentencepiece)
 add_dependencies(sprat sprat_sentencepiece)
+
+# DLR's interface is a library of its own, which sees only sprat.h.
+file(GLOB dlr_sources CONFIGURE_DEPENDS capi/dlr/*.cpp)
+add_library(dlr SHARED ${dlr_sources})
+add_library(sprat::dlr ALIAS dlr)
+target_include_directories(dlr PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/sprat>
+                                      $<INSTALL_INTERFACE:include/sprat>)
+target_link_libraries(dlr PRIVATE sprat dlpack_headers fmt::fmt nlohmann_json::nlohmann_json)
+target_link_options(dlr PRIVATE LINKER:--no-undefined
+                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/capi/dlr/exports.map)

@@ -11,6 +11,7 @@ file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(sprat_python NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_compile_options(nanobind-static PRIVATE -w)  # Its sources are not held to our warnings.
 target_link_libraries(sprat_python PRIVATE sprat::sprat Python::NumPy fmt::fmt)
+add_dependencies(sprat_python dlr)
 set_target_properties(sprat_python PROPERTIES OUTPUT_NAME _native INSTALL_RPATH $ORIGIN/lib)
 
 if(SKBUILD)

@@ -42,6 +42,11 @@ SPRAT_API const char* sprat_version(void);
 /* Frees a report returned through a char** argument. */
 SPRAT_API void sprat_text_free(char* text);
 
+/* Takes the memory of all later tensors, in the whole process, from `acquire`, which returns null
+ * if it has none, and gives it to `release`. Two nulls go back to the system's memory. */
+SPRAT_API sprat_status sprat_set_allocator(void* (*acquire)(size_t alignment, size_t bytes),
+                                           void (*release)(void* memory));
+
 /* ---- Values ---- */
 
 /* Element types, numbered as in ONNX. */
@@ -159,17 +164,33 @@ typedef struct sprat_source sprat_source;
 
 typedef struct sprat_source_options {
   size_t struct_size;
-  const char* external_data; /* folder of the external weights; default: beside the file */
+  const char* external_data;   /* folder of the external weights; default: beside the file */
+  int32_t allow_native_code;   /* nonzero lets a model that is a shared library be opened and run */
+  int32_t hexagon_debug_level; /* 0 to 100; above 0, the DSP's log goes to standard error */
 } sprat_source_options;
 #define SPRAT_SOURCE_OPTIONS_INIT \
-  { sizeof(sprat_source_options), NULL }
+  { sizeof(sprat_source_options), NULL, 0, 0 }
 
-/* The file must stay as it is until the source is freed. Models do not need it afterwards. */
+/* Opens a file, a folder or a .tar.gz of one. The files must stay as they are until the source is
+ * freed. Models do not need them afterwards. */
 SPRAT_API sprat_status sprat_source_open(const char* path, const sprat_source_options* options,
                                          sprat_source** source);
 
 /* The bytes are not copied, and must outlive the source. Models do not need them afterwards. */
 SPRAT_API sprat_status sprat_source_open_bytes(const void* bytes, size_t size,
+                                               const sprat_source_options* options,
+                                               sprat_source** source);
+
+/* One of a model's files, or a folder of them. */
+typedef struct sprat_part {
+  const char* name;  /* such as "model.params", whose ending gives its role; null for the path's */
+  const char* path;  /* null for a file in memory: */
+  const void* bytes; /* not copied, and must outlive the source */
+  size_t size;
+} sprat_part;
+
+/* Opens the parts as if they were one folder. */
+SPRAT_API sprat_status sprat_source_open_parts(const sprat_part* parts, size_t count,
                                                const sprat_source_options* options,
                                                sprat_source** source);
 
@@ -192,8 +213,9 @@ SPRAT_API void sprat_source_free(sprat_source* source);
  *                 "memory_bytes": 85017493504, "reason": ""}]} */
 SPRAT_API sprat_status sprat_devices(char** json);
 
-/* Names a folder in which pip has put NVIDIA's libraries: site-packages/nvidia. The one beside this
- * library and that of the active virtual environment are known already. */
+/* Names a folder in which pip has put libraries that a device or a model needs, such as
+ * site-packages/nvidia or site-packages/tvm. Those beside this library and in the active virtual
+ * environment are known already. */
 SPRAT_API sprat_status sprat_add_package_folder(const char* folder);
 
 /* ---- Models ---- */
@@ -274,11 +296,17 @@ typedef struct sprat_model_info {
   size_t header_count; /* the format's own fields, such as "doc_string" */
   const char* const* header_keys;
   const char* const* header_values;
+  size_t weight_count; /* for sprat_model_get_weight */
 } sprat_model_info;
 
 /* The result belongs to the model and lives as long as it does. */
 SPRAT_API sprat_status sprat_model_get_info(const sprat_model* model,
                                             const sprat_model_info** info);
+
+/* One of the parameters of a TVM graph-executor model; other models list none. The name and the
+ * value belong to the model. Runs read these very elements, which may be changed between runs. */
+SPRAT_API sprat_status sprat_model_get_weight(const sprat_model* model, size_t index,
+                                              const char** name, const sprat_value** value);
 
 /* All that does not run as the options asked, each with its reason. A run on new shapes may add to
  * it. A kind is "device", "precision", "node", "library" or "cache". JSON:
@@ -346,9 +374,10 @@ typedef struct sprat_run_options {
   const sprat_buffer* buffers;     /* such an output's result refers to its buffer */
   size_t buffer_count;
   sprat_times* times; /* receives the times of this call */
+  int64_t threads;    /* the most that this run uses; default, and at most, the model's own */
 } sprat_run_options;
 #define SPRAT_RUN_OPTIONS_INIT \
-  { sizeof(sprat_run_options), 0.0, NULL, NULL, NULL, 0, NULL, 0, NULL }
+  { sizeof(sprat_run_options), 0.0, NULL, NULL, NULL, 0, NULL, 0, NULL, 0 }
 
 /* Runs the model and stores `result_count` new values, which belong to the caller.
  * A floating input is rounded to the model's floating type; any other conversion happens only
@@ -368,7 +397,7 @@ SPRAT_API sprat_status sprat_binding_create(const sprat_model* model, const spra
                                             size_t input_count, const sprat_buffer* buffers,
                                             size_t buffer_count, sprat_binding** binding);
 
-/* Of the options, `timeout`, `interrupt` and `times` apply. */
+/* Of the options, `timeout`, `interrupt`, `times` and `threads` apply. */
 SPRAT_API sprat_status sprat_binding_run(sprat_binding* binding, const sprat_run_options* options);
 
 SPRAT_API void sprat_binding_free(sprat_binding* binding);

@@ -219,10 +219,14 @@ class Value {
 
 struct SourceOptions {
   std::filesystem::path external_data = {};
+  bool allow_native_code = false;
+  int32_t hexagon_debug_level = 0;
 
   sprat_source_options to_c() const {
     sprat_source_options options = SPRAT_SOURCE_OPTIONS_INIT;
     if (!external_data.empty()) options.external_data = external_data.c_str();
+    options.allow_native_code = allow_native_code ? 1 : 0;
+    options.hexagon_debug_level = hexagon_debug_level;
     return options;
   }
 };
@@ -240,6 +244,12 @@ class Source {
     const sprat_source_options c_options = options.to_c();
     handle_ =
         detail::make<sprat_source>(sprat_source_open_bytes, bytes.data(), bytes.size(), &c_options);
+  }
+
+  explicit Source(std::span<const sprat_part> parts, const SourceOptions& options = {}) {
+    const sprat_source_options c_options = options.to_c();
+    handle_ =
+        detail::make<sprat_source>(sprat_source_open_parts, parts.data(), parts.size(), &c_options);
   }
 
   // JSON, as from sprat_source_inspect.
@@ -308,6 +318,7 @@ struct RunOptions {
   bool results_on_device = false;
   std::vector<sprat_buffer> buffers = {};
   sprat_times* times = nullptr;
+  int64_t threads = 0;
 
   sprat_run_options to_c() const {
     sprat_run_options options = SPRAT_RUN_OPTIONS_INIT;
@@ -319,6 +330,7 @@ struct RunOptions {
     options.buffers = buffers.data();
     options.buffer_count = buffers.size();
     options.times = times;
+    options.threads = threads;
     return options;
   }
 };

@@ -45,6 +45,7 @@ struct sprat_model {
   std::vector<const char*> metadata_values;
   std::vector<const char*> header_keys;
   std::vector<const char*> header_values;
+  std::vector<std::pair<std::string, sprat_value>> weights;
   sprat_model_info info;
 
   // The caller's handle and each binding, so that they may be freed in any order.

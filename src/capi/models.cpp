@@ -9,8 +9,15 @@ using sprat::capi::required;
 namespace {
 
 sprat::SourceOptions source_options(const sprat_source_options* given) {
-  const char* folder = read_options(given).external_data;
-  return folder != nullptr ? sprat::SourceOptions{folder} : sprat::SourceOptions{};
+  const sprat_source_options options = read_options(given);
+  if (options.hexagon_debug_level < 0) {
+    sprat::fail(sprat::Fault::kUsage, "hexagon_debug_level is {}, but must not be negative",
+                options.hexagon_debug_level);
+  }
+  sprat::SourceOptions result{.allow_native_code = options.allow_native_code != 0,
+                              .hexagon_debug_level = options.hexagon_debug_level};
+  if (options.external_data != nullptr) result.external_data = options.external_data;
+  return result;
 }
 
 constexpr sprat_range kAnySize = SPRAT_ANY_SIZE;
@@ -102,6 +109,11 @@ sprat_model::sprat_model(const sprat::Source& source, const sprat::ModelOptions&
   }
   list_entries(model.metadata(), metadata_keys, metadata_values);
   list_entries(model.header(), header_keys, header_values);
+  for (const sprat::foreign::Weight& weight : model.weights()) {
+    const sprat::Tensor& tensor = weight.tensor;
+    weights.emplace_back(weight.name,
+                         sprat_value{{tensor.dtype(), tensor.shape(), {}, tensor.data()}});
+  }
   info = {.format = model.format().c_str(),
           .device = model.options().placement.device_name(),
           .threads = model.options().threads,
@@ -115,7 +127,8 @@ sprat_model::sprat_model(const sprat::Source& source, const sprat::ModelOptions&
           .metadata_values = metadata_values.data(),
           .header_count = header_keys.size(),
           .header_keys = header_keys.data(),
-          .header_values = header_values.data()};
+          .header_values = header_values.data(),
+          .weight_count = weights.size()};
 }
 
 sprat_status sprat_source_open(const char* path, const sprat_source_options* options,
@@ -134,6 +147,23 @@ sprat_status sprat_source_open_bytes(const void* bytes, size_t size,
     if (size > 0) required(content.data(), "bytes");
     required(source, "source");
     *source = new sprat_source{sprat::open_source(content, source_options(options))};
+  });
+}
+
+sprat_status sprat_source_open_parts(const sprat_part* parts, size_t count,
+                                     const sprat_source_options* options, sprat_source** source) {
+  return guarded([&] {
+    required(source, "source");
+    std::vector<sprat::SourcePart> list;
+    for (const sprat_part& part : required(parts, count, "parts")) {
+      if (part.path != nullptr) {
+        list.push_back({part.name != nullptr ? part.name : "", part.path});
+      } else {
+        const auto* bytes = &required(static_cast<const std::byte*>(part.bytes), "parts[].bytes");
+        list.push_back({&required(part.name, "parts[].name"), {}, {bytes, part.size}});
+      }
+    }
+    *source = new sprat_source{sprat::open_source(list, source_options(options))};
   });
 }
 
@@ -174,4 +204,28 @@ void sprat_model_free(sprat_model* model) {
 
 sprat_status sprat_model_get_info(const sprat_model* model, const sprat_model_info** info) {
   return guarded([&] { required(info, "info") = &required(model, "model").info; });
+}
+
+sprat_status sprat_model_get_weight(const sprat_model* model, size_t index, const char** name,
+                                    const sprat_value** value) {
+  return guarded([&] {
+    const auto& weights = required(model, "model").weights;
+    if (index >= weights.size()) {
+      sprat::fail(sprat::Fault::kUsage, "there is no weight {}; the model lists {}", index,
+                  weights.size());
+    }
+    required(name, "name");
+    required(value, "value") = &weights[index].second;
+    *name = weights[index].first.c_str();
+  });
+}
+
+sprat_status sprat_set_allocator(void* (*acquire)(size_t alignment, size_t bytes),
+                                 void (*release)(void* memory)) {
+  return guarded([&] {
+    if ((acquire == nullptr) != (release == nullptr)) {
+      sprat::fail(sprat::Fault::kUsage, "an allocator needs both of its functions");
+    }
+    sprat::set_memory_functions({acquire, release});
+  });
 }

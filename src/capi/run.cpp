@@ -96,6 +96,7 @@ sprat_status sprat_model_run(const sprat_model* model, const sprat_run_options* 
                    .buffers = buffers,
                    .stop = capi::read_stop(settings),
                    .times = settings.times != nullptr ? &times : nullptr,
+                   .threads = settings.threads,
                    .on_device = stays ? &on_device : nullptr};
     const std::vector<sprat::Datum> outputs = engine.run(job);
 
@@ -148,6 +149,7 @@ sprat_status sprat_binding_run(sprat_binding* binding, const sprat_run_options* 
     sprat::RunTimes times;
     job.stop = capi::read_stop(settings);
     job.times = settings.times != nullptr ? &times : nullptr;
+    job.threads = settings.threads;
     binding->model->model.fill_buffers(job);
     capi::report_times(times, settings);
   });

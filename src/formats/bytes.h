@@ -15,10 +15,17 @@ namespace sprat {
 // The bytes of a file, or of the caller's memory, as a reader sees them.
 class SourceBytes {
  public:
-  explicit SourceBytes(std::span<const std::byte> bytes) : label_("the model"), bytes_(bytes) {}
+  explicit SourceBytes(std::span<const std::byte> bytes, std::string label = "the model")
+      : label_(std::move(label)), bytes_(bytes) {}
 
   explicit SourceBytes(const std::filesystem::path& path)
-      : label_('"' + path.string() + '"'),
+      : SourceBytes(path, '"' + path.string() + '"', nullptr) {}
+
+  // The file's folder lasts as long as `folder_owner` does.
+  SourceBytes(const std::filesystem::path& path, std::string label,
+              std::shared_ptr<const void> folder_owner)
+      : label_(std::move(label)),
+        folder_owner_(std::move(folder_owner)),
         file_(std::make_unique<os::MappedFile>(path)),
         path_(std::filesystem::absolute(path)),
         bytes_(file_->bytes()) {}
@@ -42,6 +49,7 @@ class SourceBytes {
 
  private:
   std::string label_;
+  std::shared_ptr<const void> folder_owner_;
   std::unique_ptr<os::MappedFile> file_;
   std::optional<std::filesystem::path> path_;
   std::span<const std::byte> bytes_;

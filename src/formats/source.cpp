@@ -3,6 +3,9 @@
 #include <array>
 
 #include "formats/bytes.h"
+#include "formats/compiled/compiled.h"
+#include "formats/compiled/elf.h"
+#include "formats/folder.h"
 #include "formats/onnx/onnx.h"
 #include "formats/outputs.h"
 
@@ -52,6 +55,8 @@ const Signature* match(std::span<const Signature> signatures, std::string_view b
 std::unique_ptr<Source> recognise(SourceBytes source, const SourceOptions& options) {
   const std::string_view bytes = source.view();
   if (bytes.empty()) fail(Fault::kModel, "{} is empty", source.label());
+  if (bytes.starts_with(compiled::kElfMagic)) return compiled::open(std::move(source), options);
+  if (const std::optional<Folder> folder = unpack(source)) return open_folder(*folder, options);
 
   // Text may start with a byte order mark and blank space.
   const size_t text = std::min(bytes.find_first_not_of("\xef\xbb\xbf \t\r\n"), bytes.size());
@@ -72,8 +77,15 @@ Graph Source::read_part(const OperatorTable& operators, const Allocator& allocat
   return graph;
 }
 
+std::unique_ptr<Source> open_file(SourceBytes file, const SourceOptions& options) {
+  return recognise(std::move(file), options);
+}
+
 std::unique_ptr<Source> open_source(const std::filesystem::path& path,
                                     const SourceOptions& options) {
+  if (std::error_code absent; std::filesystem::is_directory(path, absent)) {
+    return open_folder({'"' + path.string() + '"', files_in(path)}, options);
+  }
   return recognise(SourceBytes(path), options);
 }
 

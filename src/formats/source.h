@@ -74,11 +74,22 @@ struct SourceOptions {
   int hexagon_debug_level = 0;
 };
 
-// The format is recognised from the content.
+// The path of a file or a folder. The format is recognised from the content.
 std::unique_ptr<Source> open_source(const std::filesystem::path& path,
                                     const SourceOptions& options);
 
 // The bytes must outlive the source.
 std::unique_ptr<Source> open_source(std::span<const std::byte> bytes, const SourceOptions& options);
+
+// One of a model's files, or a folder of them.
+struct SourcePart {
+  std::string name;  // Its ending gives the file's role. Empty for that of `path`.
+  std::filesystem::path path = {};
+  std::span<const std::byte> bytes = {};  // If there is no path. They must outlive the source.
+};
+
+// Reads the parts as if they were one folder.
+std::unique_ptr<Source> open_source(std::span<const SourcePart> parts,
+                                    const SourceOptions& options);
 
 }  // namespace sprat

@@ -245,7 +245,8 @@ void Model::execute(Job& job, std::vector<Datum>* results) const {
   Lease lease(*this);
   const std::function<void()> free_spare_memory = [&lease] { lease.free_spare_memory(); };
   Feed& feed = lease.context().feed;
-  Team team(options_.threads, job.stop);
+  const bool is_capped = job.threads > 0 && job.threads < options_.threads;
+  Team team(is_capped ? static_cast<int>(job.threads) : options_.threads, job.stop);
   Run run{team, lease.context().workspace, feed, job.observer, job.on_device, free_spare_memory};
 
   run.with_room([&] { take(job, feed); });

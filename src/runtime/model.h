@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/mutex.h"
+#include "foreign/callee.h"
 #include "formats/source.h"
 #include "runtime/devices.h"
 #include "runtime/inputs.h"
@@ -39,6 +40,7 @@ struct Job {
   StopCheck stop = {};
   const Observer* observer = nullptr;
   RunTimes* times = nullptr;
+  int64_t threads = 0;  // If positive, the most to use of the model's.
 
   // If not null it takes the elements, and the results give only their types and shapes.
   std::vector<gpu::Memory>* on_device = nullptr;
@@ -62,6 +64,7 @@ class Model {
   const ModelOptions& options() const { return options_; }
   const Allocator& allocator() const { return allocator_; }
   const Compiler& compiler() const { return compiler_; }
+  std::vector<foreign::Weight> weights() const { return foreign::weights_of(graph_); }
 
   // Every output, in order, no longer counted against the memory limit. One that went to a buffer
   // is absent.

@@ -71,9 +71,16 @@ class Description:
     """The format's own fields, such as ONNX's `doc_string`."""
 
 
-def inspect(source: ModelSource, *, external_data: StrPath | None = None) -> Description:
-    """Describes a model without preparing it, even one that `load` would refuse."""
-    report = json.loads(Source.of(source, external_data).open().inspect())
+def inspect(
+    source: ModelSource, *, external_data: StrPath | None = None, allow_native_code: bool = False
+) -> Description:
+    """Describes a model without preparing it, even one that `load` would refuse.
+
+    A Treelite or Hexagon library gives its inputs and outputs only once it is opened, which runs
+    its code and needs `allow_native_code`.
+    """
+    opened = Source.of(source, external_data).allowing(allow_native_code).open()
+    report = json.loads(opened.inspect())
     for side in ("inputs", "outputs"):
         report[side] = parse_specs(report[side])
     return Description(**report)

@@ -28,12 +28,13 @@ class Fallback:
 
 def devices() -> list[Device]:
     """What this machine can use and, for the rest, why not. Starts the GPUs' drivers."""
-    find_nvidia_packages()
+    find_packages()
     return [Device(**entry) for entry in json.loads(_native.devices())["devices"]]
 
 
-def find_nvidia_packages() -> None:
-    """Tells the library where pip may have put CUDA's libraries, outside the loader's path."""
+def find_packages() -> None:
+    """Tells the library where pip has put CUDA's and TVM's libraries, outside the loader's path."""
     for folder in map(Path, sys.path):
-        if (folder / "nvidia").is_dir():
-            _native.add_package_folder(str(folder.absolute() / "nvidia"))
+        for package in ("nvidia", "tvm", "tvm_ffi"):
+            if (folder / package).is_dir():
+                _native.add_package_folder(str(folder.absolute() / package))

@@ -126,6 +126,8 @@ def load(
     optimize: bool = True,
     memory_limit: int | None = None,
     external_data: StrPath | None = None,
+    allow_native_code: bool = False,
+    hexagon_debug_level: int = 0,
 ) -> Model:
     """Reads a model and prepares it to run. The file is not needed afterwards.
 
@@ -142,6 +144,8 @@ def load(
         optimize: False runs every node as written, on its plain implementation.
         memory_limit: bytes; a model or input that needs more is refused before it is allocated.
         external_data: the folder of the model's external weights; by default, beside the file.
+        allow_native_code: must be True for a compiled model, since loading one runs its code.
+        hexagon_debug_level: above 0, a Hexagon model's log goes to standard error.
     """
     if outputs is not None:
         outputs = (outputs,) if isinstance(outputs, str) else tuple(outputs)
@@ -156,4 +160,5 @@ def load(
         precision=precision,
         cache=cache if isinstance(cache, bool) else Path(cache).absolute(),
     )
-    return Model(Source.of(source, external_data), options)
+    given = Source.of(source, external_data).allowing(allow_native_code, hexagon_debug_level)
+    return Model(given, options)

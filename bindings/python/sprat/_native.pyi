@@ -13,11 +13,16 @@ class SupportsDLPack(Protocol):
 _Input: TypeAlias = ArrayLike | SupportsDLPack | Sequence[_Input] | Mapping[Any, Any] | None
 _Inputs: TypeAlias = Mapping[str, _Input] | Sequence[_Input] | _Input
 
+class SourceOptions:
+    external_data: Path
+    allow_native_code: bool
+    hexagon_debug_level: int
+
 class Source:
     @staticmethod
-    def from_path(path: Path, external_data: Path | None) -> Source: ...
+    def from_path(path: Path, options: SourceOptions) -> Source: ...
     @staticmethod
-    def from_bytes(data: bytes, external_data: Path | None) -> Source: ...
+    def from_bytes(data: bytes, options: SourceOptions) -> Source: ...
     def inspect(self) -> str: ...
 
 class ModelOptions:

@@ -3,7 +3,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sprat import _native
-from sprat._devices import find_nvidia_packages
+from sprat._devices import find_packages
 from sprat._errors import UsageError
 from sprat._shapes import Range
 
@@ -38,7 +38,7 @@ class Options:
             options.set_shape(name, axes)
         options.warmup = operator.index(self.warmup)
         if self.device != "cpu":
-            find_nvidia_packages()
+            find_packages()
         return options
 
 

@@ -12,10 +12,12 @@ from typing import Self
 
 from sprat import _native
 from sprat._errors import ModelError
-from sprat._source import Source
+from sprat._source import NativeCode, Source
 
 # A file's times move in ticks, so a second write this soon after the first may not show in them.
 _TICK_NS = 50_000_000
+_GZIP_MAGIC = b"\x1f\x8b"
+_NO_NATIVE_CODE = NativeCode()
 
 
 class WatchedFile:
@@ -47,25 +49,27 @@ class WatchedFile:
 
 @dataclass(frozen=True)
 class Archive:
-    """A model's file and its external weights, in memory."""
+    """A model's files, in memory."""
 
-    model: bytes
-    weights: dict[str, bytes]
+    model: bytes | None  # None for a folder.
+    weights: dict[str, bytes]  # External weights, and all of a folder's files.
+    native_code: NativeCode = _NO_NATIVE_CODE
 
     def read(self) -> Self:
         return self
 
     @contextmanager
     def unpacked(self) -> Iterator[Source]:
-        if not self.weights:
-            yield Source(self.model, None)
+        if self.model is not None and not self.weights:
+            yield Source(self.model, None, self.native_code)
             return
-        with TemporaryDirectory(prefix="sprat-") as folder:
+        with TemporaryDirectory(prefix="sprat-") as name:
+            folder = Path(name)
             for location, data in self.weights.items():
-                path = Path(folder, location)
+                path = folder / location
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(data)
-            yield Source(self.model, Path(folder))
+            yield Source(folder if self.model is None else self.model, folder, self.native_code)
 
 
 class Origin:
@@ -74,8 +78,15 @@ class Origin:
     def __init__(self, source: Source) -> None:
         content = source.content
         self._source = source
-        self._model = WatchedFile(content) if isinstance(content, Path) else content
+        self._model: WatchedFile | bytes | None = None
         self._weights: dict[str, WatchedFile] = {}
+        if isinstance(content, bytes):
+            self._model = content
+        elif content.is_dir():
+            files = (path for path in content.glob("[!.]*") if path.is_file())
+            self._weights = {path.name: WatchedFile(path) for path in files}
+        else:
+            self._model = WatchedFile(content)
 
     def open(self) -> _native.Source:
         opened = self._source.open()
@@ -85,5 +96,8 @@ class Origin:
         return opened
 
     def read(self) -> Archive:
-        model = self._model if isinstance(self._model, bytes) else self._model.read()
-        return Archive(model, {location: file.read() for location, file in self._weights.items()})
+        model = self._model.read() if isinstance(self._model, WatchedFile) else self._model
+        holds_its_weights = model is not None and model.startswith(_GZIP_MAGIC)
+        files = {} if holds_its_weights else self._weights
+        weights = {location: file.read() for location, file in files.items()}
+        return Archive(model, weights, self._source.native_code)

@@ -1,11 +1,13 @@
 """The forms in which a model can be given."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol, Self, TypeAlias, runtime_checkable
 
 from sprat import _native
+from sprat._devices import find_packages
+from sprat._errors import UsageError
 
 
 @runtime_checkable
@@ -20,9 +22,18 @@ ModelSource: TypeAlias = StrPath | bytes | bytearray | memoryview | Message
 
 
 @dataclass(frozen=True)
+class NativeCode:
+    """How a model that is a shared library may be opened."""
+
+    allowed: bool = False
+    hexagon_debug_level: int = 0
+
+
+@dataclass(frozen=True)
 class Source:
     content: Path | bytes
     external_data: Path | None
+    native_code: NativeCode = field(default_factory=NativeCode)
 
     @classmethod
     def of(cls, source: ModelSource, external_data: StrPath | None) -> Self:
@@ -37,12 +48,24 @@ class Source:
             f"a model is a path, bytes or an onnx.ModelProto, not {type(source).__name__}"
         )
 
+    def allowing(self, native_code: bool, hexagon_debug_level: int = 0) -> Self:
+        if not isinstance(native_code, bool):  # The text "no" would count as consent.
+            raise UsageError(f"allow_native_code must be True or False, not {native_code!r}")
+        return replace(self, native_code=NativeCode(native_code, hexagon_debug_level))
+
     def open(self) -> _native.Source:
+        options = _native.SourceOptions()
+        if self.external_data is not None:
+            options.external_data = self.external_data
+        options.allow_native_code = self.native_code.allowed
+        options.hexagon_debug_level = self.native_code.hexagon_debug_level
+        if self.native_code.allowed:
+            find_packages()
         if isinstance(self.content, Path):
-            return _native.Source.from_path(self.content, self.external_data)
-        return _native.Source.from_bytes(self.content, self.external_data)
+            return _native.Source.from_path(self.content, options)
+        return _native.Source.from_bytes(self.content, options)
 
     def weights_folder(self) -> Path | None:
         if self.external_data is None and isinstance(self.content, Path):
-            return self.content.parent
+            return self.content if self.content.is_dir() else self.content.parent
         return self.external_data

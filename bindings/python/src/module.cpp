@@ -15,7 +15,6 @@ namespace sprat::python {
 namespace {
 
 using namespace nb::literals;
-using Folder = std::optional<std::filesystem::path>;
 
 constexpr const char* kRunDoc = R"(Runs the model and returns its outputs by name.
 
@@ -26,22 +25,28 @@ Any number of threads may run a model at once, and the results belong to the cal
 If an input is on the model's CUDA device the outputs stay there too, for `from_dlpack`.)";
 
 void define_source(nb::module_& module) {
+  nb::class_<SourceOptions>(module, "SourceOptions")
+      .def(nb::init<>())
+      .def_rw("external_data", &SourceOptions::external_data)
+      .def_rw("allow_native_code", &SourceOptions::allow_native_code)
+      .def_rw("hexagon_debug_level", &SourceOptions::hexagon_debug_level);
+
   nb::class_<Source>(module, "Source")
       .def_static(
           "from_path",
-          [](const std::filesystem::path& path, const Folder& external_data) {
+          [](const std::filesystem::path& path, const SourceOptions& options) {
             const Unlocked unlocked;
-            return Source(path, {external_data.value_or("")});
+            return Source(path, options);
           },
-          "path"_a, "external_data"_a.none())
+          "path"_a, "options"_a)
       .def_static(
           "from_bytes",
-          [](const nb::bytes& data, const Folder& external_data) {
+          [](const nb::bytes& data, const SourceOptions& options) {
             const std::span bytes(static_cast<const std::byte*>(data.data()), data.size());
             const Unlocked unlocked;
-            return Source(bytes, {external_data.value_or("")});
+            return Source(bytes, options);
           },
-          "data"_a, "external_data"_a.none(), nb::keep_alive<0, 1>())
+          "data"_a, "options"_a, nb::keep_alive<0, 1>())
       .def("inspect", &Source::inspect, nb::call_guard<Unlocked>());
 }
 

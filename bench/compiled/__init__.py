@@ -1,0 +1,1 @@
+"""Compiled models through Sprat, beside the runtimes of the tools that compiled them."""
