@@ -3,6 +3,7 @@
 VENV ?= .venv
 WERROR ?= OFF
 PYTHON := $(abspath $(VENV))/bin/python
+MODELS_PYTHON := $(abspath $(VENV))-models/bin/python
 
 BUILD_PACKAGES := build-essential ca-certificates cmake git ninja-build pkg-config \
 	python3-dev python3-venv libcli11-dev libfmt-dev libhwy-dev libprotozero-dev \
@@ -21,7 +22,7 @@ CONFIGURE = cmake -S . -G Ninja --log-level=NOTICE -DSPRAT_TESTS=ON -DSPRAT_PYTH
 	-DSPRAT_WERROR=$(WERROR) -DPython_EXECUTABLE=$(PYTHON)
 files = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 
-.PHONY: build demo test test-full onnx-report models bench gpu-check lint format clean configure system-packages
+.PHONY: build demo test test-full onnx-report models bench bench-networks gpu-check lint format clean configure system-packages
 .NOTPARALLEL:
 
 build: configure
@@ -43,16 +44,20 @@ test-full: $(VENV)/full.installed test
 onnx-report: $(VENV)/test.installed build
 	$(PYTHON) tests/python/node_cases.py $(ARGS)
 
-# For example: make bench ARGS="resnet18 --threads 2 --quick"
-bench: $(VENV)/full.installed $(VENV)/releases/installed build
+# For example: make bench-networks ARGS="resnet18 --threads 2 --quick"
+bench-networks: $(VENV)-models/installed build
 	cmake --build build --target fma_peak
-	$(PYTHON) -m bench $(ARGS)
+	$(MODELS_PYTHON) -m bench $(ARGS)
+
+bench: $(VENV)/full.installed $(VENV)/releases/installed bench-networks
+	$(MODELS_PYTHON) -m bench.quantised
+	$(MODELS_PYTHON) -m bench.costs
 	$(PYTHON) -m bench.extensions
 
 # For example: make models ARGS="silero piper". transformers needs an older tokenizers than the
 # demo does, so this has an environment of its own.
 models: $(VENV)-models/installed build
-	$(VENV)-models/bin/python -m bench.zoo $(ARGS)
+	$(MODELS_PYTHON) -m bench.zoo $(ARGS)
 
 # Installs nothing, since such machines are often offline: see scripts/gpu-check.sh.
 gpu-check:
@@ -102,7 +107,7 @@ $(VENV)/releases/installed: | $(PYTHON)
 	done
 	@touch $@
 
-$(VENV)-models/installed: $(wildcard scripts/requirements/model*.txt) | system-packages
+$(VENV)-models/installed: $(wildcard scripts/requirements/*.txt) | system-packages
 	python3 -m venv $(@D)
 	$(@D)/bin/pip install --quiet --requirement scripts/requirements/models.txt
 	$(@D)/bin/pip install --quiet --no-deps --requirement scripts/requirements/model-files.txt

@@ -1,6 +1,7 @@
 """Each engine, set up in every way that might be its fastest in float32."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,12 +22,20 @@ class Runner(NamedTuple):
         return self.name_results(self.call())
 
 
-def sprat_runners(path: Path, inputs: Arrays, threads: int) -> Iterator[Runner]:
-    model = sprat.load(path, threads=threads)
-    yield Runner(lambda: model.run(inputs), dict)
+def _each(run: Callable[[Arrays], Any], calls: Sequence[Arrays]) -> Callable[[], Any]:
+    def in_turn() -> Any:
+        for inputs in calls:
+            results = run(inputs)
+        return results
+
+    return partial(run, calls[0]) if len(calls) == 1 else in_turn
 
 
-def onnxruntime_runners(path: Path, inputs: Arrays, threads: int) -> Iterator[Runner]:
+def sprat_runners(path: Path, calls: Sequence[Arrays], threads: int) -> Iterator[Runner]:
+    yield Runner(_each(sprat.load(path, threads=threads).run, calls), dict)
+
+
+def onnxruntime_runners(path: Path, calls: Sequence[Arrays], threads: int) -> Iterator[Runner]:
     def start(sizes: dict[str, int]) -> Any:
         options = onnxruntime.SessionOptions()
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
@@ -40,23 +49,24 @@ def onnxruntime_runners(path: Path, inputs: Arrays, threads: int) -> Iterator[Ru
     def runner(session: Any) -> Runner:
         names = [output.name for output in session.get_outputs()]
         return Runner(
-            lambda: session.run(names, inputs),
+            _each(partial(session.run, names), calls),
             lambda results: dict(zip(names, results, strict=True)),
         )
 
     as_declared = start({})
     yield runner(as_declared)
     sizes = {
-        axis: size
+        (axis, size)
         for declared in as_declared.get_inputs()
-        for axis, size in zip(declared.shape, inputs[declared.name].shape, strict=True)
+        for axis, size in zip(declared.shape, calls[0][declared.name].shape, strict=True)
         if isinstance(axis, str)
     }
-    if sizes:
-        yield runner(start(sizes))
+    # Some files give one symbol to axes of different sizes.
+    if sizes and len(dict(sizes)) == len(sizes) and len(calls) == 1:
+        yield runner(start(dict(sizes)))
 
 
-def openvino_runners(path: Path, inputs: Arrays, threads: int) -> Iterator[Runner]:
+def openvino_runners(path: Path, calls: Sequence[Arrays], threads: int) -> Iterator[Runner]:
     core = openvino.Core()
     settings = {
         "INFERENCE_PRECISION_HINT": "f32",
@@ -71,14 +81,14 @@ def openvino_runners(path: Path, inputs: Arrays, threads: int) -> Iterator[Runne
             compiled = core.compile_model(model, "CPU", settings | {"ENABLE_HYPER_THREADING": True})
         request = compiled.create_infer_request()
         return Runner(
-            lambda: request.infer(inputs, share_inputs=True, share_outputs=True),
-            lambda results: {port.any_name: results[port] for port in compiled.outputs},
+            _each(partial(request.infer, share_inputs=True, share_outputs=True), calls),
+            lambda results: {str(i): results[port] for i, port in enumerate(compiled.outputs)},
         )
 
     model = core.read_model(path)
     yield runner(model)
-    if model.is_dynamic():
-        model.reshape({name: list(array.shape) for name, array in inputs.items()})
+    if model.is_dynamic() and len(calls) == 1:
+        model.reshape({name: list(array.shape) for name, array in calls[0].items()})
         yield runner(model)
 
 

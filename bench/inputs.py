@@ -31,8 +31,8 @@ def photographs(batch: int, size: int = 224) -> NDArray[np.float32]:
     return np.ascontiguousarray(normalised.transpose(0, 3, 1, 2), dtype=np.float32)
 
 
-def images(batch: int) -> Arrays:
-    return {"image": photographs(batch)}
+def images(batch: int, size: int = 224) -> Arrays:
+    return {"image": photographs(batch, size)}
 
 
 def tokens(batch: int, length: int, *, padded: bool = False) -> Arrays:

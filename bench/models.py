@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 import onnx
@@ -44,12 +45,37 @@ PUBLISHED = {
     "minilm.quantized": ("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"),
 }
 
+_TEXT = ["input_ids", "attention_mask", "token_type_ids"]
+_CLASSIFIER, _STATES = "AutoModelForSequenceClassification", "last_hidden_state"
+RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+
+
+def _transformer(*arguments: Any) -> Callable[[Path], None]:
+    return partial(exports.pretrained_transformer, *arguments)
+
+
 # Name -> a function that writes the file.
 BUILT: dict[str, Callable[[Path], None]] = {
     "resnet18": partial(exports.pretrained_timm, "resnet18.a1_in1k"),
     "resnet50": partial(exports.pretrained_timm, "resnet50.a1_in1k"),
     "mobilenet_v2": partial(exports.seeded_torchvision, "mobilenet_v2"),
     "efficientnet_b0": partial(exports.seeded_torchvision, "efficientnet_b0"),
+    "mobilenet_v3": partial(exports.seeded_torchvision, "mobilenet_v3_large"),
+    # With the initial layer scale of 1e-6, no fault inside a block would show.
+    "convnext_t": partial(exports.seeded_torchvision, "convnext_tiny", layer_scale=0.5),
+    "detector": partial(exports.seeded_network, "Detector", 640, ["boxes", "scores"]),
+    "unet": partial(exports.seeded_network, "UNet", 256, ["logits"]),
+    "lstm": partial(exports.seeded_network, "Recurrent", None, ["logits"]),
+    "bert_base": _transformer("AutoModel", "google-bert/bert-base-uncased", _TEXT, _STATES),
+    "vit_b": _transformer(
+        "AutoModelForImageClassification", "google/vit-base-patch16-224", ["pixel_values"], "logits"
+    ),
+    "whisper_encoder": _transformer(
+        "AutoModel", "openai/whisper-tiny", ["input_features"], _STATES
+    ),
+    "reranker": _transformer(_CLASSIFIER, RERANKER, _TEXT, "logits"),
+    "sentiment": _transformer(_CLASSIFIER, SENTIMENT, _TEXT[:2], "logits"),
     "perceptron": _perceptron,
 }
 

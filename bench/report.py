@@ -12,6 +12,12 @@ from bench.measure import Result
 from bench.table import Table, duration
 from bench.work import peak_flops
 
+# By thread count and family.
+Ratios = dict[int, dict[str, list[float]]]
+
+# So that no one family can carry the overall mean.
+_MOST_COUNTED = 4.0
+
 
 def print_setting(thread_counts: Sequence[int]) -> None:
     name = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
@@ -20,14 +26,18 @@ def print_setting(thread_counts: Sequence[int]) -> None:
     print(", ".join(f"{engine} {version}" for engine, version in VERSIONS.items()) + ".")
 
 
-def print_results(results: Iterable[Result]) -> None:
+def print_results(results: Iterable[Result]) -> Ratios:
     table = Table("case", "threads", *ENGINES, "vs faster peer", "of FMA peak")
-    ratios: dict[tuple[int, str], list[float]] = defaultdict(list)
-    for case, threads, seconds, ratio, share_of_peak in results:
-        times = map(duration, seconds.values())
-        table.add(case.name, threads, *times, f"{ratio:.2f}x", f"{share_of_peak:.0%}")
-        ratios[threads, case.family].append(ratio)
+    ratios: Ratios = defaultdict(lambda: defaultdict(list))
+    for case, threads, seconds, ratio, share in results:
+        times = (duration(seconds[engine]) if engine in seconds else "" for engine in ENGINES)
+        table.add(case.name, threads, *times, f"{ratio:.2f}x", f"{share:.0%}" if share else "")
+        ratios[threads][case.family].append(ratio)
 
-    table = Table("family", "threads", "geometric mean")
-    for (threads, family), values in sorted(ratios.items()):
-        table.add(family, threads, f"{geometric_mean(values):.2f}x")
+    table = Table("family", *(f"threads: {threads}" for threads in ratios))
+    means = [{name: geometric_mean(x) for name, x in each.items()} for each in ratios.values()]
+    for family in means[0]:
+        table.add(family, *(f"{mean[family]:.2f}x" for mean in means))
+    overall = (geometric_mean(min(x, _MOST_COUNTED) for x in mean.values()) for mean in means)
+    table.add("all", *(f"{mean:.2f}x" for mean in overall))
+    return ratios

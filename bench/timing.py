@@ -9,6 +9,9 @@ _NAP_SECONDS = 0.005
 _IDLE_SHARE = 0.1
 _PATIENCE_SECONDS = 10
 
+# In a call this long, waking the threads and filling the caches are lost in the noise.
+_WARM_SECONDS = 0.2
+
 
 class Effort(NamedTuple):
     rounds: int
@@ -36,7 +39,10 @@ def _time_alone(function: Callable[[], object], seconds: float) -> float:
     while calls == 0 or time.perf_counter() - start < seconds / 4:
         function()
         calls += 1
-    calls = max(1, round(calls * seconds / (time.perf_counter() - start)))
+    elapsed = time.perf_counter() - start
+    if calls == 1 and elapsed > max(seconds, _WARM_SECONDS):
+        return elapsed
+    calls = max(1, round(calls * seconds / elapsed))
     return timeit.timeit(function, number=calls) / calls
 
 
