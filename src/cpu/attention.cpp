@@ -1,4 +1,5 @@
 #include "cpu/binders.h"
+#include "cpu/live_tokens.h"
 #include "cpu/work.h"
 #include "ops/fused.h"
 
@@ -9,21 +10,35 @@ namespace {
 // is still cut up, so that a run can be stopped.
 constexpr int64_t kMostQueries = 1024;
 
-kernels::AttentionHead head_of(const ops::AttentionShape& shape, const Frame& frame, int64_t batch,
-                               int64_t head, Range queries) {
+// One sequence's operands, each as a batch of one.
+ops::AttentionShape sequence_of(ops::AttentionShape shape, int64_t sequence, const int64_t* live) {
+  shape.mask.offset += sequence * shape.mask.strides[0];
+  if (live == nullptr) {
+    for (auto* x : {&shape.q, &shape.k, &shape.v}) x->offset += sequence * x->strides[0];
+    return shape;
+  }
+  const ops::LiveRun& run = live_runs(live)[sequence];
+  for (auto* x : {&shape.q, &shape.k, &shape.v}) x->offset += run.packed_at * x->strides[2];
+  shape.mask.offset += run.first * (shape.mask.strides[2] + shape.mask.strides[3]);
+  shape.queries = shape.keys = run.count;
+  return shape;
+}
+
+// `first_row` is where the sequence starts in the output.
+kernels::AttentionHead head_of(const ops::AttentionShape& shape, const Frame& frame, int64_t head,
+                               Range queries, int64_t first_row) {
   const auto start = [&](size_t input, const ops::AttentionOperand& operand, int64_t row) {
-    return frame.input<float>(input) + operand.offset + batch * operand.strides[0] +
-           head * operand.strides[1] + row * operand.strides[2];
+    return frame.input<float>(input) + operand.offset + head * operand.strides[1] +
+           row * operand.strides[2];
   };
   const int64_t output_stride = shape.heads * shape.value_depth;
   return {.q = {start(0, shape.q, queries.begin), queries.size(), shape.depth, shape.q.strides[2]},
           .k = {start(1, shape.k, 0), shape.keys, shape.depth, shape.k.strides[2]},
           .v = {start(2, shape.v, 0), shape.keys, shape.value_depth, shape.v.strides[2]},
-          .mask = frame.inputs.size() > 3 ? start(3, shape.mask, queries.begin) : nullptr,
+          .mask = frame.input(3) != nullptr ? start(3, shape.mask, queries.begin) : nullptr,
           .mask_stride = shape.mask.strides[2],
           .scale = shape.scale,
-          .output = frame.output<float>() +
-                    (batch * shape.queries + queries.begin) * output_stride +
+          .output = frame.output<float>() + (first_row + queries.begin) * output_stride +
                     head * shape.value_depth,
           .output_stride = output_stride};
 }
@@ -43,8 +58,15 @@ std::optional<Step> bind_attention(const Site& site, const Kernels& kernels) {
   const auto run = [=, &kernels](const Frame& frame) {
     for_each_product(frame.team, heads * queries.parts(), [&](int64_t task, int thread) {
       const int64_t head = task / queries.parts();
-      kernels::AttentionHead work = head_of(shape, frame, head / shape.heads, head % shape.heads,
-                                            queries[task % queries.parts()]);
+      const int64_t sequence = head / shape.heads;
+      const auto* live = frame.input<int64_t>(ops::kLiveInput);
+      const ops::AttentionShape one = sequence_of(shape, sequence, live);
+      Range rows = queries[task % queries.parts()];
+      rows.end = std::min(rows.end, one.queries);
+      if (rows.size() <= 0) return;
+      kernels::AttentionHead work =
+          head_of(one, frame, head % shape.heads, rows,
+                  live != nullptr ? live_runs(live)[sequence].packed_at : sequence * shape.queries);
       work.zeroes_nan_rows = zeroes_nan_rows;
       kernels.attend(work, scratch.of(frame.scratch, thread));
     });

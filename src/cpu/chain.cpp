@@ -9,6 +9,9 @@ namespace {
 RowBinder* row_binder(const Node& node) {
   if (node.is("ConvNhwc")) return conv_rows;
   if (node.is("MaxPoolNhwc") || node.is("AveragePoolNhwc")) return pool_rows;
+  if (node.is("Concat")) return concat_rows;
+  if (node.is("Transpose")) return channels_last_rows;
+  if (node.is("Resize")) return resize_rows;
   return node.op->flow == Flow::kElementwise ? elementwise_rows : nullptr;
 }
 
@@ -34,7 +37,7 @@ std::optional<Chain> bind_chain(std::span<const Node* const> nodes,
     if (layers.size() == kMostRowLayers || !is_worth_linking(site_of(*layers.back().node), *node))
       break;
     std::optional<RowLayer> layer = row_binder(*node)(site_of(*node), kernels::best());
-    if (!layer || layer->image_input != 0) break;
+    if (!layer || layer->image_input != 0 || layer->reads_whole_images) break;
     // One ring that overflows the cache is still better than a whole tensor that does.
     ring_floats += ring_rows(*layer) * layers.back().row_floats();
     if (layers.size() > 1 && ring_floats > cache_floats() * 3 / 2) break;

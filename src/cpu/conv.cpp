@@ -35,8 +35,9 @@ std::optional<Step> bind_conv(const Site& site, const Kernels& kernels) {
   if (conv.is_depthwise())
     return run_by_rows({depthwise_rows(site, kernels, conv)}, site.threads());
   const int64_t tile = winograd_tile(conv);
-  Step step =
-      tile > 0 ? winograd_conv(site, kernels, conv, tile) : direct_conv(site, kernels, conv);
+  Step step = is_mostly_padding(conv) ? conv_by_taps(site, kernels, conv)
+              : tile > 0              ? winograd_conv(site, kernels, conv, tile)
+                                      : direct_conv(site, kernels, conv);
   step.held_inputs.set(ops::kWeightsInput);
   return step;
 }
@@ -44,10 +45,10 @@ std::optional<Step> bind_conv(const Site& site, const Kernels& kernels) {
 std::optional<RowLayer> conv_rows(const Site& site, const Kernels& kernels) {
   const Convolution conv = convolution_of(site);
   if (conv.is_depthwise()) return depthwise_rows(site, kernels, conv);
-  // Every row reads all the weights, so they must stay in the cache and serve several tiles.
-  const bool suits = conv.groups == 1 && winograd_tile(conv) == 0 &&
+  // Every row reads all the weights, so they must be near at hand and serve several tiles.
+  const bool suits = conv.groups == 1 && winograd_tile(conv) == 0 && !is_mostly_padding(conv) &&
                      conv.sweep.x.output >= 4 * kernels::kTileRows &&
-                     conv.taps() * conv.sweep.channels * conv.filters <= cache_floats() / 4;
+                     conv.taps() * conv.sweep.channels * conv.filters <= cache_floats();
   return suits ? std::optional(direct_rows(site, kernels, conv)) : std::nullopt;
 }
 

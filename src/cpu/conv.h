@@ -1,4 +1,4 @@
-// The three ways to convolve, and the geometry that they share with pooling.
+// The ways to convolve, and the geometry that they share with pooling.
 #pragma once
 
 #include "cpu/rows.h"
@@ -22,6 +22,10 @@ struct Convolution {
 // Any convolution, as a product of patches and filters.
 Step direct_conv(const Site& site, const Kernels& kernels, const Convolution& conv);
 RowLayer direct_rows(const Site& site, const Kernels& kernels, const Convolution& conv);
+
+// For one group, where it pays.
+bool is_mostly_padding(const Convolution& conv);
+Step conv_by_taps(const Site& site, const Kernels& kernels, const Convolution& conv);
 
 // For as many groups as channels and filters.
 RowLayer depthwise_rows(const Site& site, const Kernels& kernels, const Convolution& conv);

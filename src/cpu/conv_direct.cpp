@@ -1,5 +1,5 @@
 #include "cpu/conv.h"
-#include "cpu/product.h"
+#include "cpu/layer_product.h"
 #include "ops/fused.h"
 
 namespace sprat::cpu {
@@ -17,30 +17,30 @@ class DirectConv {
       : kernels_(&kernels),
         conv_(conv),
         channels_(conv.sweep.channels / conv.groups),
-        filters_(conv.filters / conv.groups),
         depth_(conv.taps() * channels_),
-        weights_(pack_weights(site, kernels, {conv.groups, depth_, filters_, conv.taps()})),
-        blocks_(kernels, conv.pixels(), depth_, filters_,
-                static_cast<int>(divide_up<int64_t>(site.threads(), conv.groups))),
+        product_(site, kernels, {conv.groups, depth_, conv.filters / conv.groups, conv.taps()}),
+        blocks_(product_.blocks(conv.pixels(),
+                                static_cast<int>(divide_up<int64_t>(site.threads(), conv.groups)))),
         patches_(is_pointwise(conv.sweep.y) && is_pointwise(conv.sweep.x) ? Patches::kInPlace
                  : blocks_.splits_columns() && conv.groups == 1           ? Patches::kShared
                                                                           : Patches::kPerTask),
-        scratch_(patches_ == Patches::kPerTask ? checked_mul(blocks_.most_rows(), depth_) : 0) {}
+        patch_floats_(patches_ == Patches::kPerTask ? floats_for(blocks_.most_rows()) : 0),
+        shared_floats_(patches_ == Patches::kShared ? floats_for(conv.pixels()) : 0),
+        scratch_(patch_floats_ + product_.scratch_floats(Blocks::bound_on_rows(conv.pixels()))) {}
 
   size_t scratch_bytes(int threads) const {
-    return patches_ == Patches::kShared ? byte_size(DType::kFloat32, Shape{conv_.pixels(), depth_})
-                                        : scratch_.bytes(threads);
+    return checked_add(scratch_.bytes(threads), byte_size(DType::kFloat32, Shape{shared_floats_}));
   }
 
   void operator()(const Frame& frame) const {
     if (patches_ == Patches::kShared) {
       frame.team.for_ranges(conv_.pixels(), grain_for(depth_), [&](int64_t begin, int64_t end) {
         kernels_->gather_patches(conv_.sweep, frame.input<float>(0), channels_, {begin, end},
-                                 scratch_.of(frame.scratch, 0) + begin * depth_);
+                                 shared_patches(frame) + begin * depth_);
       });
     }
     for_each_product(frame.team, blocks_.count() * conv_.groups, [&](int64_t task, int thread) {
-      multiply(frame, task / conv_.groups, task % conv_.groups, thread);
+      multiply(frame, task / conv_.groups, task % conv_.groups, scratch_.of(frame.scratch, thread));
     });
   }
 
@@ -48,38 +48,41 @@ class DirectConv {
   // Where tasks that share pixels would each gather them again, they are gathered first.
   enum class Patches { kInPlace, kPerTask, kShared };
 
-  void multiply(const Frame& frame, int64_t block, int64_t group, int thread) const {
+  int64_t floats_for(int64_t pixels) const {
+    return round_up(checked_mul(pixels, depth_), kLineFloats);
+  }
+
+  float* shared_patches(const Frame& frame) const {
+    return scratch_.of(frame.scratch, frame.team.threads());
+  }
+
+  void multiply(const Frame& frame, int64_t block, int64_t group, float* scratch) const {
+    const Range pixels = blocks_.rows(block);
     const float* input = frame.input<float>(0) + group * channels_;
-    const int64_t filter = group * filters_;
-    const bool is_shared = patches_ == Patches::kShared;
-    kernels::Product product =
-        blocks_.block({.a = is_shared ? scratch_.of(frame.scratch, 0) : input,
-                       .a_stride = is_shared ? depth_ : conv_.sweep.channels,
-                       .panels = weights_->group(group),
-                       .c = frame.output<float>() + filter,
-                       .c_stride = conv_.filters,
-                       .rows = conv_.pixels(),
-                       .depth = depth_,
-                       .columns = filters_,
-                       .epilogue = epilogue_of(frame, conv_.activation).at(filter, filter)},
-                      block);
+    const int64_t offset = pixels.begin * conv_.filters;
+    LayerProduct::Rows rows{scratch, depth_, pixels.size(), frame.output<float>() + offset,
+                            epilogue_of(frame, conv_.activation).at(offset, 0)};
     if (patches_ == Patches::kPerTask) {
-      float* patches = scratch_.of(frame.scratch, thread);
-      kernels_->gather_patches(conv_.sweep, input, channels_, blocks_.rows(block), patches);
-      product.a = patches;
-      product.a_stride = depth_;
+      kernels_->gather_patches(conv_.sweep, input, channels_, pixels, scratch);
+    } else if (patches_ == Patches::kShared) {
+      rows.a = shared_patches(frame) + pixels.begin * depth_;
+    } else {
+      rows.a_stride = conv_.sweep.channels;
+      rows.a = input + pixels.begin * rows.a_stride;
     }
-    kernels_->multiply(product);
+    product_.multiply(rows, group, blocks_.columns(block), product_.is_paired(conv_.pixels()),
+                      scratch + patch_floats_);
   }
 
   const Kernels* kernels_;
   Convolution conv_;
-  int64_t channels_;  // These two are for one group.
-  int64_t filters_;
+  int64_t channels_;  // Of one group.
   int64_t depth_;
-  std::shared_ptr<const PackedWeights> weights_;
+  LayerProduct product_;
   Blocks blocks_;
   Patches patches_;
+  int64_t patch_floats_;
+  int64_t shared_floats_;
   ThreadScratch scratch_;
 };
 
@@ -94,8 +97,9 @@ Step direct_conv(const Site& site, const Kernels& kernels, const Convolution& co
 RowLayer direct_rows(const Site& site, const Kernels& kernels, const Convolution& conv) {
   const int64_t width = conv.sweep.x.output;
   const int64_t depth = conv.taps() * conv.sweep.channels;
-  const auto weights = pack_weights(site, kernels, {1, depth, conv.filters, conv.taps()});
+  const LayerProduct product(site, kernels, {1, depth, conv.filters, conv.taps()});
   const bool in_place = is_pointwise(conv.sweep.y) && is_pointwise(conv.sweep.x);
+  const int64_t patch_floats = in_place ? 0 : round_up(checked_mul(width, depth), kLineFloats);
   const auto run = [=, &kernels](const RowCall& row) {
     const kernels::Sweep sweep = row.ring(conv.sweep);
     auto* patches = reinterpret_cast<float*>(row.frame.scratch);
@@ -103,9 +107,9 @@ RowLayer direct_rows(const Site& site, const Kernels& kernels, const Convolution
       kernels.gather_patches(sweep, row.input, sweep.channels, {row.y * width, (row.y + 1) * width},
                              patches);
     }
-    kernels.multiply({in_place ? row.input + sweep.row_offset(row.y) : patches, depth,
-                      weights->group(0), row.output, conv.filters, width, depth, conv.filters,
-                      epilogue_of(row.frame, conv.activation).at(row.offset, 0)});
+    product.multiply({in_place ? row.input + sweep.row_offset(row.y) : patches, depth, width,
+                      row.output, epilogue_of(row.frame, conv.activation).at(row.offset, 0)},
+                     0, {0, conv.filters}, product.is_paired(width), patches + patch_floats);
   };
   return {&site.node(),
           conv.sweep,
@@ -113,7 +117,7 @@ RowLayer direct_rows(const Site& site, const Kernels& kernels, const Convolution
           conv.filters,
           depth,
           run,
-          in_place ? 0 : checked_mul(width, depth),
+          patch_floats + product.scratch_floats(width),
           1 << ops::kWeightsInput};
 }
 

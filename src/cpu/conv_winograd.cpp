@@ -1,7 +1,7 @@
 // 3x3 convolution with fewer multiplies. A task takes a block of tiles through all three stages,
 // so that what lies between them stays in its core's cache.
-#include "cpu/conv.h"
 #include "cpu/product.h"
+#include "cpu/winograd_weights.h"
 #include "ops/fused.h"
 
 namespace sprat::cpu {
@@ -9,64 +9,11 @@ namespace {
 
 using kernels::WinogradTiles;
 
-// Filters whose products are turned back into pixels together: a whole number of panels on every
-// target, and few enough to keep those products close at hand.
-constexpr int64_t kBand = 64;
-
 constexpr int64_t kMostTiles = 11 * kernels::kTileRows;
 
 // Points are a cache line further apart than they need be, or a power of two would send them all
 // to the same cache set.
 int64_t point_stride(int64_t floats) { return round_up<int64_t>(floats, 32) + 16; }
-
-// [band][point][panel][channel][column], which is the order in which a task reads them.
-Buffer transform_weights(const Kernels& kernels, const Tensor& weights, int64_t tile,
-                         const Allocator& allocator) {
-  const int64_t filters = weights.shape()[0];
-  const int64_t channels = weights.shape()[1];
-  const int64_t points = (tile + 2) * (tile + 2);
-  const int64_t panel_floats = channels * kernels.panel;
-  Buffer result = allocator.allocate(
-      byte_size(DType::kFloat32, Shape{points, kernels.packed_floats(channels, filters)}),
-      "the weights");
-  const Buffer staging = allocator.allocate(2 * 9 * panel_floats * sizeof(float), "the weights");
-  float* by_channel = staging.data<float>();
-  float* by_tap = by_channel + 9 * panel_floats;
-  for (int64_t filter = 0; filter < filters; filter += kernels.panel) {
-    kernels.pack({weights.data<float>() + filter * channels * 9, channels * 9,
-                  std::min(kernels.panel, filters - filter), 1, channels * 9},
-                 by_channel);
-    for (int64_t tap = 0; tap < 9; ++tap) {
-      kernels.pack({by_channel + tap * kernels.panel, channels, kernels.panel, 9 * kernels.panel},
-                   by_tap + tap * panel_floats);
-    }
-    const int64_t band = filter - filter % kBand;
-    kernels.winograd_weights(tile, by_tap, panel_floats,
-                             result.data<float>() + (band * points + filter - band) * channels,
-                             kernels.packed_floats(channels, std::min(kBand, filters - band)));
-  }
-  return result;
-}
-
-// These are several times the weights' own size, so they go when the last plan that uses them does.
-std::shared_ptr<const Buffer> shared_weights(const Site& site, const Kernels& kernels,
-                                             int64_t tile) {
-  struct InUse {
-    mutable std::weak_ptr<const Buffer> form;
-  };
-  const Constant& constant = *site.node().input(ops::kWeightsInput)->constant;
-  std::shared_ptr<const Buffer> form;
-  const auto transform = [&](const Tensor& weights) {
-    form =
-        std::make_shared<const Buffer>(transform_weights(kernels, weights, tile, site.allocator()));
-    return InUse{form};
-  };
-  const auto in_use =
-      constant.derived(fmt::format("winograd {} {}", kernels.panel, tile), transform);
-  form = in_use->form.lock();
-  if (!form) in_use->form = transform(constant.tensor()).form;
-  return form;
-}
 
 class WinogradConv {
  public:
@@ -74,12 +21,16 @@ class WinogradConv {
       : kernels_(&kernels),
         conv_(conv),
         all_{conv.sweep, tile, {}},
-        weights_(shared_weights(site, kernels, tile)),
-        direct_weights_(pack_weights(site, kernels, {1, 9 * conv.sweep.channels, conv.filters, 9})),
+        strips_(conv),
+        weights_(winograd_weights(site, kernels, conv, all_)),
+        direct_weights_(pack_weights(
+            site, kernels,
+            {conv.groups, 9 * conv.sweep.channels / conv.groups, conv.filters / conv.groups, 9})),
         tiles_(block_tiles(site.threads())),
-        filters_(conv.filters, kBand, divide_up<int64_t>(site.threads(), tiles_.parts())),
+        filters_(conv.filters, strips_.band_filters,
+                 divide_up<int64_t>(site.threads(), tiles_.parts())),
         input_stride_(point_stride(tiles_.longest() * conv.sweep.channels)),
-        product_stride_(point_stride(tiles_.longest() * kBand)),
+        product_stride_(point_stride(tiles_.longest() * strips_.band_filters)),
         scratch_(all_.points() * (input_stride_ + product_stride_)) {}
 
   size_t scratch_bytes(int threads) const { return scratch_.bytes(threads); }
@@ -96,7 +47,9 @@ class WinogradConv {
   // the block's own points stay in the cache.
   Partition block_tiles(int threads) const {
     const int64_t count = conv_.images * all_.per_image();
-    const int64_t wanted = std::clamp(conv_.sweep.channels / 4, 5 * kernels::kTileRows, kMostTiles);
+    const int64_t rows_of_sums = strips_.is_grouped ? 2 : conv_.sweep.x.stride == 2 ? 3 : 4;
+    const int64_t wanted =
+        std::clamp(strips_.channels / 4, rows_of_sums * kernels::kTileRows, kMostTiles);
     int64_t parts = divide_up(count, wanted);
     if (parts >= threads) parts = round_up<int64_t>(parts, threads);
     return {count, kernels::kTileRows, parts};
@@ -104,50 +57,76 @@ class WinogradConv {
 
   void convolve(const Frame& frame, const WinogradTiles& tiles, Range filters,
                 float* inputs) const {
-    const int64_t channels = conv_.sweep.channels;
-    float* products = inputs + tiles.points() * input_stride_;
+    const int64_t count = tiles.tiles.size();
+    std::array<WinogradTiles::Corner, kMostTiles> corners;
+    for (int64_t i = 0; i < count; ++i) corners[i] = tiles.corner(tiles.tiles.begin + i);
     std::array<bool, kMostTiles> has_outlier;
-    kernels_->winograd_input(tiles, frame.input<float>(0), inputs, input_stride_,
+    kernels_->winograd_input(tiles, corners.data(), frame.input<float>(0), inputs, input_stride_,
                              has_outlier.data());
-    for (int64_t band = filters.begin; band < filters.end; band += kBand) {
-      const int64_t width = std::min(kBand, filters.end - band);
-      const float* panels = weights_->data<float>() + band * tiles.points() * channels;
-      for (int64_t point = 0; point < tiles.points(); ++point) {
-        kernels_->multiply({inputs + point * input_stride_, channels,
-                            panels + point * kernels_->packed_floats(channels, width),
-                            products + point * product_stride_, width, tiles.tiles.size(), channels,
-                            width});
-      }
-      kernels_->winograd_output(tiles, products, product_stride_, width,
+    float* products = inputs + tiles.points() * input_stride_;
+    for (int64_t band = filters.begin; band < filters.end; band += strips_.band_filters) {
+      const int64_t width = std::min(strips_.band_filters, filters.end - band);
+      multiply(count, inputs, {band, band + width}, products);
+      kernels_->winograd_output(tiles, corners.data(), products, product_stride_, width,
                                 epilogue_of(frame, conv_.activation).at(band, band),
                                 frame.output<float>() + band, conv_.filters);
     }
-    for (int64_t i = 0; i < tiles.tiles.size(); ++i) {
-      if (has_outlier[i])
-        convolve_directly(frame, tiles.corner(tiles.tiles.begin + i), filters, inputs);
+    for (int64_t i = 0; i < count; ++i) {
+      if (has_outlier[i]) convolve_directly(frame, corners[i], filters, inputs);
+    }
+  }
+
+  void multiply(int64_t count, const float* inputs, Range band, float* products) const {
+    const int64_t width = std::min(strips_.filters, band.size());
+    const int64_t strips = band.size() / width;
+    const int64_t strip_floats = kernels_->packed_floats(strips_.channels, width);
+    const float* sets =
+        weights_->data<float>() + band.begin / strips_.filters * all_.weight_sets() *
+                                      kernels_->packed_floats(strips_.channels, strips_.filters);
+    inputs += strips_.first_channel(band.begin);
+    for (int64_t row = 0; row < all_.side(); ++row) {
+      for (int64_t column = 0; column < all_.side(); ++column) {
+        const float* panels = sets + all_.weight_set(row, column) * strips * strip_floats;
+        for (int64_t strip = 0; strip < strips; ++strip) {
+          kernels_->multiply({inputs + strip * strips_.channels, conv_.sweep.channels,
+                              panels + strip * strip_floats, products + strip * width, band.size(),
+                              count, strips_.channels, width});
+        }
+        inputs += input_stride_;
+        products += product_stride_;
+      }
     }
   }
 
   void convolve_directly(const Frame& frame, const WinogradTiles::Corner& corner, Range filters,
                          float* patches) const {
     const kernels::Sweep& sweep = conv_.sweep;
-    const int64_t depth = 9 * sweep.channels;
-    const int64_t width = std::min(all_.size, sweep.x.output - corner.x);
-    for (int64_t y = corner.y; y < std::min(corner.y + all_.size, sweep.y.output); ++y) {
-      const int64_t pixel = (corner.image * sweep.y.output + y) * sweep.x.output + corner.x;
-      const int64_t offset = pixel * conv_.filters + filters.begin;
-      kernels_->gather_patches(sweep, frame.input<float>(0), sweep.channels, {pixel, pixel + width},
-                               patches);
-      kernels_->multiply({patches, depth, direct_weights_->group(0) + filters.begin * depth,
-                          frame.output<float>() + offset, conv_.filters, width, depth,
-                          filters.size(),
-                          epilogue_of(frame, conv_.activation).at(offset, filters.begin)});
+    const int64_t channels = sweep.channels / conv_.groups;
+    const int64_t per_group = conv_.filters / conv_.groups;
+    const int64_t width = all_.extent(sweep.x, corner.x);
+    for (int64_t row = 0; row < all_.extent(sweep.y, corner.y); ++row) {
+      const int64_t y = corner.y + row * sweep.y.dilation;
+      const int64_t first = (corner.image * sweep.y.output + y) * sweep.x.output + corner.x;
+      for (int64_t filter = filters.begin; filter < filters.end; filter += per_group) {
+        const int64_t group = filter / per_group;
+        for (int64_t i = 0, pixel = first; i < width; ++i, pixel += sweep.x.dilation) {
+          kernels_->gather_patches(sweep, frame.input<float>(0) + group * channels, channels,
+                                   {pixel, pixel + 1}, patches + i * 9 * channels);
+        }
+        const int64_t offset = first * conv_.filters + filter;
+        kernels_->multiply({patches, 9 * channels,
+                            direct_weights_->group(group) + filter % per_group * 9 * channels,
+                            frame.output<float>() + offset, sweep.x.dilation * conv_.filters, width,
+                            9 * channels, std::min(per_group, filters.size()),
+                            epilogue_of(frame, conv_.activation).at(offset, filter)});
+      }
     }
   }
 
   const Kernels* kernels_;
   Convolution conv_;
   WinogradTiles all_;
+  WinogradStrips strips_;
   std::shared_ptr<const Buffer> weights_;
   std::shared_ptr<const PackedWeights> direct_weights_;
   Partition tiles_;
@@ -162,26 +141,36 @@ class WinogradConv {
 constexpr double kWeightCost = 14;
 constexpr double kTransformCost = 12;
 
-double cost(const Convolution& conv, int64_t rows, int64_t points, double transforms) {
-  const auto channels = static_cast<double>(conv.sweep.channels);
-  const auto filters = static_cast<double>(conv.filters);
-  const auto count = static_cast<double>(rows);
-  return static_cast<double>(points) * (channels * filters * std::max(count, kWeightCost) +
-                                        transforms * count * (channels + filters));
+// For a depth of `channels`, with `moves` multiply-adds' worth of moving for each point of each
+// row.
+double cost(const Convolution& conv, int64_t channels, int64_t rows, int64_t points,
+            int64_t weight_sets, double moves) {
+  const double weights = static_cast<double>(channels) * static_cast<double>(conv.filters);
+  const double products = static_cast<double>(rows) * static_cast<double>(points);
+  return weights * std::max(products, kWeightCost * static_cast<double>(weight_sets)) +
+         moves * products;
 }
 
 }  // namespace
 
 int64_t winograd_tile(const Convolution& conv) {
-  const auto fits = [](const kernels::Slide& slide) {
-    return slide.kernel == 3 && slide.stride == 1 && slide.dilation == 1;
+  const int64_t stride = conv.sweep.x.stride;
+  const auto fits = [&](const kernels::Slide& slide) {
+    return slide.kernel == 3 && slide.stride == stride && (slide.dilation == 1 || stride == 1);
   };
-  if (conv.groups != 1 || !fits(conv.sweep.y) || !fits(conv.sweep.x)) return 0;
+  if (stride > 2 || !fits(conv.sweep.y) || !fits(conv.sweep.x)) return 0;
+  // Directly, each group's patches are gathered in short runs, and few filters leave lanes idle.
+  const auto channels = static_cast<double>(conv.sweep.channels);
+  const WinogradStrips strips(conv);
+  double least = cost(conv, strips.channels, conv.pixels(), 9, 9,
+                      strips.is_grouped ? kTransformCost * channels : 0);
   int64_t best = 0;
-  double least = cost(conv, conv.pixels(), 9, 0);
   for (const int64_t size : {2, 4}) {
+    if (stride == 2 && size != 4) continue;
     const WinogradTiles tiles{conv.sweep, size, {}};
-    const double time = cost(conv, conv.images * tiles.per_image(), tiles.points(), kTransformCost);
+    const double time =
+        cost(conv, strips.channels, conv.images * tiles.per_image(), tiles.points(),
+             tiles.weight_sets(), kTransformCost * (channels + static_cast<double>(conv.filters)));
     if (time < least) {
       least = time;
       best = size;

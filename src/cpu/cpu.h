@@ -18,8 +18,8 @@ struct Chain {
   std::vector<std::bitset<8>> held_inputs;  // One for each node that it takes.
 };
 
-// Takes the first few of `nodes`, where that keeps a large tensor out of memory. Results are the
-// same either way.
+// Takes the first few of `nodes`, where that keeps a large tensor out of memory. The choice
+// depends on the shapes alone.
 std::optional<Chain> bind_chain(std::span<const Node* const> nodes,
                                 const std::function<Site(const Node&)>& site_of);
 

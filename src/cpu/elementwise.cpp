@@ -1,4 +1,5 @@
 #include "core/strided.h"
+#include "cpu/live_tokens.h"
 #include "cpu/rows.h"
 #include "cpu/work.h"
 #include "ops/fused.h"
@@ -21,8 +22,8 @@ std::optional<Step> bind_activation(const Site& site, const Kernels& kernels) {
   const std::optional<Activation> activation = ops::as_activation(site.node());
   if (!activation) return std::nullopt;
   const int64_t count = element_count(site.output_shape());
-  return Step{[=, &kernels, activation = *activation](const Frame& frame) {
-    frame.team.for_ranges(count, kLeastFloats, [&](int64_t begin, int64_t end) {
+  return Step{[=, &kernels, activation = *activation, live = LiveShare(site)](const Frame& frame) {
+    frame.team.for_ranges(live.of(frame, count), kLeastFloats, [&](int64_t begin, int64_t end) {
       kernels.activate(activation, {frame.input<float>(0) + begin, 1, end - begin, 0},
                        frame.output<float>() + begin);
     });
@@ -37,15 +38,16 @@ std::optional<Step> bind_arithmetic(const Site& site, const Kernels& kernels) {
               broadcast_strides(site.input_shape(1), shape.size()), dense_strides(shape)});
   // Many rows shorter than a vector go faster in the plain loop.
   if (loop.row().size < 8 && loop.axes().size() > 1) return std::nullopt;
-  return Step{[=, &kernels](const Frame& frame) {
+  return Step{[=, &kernels, live = LiveShare(site)](const Frame& frame) {
     const StridedLoop<3>::Offsets steps = loop.row().strides;
-    frame.team.for_ranges(loop.count(), kLeastFloats, [&](int64_t begin, int64_t end) {
-      loop.for_each_row(begin, end, [&](const StridedLoop<3>::Offsets& at, int64_t length) {
-        kernels.combine(arithmetic, {frame.input<float>(0) + at[0], steps[0]},
-                        {frame.input<float>(1) + at[1], steps[1]}, length,
-                        frame.output<float>() + at[2]);
-      });
-    });
+    frame.team.for_ranges(
+        live.of(frame, loop.count()), kLeastFloats, [&](int64_t begin, int64_t end) {
+          loop.for_each_row(begin, end, [&](const StridedLoop<3>::Offsets& at, int64_t length) {
+            kernels.combine(arithmetic, {frame.input<float>(0) + at[0], steps[0]},
+                            {frame.input<float>(1) + at[1], steps[1]}, length,
+                            frame.output<float>() + at[2]);
+          });
+        });
   }};
 }
 
@@ -53,9 +55,8 @@ std::optional<Step> bind_arithmetic(const Site& site, const Kernels& kernels) {
 std::optional<RowLayer> elementwise_rows(const Site& site, const Kernels& kernels) {
   const Shape shape = site.output_shape();
   if (shape.size() != 4) return std::nullopt;
-  const auto along = [](int64_t size) { return kernels::Slide{size, size, 1, 1, 1, 0, 0}; };
-  const kernels::Sweep sweep{along(shape[1]), along(shape[2]), shape[3]};
-  RowLayer layer{&site.node(), sweep, shape[0], sweep.channels, 1, nullptr};
+  RowLayer layer = pixel_by_pixel(site, shape[3]);
+  const kernels::Sweep sweep = layer.sweep;
   const int64_t floats = layer.row_floats();
   if (const std::optional<Activation> activation = ops::as_activation(site.node())) {
     layer.run = [=, &kernels](const RowCall& row) {

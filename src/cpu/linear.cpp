@@ -1,7 +1,8 @@
 // Matrix products: with weights packed once, and with both operands new in each run.
 #include "core/strided.h"
 #include "cpu/binders.h"
-#include "cpu/product.h"
+#include "cpu/layer_product.h"
+#include "cpu/live_tokens.h"
 #include "ops/fused.h"
 
 namespace sprat::cpu {
@@ -11,26 +12,24 @@ std::optional<Step> bind_linear(const Site& site, const Kernels& kernels) {
   const Shape shape = site.output_shape();
   const int64_t columns = shape.back();
   const int64_t rows = element_count(shape) / columns;
-  const auto weights = pack_weights(
-      site, kernels, {1, depth, columns, site.attributes().get<int64_t>("transposed")});
-  const Blocks blocks(kernels, rows, depth, columns, site.threads());
+  const LayerProduct product(site, kernels,
+                             {1, depth, columns, site.attributes().get<int64_t>("transposed")});
+  const Blocks all_blocks = product.blocks(rows, site.threads());
+  const ThreadScratch scratch(product.scratch_floats(Blocks::bound_on_rows(rows)));
   const Activation activation = ops::fused_activation(site.node());
-  return Step{.run =
-                  [=, &kernels](const Frame& frame) {
-                    const kernels::Product whole{frame.input<float>(0),
-                                                 depth,
-                                                 weights->group(0),
-                                                 frame.output<float>(),
-                                                 columns,
-                                                 rows,
-                                                 depth,
-                                                 columns,
-                                                 epilogue_of(frame, activation)};
-                    for_each_product(frame.team, blocks.count(), [&](int64_t task, int /*thread*/) {
-                      kernels.multiply(blocks.block(whole, task));
-                    });
-                  },
-              .held_inputs = 1 << ops::kWeightsInput};
+  const auto run = [=, live = LiveShare(site)](const Frame& frame) {
+    const int64_t count = live.of(frame, rows);
+    const Blocks blocks = count == rows ? all_blocks : product.blocks(count, frame.team.threads());
+    for_each_product(frame.team, blocks.count(), [&](int64_t task, int thread) {
+      const Range down = blocks.rows(task);
+      product.multiply({frame.input<float>(0) + down.begin * depth, depth, down.size(),
+                        frame.output<float>() + down.begin * columns,
+                        epilogue_of(frame, activation).at(down.begin * columns, 0)},
+                       0, blocks.columns(task), product.is_paired(count),
+                       scratch.of(frame.scratch, thread));
+    });
+  };
+  return Step{run, scratch.bytes(site.threads()), 1 << ops::kWeightsInput};
 }
 
 std::optional<Step> bind_matmul(const Site& site, const Kernels& kernels) {

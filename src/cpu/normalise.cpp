@@ -1,4 +1,5 @@
 #include "cpu/binders.h"
+#include "cpu/live_tokens.h"
 #include "cpu/work.h"
 
 namespace sprat::cpu {
@@ -8,10 +9,10 @@ namespace {
 template <class Kernel>
 Step by_rows(const Site& site, int64_t columns, Kernel kernel) {
   const int64_t rows = element_count(site.input_shape(0)) / columns;
-  return {[=](const Frame& frame) {
-    frame.team.for_ranges(rows, grain_for(columns), [&](int64_t begin, int64_t end) {
-      kernel(frame, begin * columns, end - begin);
-    });
+  return {[=, live = LiveShare(site)](const Frame& frame) {
+    frame.team.for_ranges(
+        live.of(frame, rows), grain_for(columns),
+        [&](int64_t begin, int64_t end) { kernel(frame, begin * columns, end - begin); });
   }};
 }
 

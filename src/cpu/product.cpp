@@ -8,41 +8,56 @@ namespace {
 
 using kernels::Kernels;
 
-PackedWeights pack(const Kernels& kernels, const Tensor& tensor, const WeightLayout& layout,
-                   const Allocator& allocator) {
+PackedWeights pack(const Site& site, const Kernels& kernels, const Tensor& tensor,
+                   const WeightLayout& layout) {
   const int64_t depth = layout.depth;
   const int64_t group_floats = kernels.packed_floats(depth, layout.columns);
   PackedWeights packed{
-      allocator.allocate(byte_size(DType::kFloat32, Shape{layout.groups, group_floats}),
-                         "the weights"),
+      site.allocator().allocate(byte_size(DType::kFloat32, Shape{layout.groups, group_floats}),
+                                "the weights"),
       group_floats};
-  float* panel = packed.buffer.data<float>();
-  const float* weights = tensor.data<float>();
-  if (layout.taps == 0) {
-    kernels.pack({weights, depth, layout.columns, layout.columns}, panel);
-    return packed;
-  }
-  const int64_t channels = depth / layout.taps;
-  const Buffer by_channel =
-      allocator.allocate(depth * kernels.panel * sizeof(float), "the weights");
-  for (int64_t group = 0; group < layout.groups; ++group) {
-    for (int64_t column = 0; column < layout.columns; column += kernels.panel) {
-      const int64_t width = std::min(kernels.panel, layout.columns - column);
-      kernels.pack({weights, depth, width, 1, depth}, by_channel.data<float>());
-      weights += width * depth;
-      for (int64_t tap = 0; tap < layout.taps; ++tap, panel += channels * kernels.panel) {
-        kernels.pack({by_channel.data<float>() + tap * kernels.panel, channels, kernels.panel,
-                      layout.taps * kernels.panel},
-                     panel);
-      }
+  const int64_t panels = divide_up(layout.columns, kernels.panel);
+  const auto pack_panel = [&](int64_t index, float* by_channel) {
+    const int64_t column = index % panels * kernels.panel;
+    const int64_t width = std::min(kernels.panel, layout.columns - column);
+    const float* weights = tensor.data<float>();
+    float* panel = packed.buffer.data<float>() + index * depth * kernels.panel;
+    if (layout.taps == 0)
+      return kernels.pack({weights + column, depth, width, layout.columns}, panel);
+    weights += (index / panels * layout.columns + column) * depth;
+    if (layout.taps == 1) return kernels.pack({weights, depth, width, 1, depth}, panel);
+    kernels.pack({weights, depth, width, 1, depth}, by_channel);
+    const int64_t channels = depth / layout.taps;
+    for (int64_t tap = 0; tap < layout.taps; ++tap, panel += channels * kernels.panel) {
+      kernels.pack(
+          {by_channel + tap * kernels.panel, channels, kernels.panel, layout.taps * kernels.panel},
+          panel);
     }
-  }
+  };
+  for_each_panel(site, layout.groups * panels, depth * kernels.panel, pack_panel);
   return packed;
+}
+
+PackedWeights pack_and_balance(const Site& site, const Kernels& kernels, const Tensor& tensor,
+                               const WeightLayout& layout) {
+  PackedWeights packed = pack(site, kernels, tensor, layout);
+  const auto floats = [&](int64_t count) {
+    return site.allocator().allocate(count * sizeof(float), "the weights");
+  };
+  packed.notes = floats(kernels.balance_floats(layout.depth, layout.columns));
+  packed.balance = kernels.balance_weights(packed.buffer.data<float>(), layout.depth,
+                                           layout.columns, packed.notes.data<float>(),
+                                           floats(layout.depth * kernels.panel).data<float>());
+  if (packed.balance) return packed;
+  packed = {};
+  return pack(site, kernels, tensor, layout);
 }
 
 Tensor unpack(const PackedWeights& packed, int64_t panel, const WeightLayout& layout,
               const Shape& shape, const Allocator& allocator) {
   Tensor tensor(DType::kFloat32, shape, allocator, "the weights");
+  const Buffer unscaled =
+      allocator.allocate(packed.balance ? layout.depth * panel * sizeof(float) : 0, "the weights");
   const int64_t taps = std::max<int64_t>(layout.taps, 1);
   const int64_t channels = layout.depth / taps;
   const Shape strides =
@@ -52,69 +67,103 @@ Tensor unpack(const PackedWeights& packed, int64_t panel, const WeightLayout& la
       const StridedLoop<2> loop =
           copy_loop(Shape{taps, channels, std::min(panel, layout.columns - column)}, sizeof(float),
                     strides, {channels * panel, panel, 1});
+      const float* from = packed.group(group) + column * layout.depth;
+      if (packed.balance) {
+        for (int64_t i = 0; i < layout.depth * panel; i += panel) {
+          std::transform(from + i, from + i + panel, packed.balance->scales + column,
+                         unscaled.data<float>() + i, std::multiplies());
+        }
+        from = unscaled.data<float>();
+      }
       copy_strided(loop, sizeof(float),
-                   tensor.data<float>() + (group * layout.columns + column) * strides[2],
-                   packed.group(group) + column * layout.depth, 0, loop.count());
+                   tensor.data<float>() + (group * layout.columns + column) * strides[2], from, 0,
+                   loop.count());
     }
   }
   return tensor;
 }
 
+std::shared_ptr<const PackedWeights> held_as(std::string_view form, decltype(pack)* make,
+                                             const Site& site, const Kernels& kernels,
+                                             const WeightLayout& layout) {
+  const Constant& weights = *site.node().input(ops::kWeightsInput)->constant;
+  const Allocator& allocator = site.allocator();
+  return weights.packed(
+      fmt::format("{} {} {} {}", form, kernels.panel, layout.groups, layout.taps),
+      [&](const Tensor& tensor) { return make(site, kernels, tensor, layout); },
+      [panel = kernels.panel, layout, shape = weights.shape(), allocator](
+          const PackedWeights& packed) { return unpack(packed, panel, layout, shape, allocator); });
+}
+
+// Both kinds of tile divide these.
+constexpr int64_t kFewRows = 48;
+constexpr int64_t kManyRows = 144;
+
 // Weights that fit in the cache can be swept for every few rows, so that the result is written
 // in order. Larger ones are worth many rows a visit.
 int64_t rows_per_block(int64_t depth, int64_t columns) {
-  constexpr int64_t kTile = kernels::kTileRows;
-  if (depth * columns <= cache_floats()) return 8 * kTile;
-  return std::clamp(cache_floats() / std::min<int64_t>(depth, 512), 8 * kTile, 24 * kTile);
+  if (depth * columns <= cache_floats()) return kFewRows;
+  return std::clamp(cache_floats() / std::min<int64_t>(depth, 512), kFewRows, kManyRows);
 }
 
 }  // namespace
 
+void for_each_panel(const Site& site, int64_t panels, int64_t floats,
+                    const std::function<void(int64_t panel, float* scratch)>& body) {
+  // Most of the time goes in taking fresh pages, so threads start far apart.
+  constexpr int64_t kFloatsPerThread = 1 << 16;
+  const auto threads = static_cast<int>(std::clamp<int64_t>(
+      panels * floats / kFloatsPerThread, 1, std::min<int64_t>(site.threads(), panels)));
+  const ThreadScratch scratch(floats);
+  const Buffer buffer = site.allocator().allocate(scratch.bytes(threads), "the weights");
+  Team(threads).for_each(
+      panels, [&](int64_t panel, int thread) { body(panel, scratch.of(buffer.data(), thread)); });
+}
+
 std::shared_ptr<const PackedWeights> pack_weights(const Site& site, const Kernels& kernels,
                                                   const WeightLayout& layout) {
-  const Constant& weights = *site.node().input(ops::kWeightsInput)->constant;
-  const Allocator& allocator = site.allocator();
-  return weights.packed(
-      fmt::format("panels {} {} {}", kernels.panel, layout.groups, layout.taps),
-      [&](const Tensor& tensor) { return pack(kernels, tensor, layout, allocator); },
-      [panel = kernels.panel, layout, shape = weights.shape(), allocator](
-          const PackedWeights& packed) { return unpack(packed, panel, layout, shape, allocator); });
+  return held_as("panels", pack, site, kernels, layout);
+}
+
+std::shared_ptr<const PackedWeights> pack_balanced_weights(const Site& site, const Kernels& kernels,
+                                                           const WeightLayout& layout) {
+  // In a smaller product, balancing the rows costs what the pairs save.
+  const bool gains = kernels.gains_from_pairs && layout.groups == 1 && layout.depth >= 96 &&
+                     layout.depth % kernels::kPairedRun == 0 && layout.columns >= 128;
+  return gains ? held_as("balanced panels", pack_and_balance, site, kernels, layout)
+               : pack_weights(site, kernels, layout);
 }
 
 kernels::Epilogue epilogue_of(const Frame& frame, const Activation& activation) {
   return {frame.input<float>(ops::kBiasInput), frame.input<float>(ops::kResidualInput), activation};
 }
 
-// Each thread reads the whole of the operand that is not split, so the larger one is.
-Blocks::Blocks(const Kernels& kernels, int64_t rows, int64_t depth, int64_t columns, int threads)
-    : rows_(rows, kernels::kTileRows, divide_up(rows, rows_per_block(depth, columns))),
-      columns_(columns, kernels.panel, 1) {
+// Threads share out the rows if there are enough. The steps before and after then find their rows
+// in the same core's cache, which is worth more than reading the weights only once.
+Blocks::Blocks(const Kernels& kernels, int64_t rows, int64_t depth, int64_t columns, int threads,
+               bool is_paired)
+    : rows_(rows, 1, 1), columns_(columns, kernels.panel, 1) {
+  constexpr int64_t kLeastRows = 24;
+  int sharing = threads;
+  while (sharing > 1 && (threads % sharing != 0 || rows < sharing * kLeastRows)) --sharing;
+  const int64_t row_parts = divide_up(rows, rows_per_block(depth, columns));
+  rows_ = {rows, is_paired ? kernels::kPairedRows : kernels::kTileRows,
+           round_up<int64_t>(row_parts, sharing)};
+
   // Few rows go at the speed of reading the weights, which is that of a whole tile.
   const double multiplies = static_cast<double>(std::max(rows, kernels::kTileRows)) *
                             static_cast<double>(depth) * static_cast<double>(columns);
   const int64_t tasks = task_count(multiplies, threads);
   if (rows_.parts() >= tasks) return;
-  if (rows >= columns) {
-    rows_ = {rows, kernels::kTileRows, std::min(tasks, divide_up<int64_t>(rows, 24))};
-    if (rows_.parts() >= tasks / 2) return;
-  }
+  // Every task reads all of its rows, and by pairs it also balances them.
+  const int64_t worthwhile = divide_up<int64_t>(columns, is_paired ? 768 : 128);
+  const int64_t parts = std::min(divide_up(tasks, rows_.parts()), worthwhile);
   const int64_t unit = rows <= 2 ? 4 * kernels.panel : kernels.panel;
-  columns_ = {columns, unit, round_up<int64_t>(divide_up(tasks, rows_.parts()), threads)};
+  columns_ = {columns, unit, round_up<int64_t>(parts, threads / sharing)};
 }
 
-kernels::Product Blocks::block(const kernels::Product& whole, int64_t task) const {
-  const Range down = rows(task);
-  const Range across = columns(task);
-  const int64_t offset = down.begin * whole.c_stride + across.begin;
-  return {.a = whole.a + down.begin * whole.a_stride,
-          .a_stride = whole.a_stride,
-          .panels = whole.panels + across.begin * whole.depth,
-          .c = whole.c + offset,
-          .c_stride = whole.c_stride,
-          .rows = down.size(),
-          .depth = whole.depth,
-          .columns = across.size(),
-          .epilogue = whole.epilogue.at(offset, across.begin)};
+int64_t Blocks::bound_on_rows(int64_t rows) {
+  return std::min(rows, kManyRows + kernels::kTileRows);
 }
 
 }  // namespace sprat::cpu

@@ -23,12 +23,25 @@ struct PackedWeights {
   Buffer buffer;
   int64_t group_floats;
 
+  // Set if the columns have been scaled for multiplying by pairs. It points into `notes`.
+  std::optional<kernels::Balance> balance = {};
+  Buffer notes = {};
+
   const float* group(int64_t index) const { return buffer.data<float>() + index * group_floats; }
 };
+
+// Shares out the making of a form of weights. Each call has `floats` of scratch space.
+void for_each_panel(const Site& site, int64_t panels, int64_t floats,
+                    const std::function<void(int64_t panel, float* scratch)>& body);
 
 // The panels of a constant, which from then on is held in this form alone.
 std::shared_ptr<const PackedWeights> pack_weights(const Site& site, const kernels::Kernels& kernels,
                                                   const WeightLayout& layout);
+
+// The same, but balanced if they are large and dense enough to gain from that on this CPU.
+std::shared_ptr<const PackedWeights> pack_balanced_weights(const Site& site,
+                                                           const kernels::Kernels& kernels,
+                                                           const WeightLayout& layout);
 
 // The epilogue of a Linear or a ConvNhwc in one run.
 kernels::Epilogue epilogue_of(const Frame& frame, const Activation& activation);
@@ -36,8 +49,11 @@ kernels::Epilogue epilogue_of(const Frame& frame, const Activation& activation);
 // A product's result, cut into one block for each task.
 class Blocks {
  public:
-  Blocks(const kernels::Kernels& kernels, int64_t rows, int64_t depth, int64_t columns,
-         int threads);
+  Blocks(const kernels::Kernels& kernels, int64_t rows, int64_t depth, int64_t columns, int threads,
+         bool is_paired = false);
+
+  // No block of a product with up to `rows` has more rows than this.
+  static int64_t bound_on_rows(int64_t rows);
 
   int64_t count() const { return rows_.parts() * columns_.parts(); }
   int64_t most_rows() const { return rows_.longest(); }
@@ -45,9 +61,6 @@ class Blocks {
   bool splits_columns() const { return columns_.parts() > 1; }
   Range rows(int64_t task) const { return rows_[task / columns_.parts()]; }
   Range columns(int64_t task) const { return columns_[task % columns_.parts()]; }
-
-  // The part of `whole` that is one task.
-  kernels::Product block(const kernels::Product& whole, int64_t task) const;
 
  private:
   Partition rows_;

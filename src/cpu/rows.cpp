@@ -12,7 +12,7 @@ class RowRunner {
   RowRunner(std::vector<RowLayer> layers, int threads)
       : layers_(std::move(layers)), height_(layers_.back().sweep.y.output) {
     double multiplies = 0;
-    int64_t floats = round_up<int64_t>(sizeof(Progress) / sizeof(float), kLine);
+    int64_t floats = round_up<int64_t>(sizeof(Progress) / sizeof(float), kLineFloats);
     int64_t layer_scratch = 0;
     size_t input = 0;
     for (const RowLayer& layer : layers_) {
@@ -20,7 +20,7 @@ class RowRunner {
                     static_cast<double>(layer.multiplies);
       const int64_t rows = places_.empty() ? 0 : ring_rows(layer);
       places_.push_back({input, floats, rows - 1});
-      floats += round_up(rows * layer.sweep.x.input * layer.sweep.channels, kLine);
+      floats += round_up(rows * layer.sweep.x.input * layer.sweep.channels, kLineFloats);
       input += layer.node->inputs.size();
       layer_scratch = std::max(layer_scratch, layer.scratch_floats);
     }
@@ -48,8 +48,6 @@ class RowRunner {
   }
 
  private:
-  static constexpr int64_t kLine = kAlignment / sizeof(float);
-
   struct Progress {
     int64_t next_row = -1;
     std::array<int64_t, kMostRowLayers> rows_made = {};  // Of each layer's input.
@@ -101,6 +99,15 @@ class RowRunner {
 };
 
 }  // namespace
+
+RowLayer pixel_by_pixel(const Site& site, int64_t channels) {
+  // Moving a float takes about as long as this many multiply-adds.
+  constexpr int64_t kCost = 4;
+  const Shape shape = site.output_shape();
+  const auto along = [](int64_t size) { return kernels::Slide{size, size, 1, 1, 1, 0, 0}; };
+  return {&site.node(), {along(shape[1]), along(shape[2]), channels}, shape[0], shape[3], kCost,
+          nullptr};
+}
 
 int64_t ring_rows(const RowLayer& layer) {
   const kernels::Slide& slide = layer.sweep.y;

@@ -38,6 +38,7 @@ struct RowLayer {
   int64_t scratch_floats = 0;
   std::bitset<8> held_inputs = {};
   size_t image_input = 0;
+  bool reads_whole_images = false;  // If so, it can only start a chain.
 
   int64_t row_floats() const { return sweep.x.output * output_channels; }
 };
@@ -48,6 +49,12 @@ using RowBinder = std::optional<RowLayer>(const Site& site, const Kernels& kerne
 RowBinder conv_rows;
 RowBinder pool_rows;
 RowBinder elementwise_rows;
+RowBinder concat_rows;
+RowBinder channels_last_rows;
+RowBinder resize_rows;
+
+// All but `run` for a layer whose window is one pixel, of `channels`.
+RowLayer pixel_by_pixel(const Site& site, int64_t channels);
 
 // Rows of its input that a layer needs at hand.
 int64_t ring_rows(const RowLayer& layer);
@@ -55,5 +62,11 @@ int64_t ring_rows(const RowLayer& layer);
 // Each layer's image is the result of the one before. The step's inputs are those of every layer
 // in turn, and its output is the last one's.
 Step run_by_rows(std::vector<RowLayer> layers, int threads);
+
+template <RowBinder* kRows>
+std::optional<Step> bind_by_rows(const Site& site, const Kernels& kernels) {
+  const std::optional<RowLayer> layer = kRows(site, kernels);
+  return layer ? std::optional(run_by_rows({*layer}, site.threads())) : std::nullopt;
+}
 
 }  // namespace sprat::cpu

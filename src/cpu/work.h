@@ -15,6 +15,8 @@ using kernels::Range;
 inline constexpr int64_t kLeastFloats = 4096;
 inline constexpr int64_t kLeastMultiplies = 65536;
 
+inline constexpr int64_t kLineFloats = kAlignment / sizeof(float);
+
 // How many items of `floats` each are worth a task.
 inline int64_t grain_for(int64_t floats) {
   return divide_up(kLeastFloats, std::max<int64_t>(floats, 1));
@@ -51,8 +53,7 @@ class Partition {
 // A part of a step's scratch space for each thread.
 class ThreadScratch {
  public:
-  explicit ThreadScratch(int64_t floats)
-      : floats_(round_up<int64_t>(floats, kAlignment / sizeof(float))) {}
+  explicit ThreadScratch(int64_t floats) : floats_(round_up(floats, kLineFloats)) {}
 
   size_t bytes(int threads) const { return checked_mul<size_t>(floats_, threads * sizeof(float)); }
 

@@ -131,7 +131,7 @@ Node& Graph::add_node(const Operator& op, std::vector<Value*> inputs, std::vecto
 }
 
 void Graph::set_input(Node& node, size_t index, Value* value) {
-  drop_use(*std::exchange(node.inputs[index], value), node);
+  if (Value* old = std::exchange(node.inputs[index], value)) drop_use(*old, node);
   value->users.push_back(&node);
 }
 

@@ -38,6 +38,23 @@ struct Matrix {
   int64_t column_stride = 1;
 };
 
+// Rows in a tile that multiplies by pairs. Its operands take eight of AVX2's sixteen registers.
+inline constexpr int64_t kPairedRows = 4;
+
+// A balanced tile of a starts with a cache line that holds two numbers for each row: what undoes
+// its scaling, and minus the sum of its pairs' products. A first number of 0 says that the tile
+// must be multiplied directly. Then come runs of kPairedRun elements, from each row in turn.
+inline constexpr int64_t kTileHeader = 16;
+inline constexpr int64_t kPairedRun = 8;
+
+// What Kernels::balance_weights found out about b, whose columns it has brought to one size.
+struct Balance {
+  const float* scales = nullptr;     // For each column, the power of two that undoes that.
+  const float* pair_sums = nullptr;  // [panel][slice][column]
+  const float* gains = nullptr;      // For each of b's rows, the square of its weights' size.
+  float most_energy = 0;             // Of a row of a, as the sum of its squares.
+};
+
 // c = epilogue(a b). The order of each sum depends on the depth alone, so a product gives the same
 // bits however it is cut into blocks of rows and of panels.
 struct Product {
@@ -50,6 +67,45 @@ struct Product {
   int64_t depth;  // At least 1.
   int64_t columns;
   Epilogue epilogue = {};
+
+  // Set if `panels` points at some rows of panels that are this deep.
+  int64_t packed_depth = 0;
+
+  // For balanced weights: their scales and pair sums, from this block's first column on.
+  const float* scales = nullptr;
+  const float* pair_sums = nullptr;
+
+  // What Kernels::balance_rows made of a, to multiply by pairs. Blocks must then start at a
+  // multiple of kPairedRows, and the last must have more rows than that.
+  const float* balanced_a = nullptr;
+};
+
+// A product's depth in nearly equal slices, each of which is summed from zero. That keeps the
+// operands in the cache, and the rounding error of a long sum small.
+class Slices {
+ public:
+  static Slices direct(int64_t depth) { return {depth, 512, 1}; }
+
+  // A tile of fewer rows reads a panel faster, so that has to stay in the first-level cache.
+  static Slices paired(int64_t depth) { return {depth, 384, kPairedRun}; }
+
+  int64_t count() const { return count_; }
+  Range operator[](int64_t index) const {
+    return {index * length_, std::min(depth_, (index + 1) * length_)};
+  }
+
+  // The floats of one slice of a balanced tile.
+  int64_t tile_floats() const { return kTileHeader + kPairedRows * length_; }
+
+ private:
+  Slices(int64_t depth, int64_t most, int64_t unit)
+      : depth_(depth),
+        length_(depth <= most ? depth : round_up(divide_up(depth, divide_up(depth, most)), unit)),
+        count_(depth <= most ? 1 : divide_up(depth, length_)) {}
+
+  int64_t depth_;
+  int64_t length_;
+  int64_t count_;
 };
 
 // A window that slides along one axis.
@@ -96,16 +152,29 @@ struct Sweep {
 
 enum class Pooling { kMax, kAverage, kAverageWithPadding };
 
-// Winograd's F(size x size, 3 x 3) for a window with no stride or dilation. The output is cut into
-// tiles; each becomes (size + 2)^2 points, and each point has its own product over the channels.
+// Winograd's F(size x size, 3 x 3), for a stride of 1 or 2 both ways. The output is cut into tiles.
+// Each becomes as many points as it has inputs, and each point has its own product over the
+// channels. A dilation, which needs a stride of 1, spreads each tile's pixels as far apart as the
+// taps.
 struct WinogradTiles {
   Sweep sweep;
-  int64_t size;  // 2 or 4.
+  int64_t size;  // 2 or 4; with a stride of 2, only 4.
   Range tiles;
 
-  int64_t points() const { return (size + 2) * (size + 2); }
-  int64_t across() const { return (sweep.x.output + size - 1) / size; }
-  int64_t per_image() const { return across() * ((sweep.y.output + size - 1) / size); }
+  int64_t side() const { return (size - 1) * sweep.x.stride + 3; }
+  int64_t points() const { return side() * side(); }
+
+  // With a stride of 2, the last points along each side share their weights.
+  int64_t weight_sets() const { return (size + 2) * (size + 2); }
+  int64_t weight_set(int64_t row, int64_t column) const {
+    return std::min(row, size + 1) * (size + 2) + std::min(column, size + 1);
+  }
+
+  int64_t along(const Slide& slide) const {
+    const int64_t period = size * slide.dilation;
+    return slide.output / period * slide.dilation + std::min(slide.output % period, slide.dilation);
+  }
+  int64_t per_image() const { return along(sweep.y) * along(sweep.x); }
 
   // The output pixel at which a tile starts.
   struct Corner {
@@ -113,8 +182,21 @@ struct WinogradTiles {
     int64_t y;
     int64_t x;
   };
+
   Corner corner(int64_t tile) const {
-    return {tile / per_image(), tile % per_image() / across() * size, tile % across() * size};
+    const auto start = [&](const Slide& slide, int64_t index) {
+      return (index - index % slide.dilation) * size + index % slide.dilation;
+    };
+    const int64_t across = along(sweep.x);
+    const int64_t down = along(sweep.y);
+    return {tile / across / down, start(sweep.y, tile / across % down),
+            start(sweep.x, tile % across)};
+  }
+
+  // How many of a tile's outputs lie inside, from its corner at `start`.
+  int64_t extent(const Slide& slide, int64_t start) const {
+    const int64_t left = slide.output - start;
+    return left >= size * slide.dilation ? size : divide_up(left, slide.dilation);
   }
 };
 

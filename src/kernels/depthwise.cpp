@@ -13,117 +13,162 @@ namespace {
 // fill sixteen registers.
 constexpr int kOutputs = 7;
 
-// Where a tile of outputs reads.
-struct Tile {
+// Pixels in the padding are read from here, so that a tile has no edge cases.
+constexpr int64_t kChunk = 2048;
+constexpr std::array<float, kChunk> kPadding{};
+
+// Taller windows are rare enough to go tap by tap.
+constexpr int64_t kMostHeight = 9;
+
+// Some channels of one row of outputs.
+struct Row {
   const float* image;
   const float* weights;
   int64_t y;
-  int64_t x;
   Range taps_y;  // Those that fall inside the image.
+  int64_t channels;
+  Epilogue epilogue;
+  float* output;
 };
 
-// kTaps is the window's width, or 0 for any window, whose taps then share no loads.
-template <int kTaps, int kStride, bool kInside, class Lanes>
-HWY_INLINE void accumulate(const Sweep& sweep, const Tile& tile, Lanes lanes, int64_t channel,
-                           Vector (&sums)[kOutputs]) {
-  const int64_t channels = sweep.channels;
-  const int64_t left = sweep.x.position(tile.x, 0);
-  for (int64_t tap_y = tile.taps_y.begin; tap_y < tile.taps_y.end; ++tap_y) {
-    const float* row = tile.image + sweep.row_offset(sweep.y.position(tile.y, tap_y)) + channel;
-    const float* weights = tile.weights + tap_y * sweep.x.kernel * channels + channel;
-    if constexpr (kTaps == 0) {
-      for (int64_t tap = 0; tap < sweep.x.kernel; ++tap) {
-        const Vector weight = lanes.load(weights + tap * channels);
-        SPRAT_UNROLL for (int i = 0; i < kOutputs; ++i) {
-          const int64_t column = sweep.x.position(tile.x + i, tap);
-          if (!kInside && !sweep.x.is_inside(column)) continue;
-          sums[i] = hn::MulAdd(lanes.load(row + column * channels), weight, sums[i]);
-        }
-      }
-    } else {
-      Vector taps[kTaps];
-      SPRAT_UNROLL for (int tap = 0; tap < kTaps; ++tap) {
-        taps[tap] = lanes.load(weights + tap * channels);
-      }
-      SPRAT_UNROLL for (int column = 0; column < (kOutputs - 1) * kStride + kTaps; ++column) {
-        if (!kInside && !sweep.x.is_inside(left + column)) continue;
-        const Vector input = lanes.load(row + (left + column) * channels);
-        SPRAT_UNROLL for (int i = 0; i < kOutputs; ++i) {
-          const int tap = column - i * kStride;
-          if (tap >= 0 && tap < kTaps) sums[i] = hn::MulAdd(input, taps[tap], sums[i]);
-        }
-      }
+template <class Lanes>
+HWY_INLINE void store_outputs(const Vector (&sums)[kOutputs], int64_t count, int64_t pixel_stride,
+                              const Epilogue& epilogue, Lanes lanes, int64_t channel,
+                              float* output) {
+  const Vector bias = bias_at(epilogue, lanes, channel);
+  if (epilogue.residual != nullptr || count < kOutputs) {
+    SPRAT_UNROLL for (int i = 0; i < kOutputs; ++i) {
+      if (i < count)
+        store_result(epilogue, lanes, sums[i] + bias, output, i * pixel_stride + channel);
+    }
+  } else if (epilogue.activation.kind == Activation::Kind::kClamp) {
+    const Vector low = splat(epilogue.activation.alpha);
+    const Vector high = splat(epilogue.activation.beta);
+    output += channel;
+    SPRAT_UNROLL for (int i = 0; i < kOutputs; ++i, output += pixel_stride) {
+      lanes.store(clamp(sums[i] + bias, low, high), output);
+    }
+  } else {
+    output += channel;
+    SPRAT_UNROLL for (int i = 0; i < kOutputs; ++i, output += pixel_stride) {
+      lanes.store(sums[i] + bias, output);
     }
   }
 }
 
-template <int kTaps, int kStride, bool kInside, class Lanes>
-HWY_INLINE void convolve_vector(const Sweep& sweep, const Tile& tile, const Epilogue& epilogue,
-                                Lanes lanes, int64_t channel, float* output) {
-  Vector sums[kOutputs];
-  SPRAT_UNROLL for (Vector& sum : sums) sum = zeros();
-  accumulate<kTaps, kStride, kInside>(sweep, tile, lanes, channel, sums);
-  const Vector bias = bias_at(epilogue, lanes, channel);
-  SPRAT_UNROLL for (int i = 0; i < kOutputs; ++i) {
-    if (!kInside && tile.x + i >= sweep.x.output) break;
-    store_result(epilogue, lanes, sums[i] + bias, output, i * sweep.channels + channel);
-  }
-}
-
-// The operands are copies, so that the compiler knows that no store changes them.
-template <int kTaps, int kStride, bool kInside>
-HWY_NOINLINE void convolve_vectors(const Sweep sweep, const Tile tile, const Epilogue epilogue,
-                                   float* output) {
-  for (int64_t channel = 0; channel + kLanes <= sweep.channels; channel += kLanes) {
-    convolve_vector<kTaps, kStride, kInside>(sweep, tile, epilogue, Whole{}, channel, output);
-  }
-}
-
+// For windows kTaps wide and whole vectors. The operands are copies, so that the compiler knows
+// that no store changes them.
 template <int kTaps, int kStride>
-void convolve_tile(const Sweep& sweep, const Tile& tile, const Epilogue& epilogue, float* output) {
-  const int64_t last = tile.x + kOutputs - 1;
-  if (last < sweep.x.output && sweep.x.position(tile.x, 0) >= 0 &&
-      sweep.x.position(last, sweep.x.kernel - 1) < sweep.x.input) {
-    convolve_vectors<kTaps, kStride, true>(sweep, tile, epilogue, output);
-  } else {
-    convolve_vectors<kTaps, kStride, false>(sweep, tile, epilogue, output);
+HWY_NOINLINE void convolve_shared(const Sweep sweep, const Row row) {
+  constexpr int kSpan = (kOutputs - 1) * kStride + kTaps;
+  const int64_t stride = sweep.channels;
+  const int64_t height = row.taps_y.size();
+  const float* first_weights = row.weights + row.taps_y.begin * kTaps * stride;
+  const float* starts[kMostHeight];
+  for (int64_t i = 0; i < height; ++i) {
+    starts[i] = row.image + sweep.row_offset(sweep.y.position(row.y, row.taps_y.begin + i));
+  }
+  for (int64_t x = 0; x < sweep.x.output; x += kOutputs) {
+    const float* pixels[kMostHeight][kSpan];
+    const int64_t left = sweep.x.position(x, 0);
+    const bool is_inside = left >= 0 && left + kSpan <= sweep.x.input;
+    for (int64_t i = 0; i < height; ++i) {
+      const float* pixel = starts[i] + left * stride;
+      SPRAT_UNROLL for (int column = 0; column < kSpan; ++column, pixel += stride) {
+        pixels[i][column] = pixel;
+      }
+      for (int column = 0; !is_inside && column < kSpan; ++column) {
+        if (!sweep.x.is_inside(left + column)) pixels[i][column] = kPadding.data();
+      }
+    }
+    const Epilogue epilogue = row.epilogue.at(x * stride, 0);
+    for (int64_t channel = 0; channel < row.channels; channel += kLanes) {
+      Vector sums[kOutputs];
+      SPRAT_UNROLL for (Vector& sum : sums) sum = zeros();
+      const float* weights = first_weights + channel;
+      for (int64_t i = 0; i < height; ++i) {
+        Vector taps[kTaps];
+        SPRAT_UNROLL for (int tap = 0; tap < kTaps; ++tap, weights += stride) {
+          taps[tap] = Whole::load(weights);
+        }
+        SPRAT_UNROLL for (int column = 0; column < kSpan; ++column) {
+          const Vector input = Whole::load(pixels[i][column] + channel);
+          SPRAT_UNROLL for (int at = 0; at < kOutputs; ++at) {
+            const int tap = column - at * kStride;
+            if (tap >= 0 && tap < kTaps) sums[at] = hn::MulAdd(input, taps[tap], sums[at]);
+          }
+        }
+      }
+      store_outputs(sums, sweep.x.output - x, stride, epilogue, Whole{}, channel,
+                    row.output + x * stride);
+    }
   }
 }
 
-auto tile_kernel(const Slide& x) {
+// For any window, whose taps then share no loads.
+HWY_NOINLINE void convolve_by_tap(const Sweep sweep, const Row row) {
+  const int64_t stride = sweep.channels;
+  for (int64_t x = 0; x < sweep.x.output; x += kOutputs) {
+    for_vectors(row.channels, [&](auto lanes, int64_t channel) SPRAT_LAMBDA {
+      Vector sums[kOutputs];
+      SPRAT_UNROLL for (Vector& sum : sums) sum = zeros();
+      for (int64_t tap_y = row.taps_y.begin; tap_y < row.taps_y.end; ++tap_y) {
+        const float* pixels =
+            row.image + sweep.row_offset(sweep.y.position(row.y, tap_y)) + channel;
+        for (int64_t tap = 0; tap < sweep.x.kernel; ++tap) {
+          const Vector weight =
+              lanes.load(row.weights + (tap_y * sweep.x.kernel + tap) * stride + channel);
+          SPRAT_UNROLL for (int i = 0; i < kOutputs; ++i) {
+            const int64_t column = sweep.x.position(x + i, tap);
+            if (!sweep.x.is_inside(column)) continue;
+            sums[i] = hn::MulAdd(lanes.load(pixels + column * stride), weight, sums[i]);
+          }
+        }
+      }
+      store_outputs(sums, sweep.x.output - x, stride, row.epilogue.at(x * stride, 0), lanes,
+                    channel, row.output + x * stride);
+    });
+  }
+}
+
+auto row_kernel(const Sweep& sweep) {
   const auto is = [&](int64_t taps, int64_t stride) {
-    return x.kernel == taps && x.stride == stride && x.dilation == 1;
+    return sweep.x.kernel == taps && sweep.x.stride == stride && sweep.x.dilation == 1 &&
+           sweep.y.kernel <= kMostHeight;
   };
-  if (is(3, 1)) return convolve_tile<3, 1>;
-  if (is(3, 2)) return convolve_tile<3, 2>;
-  if (is(5, 1)) return convolve_tile<5, 1>;
-  if (is(5, 2)) return convolve_tile<5, 2>;
-  if (is(7, 1)) return convolve_tile<7, 1>;
-  return convolve_tile<0, 0>;
+  if (is(1, 1)) return convolve_shared<1, 1>;
+  if (is(3, 1)) return convolve_shared<3, 1>;
+  if (is(3, 2)) return convolve_shared<3, 2>;
+  if (is(5, 1)) return convolve_shared<5, 1>;
+  if (is(5, 2)) return convolve_shared<5, 2>;
+  if (is(7, 1)) return convolve_shared<7, 1>;
+  return convolve_by_tap;
 }
 
 }  // namespace
 
 void depthwise(const Sweep& sweep, const float* images, const float* weights,
                const Epilogue& epilogue, Range rows, float* output) {
-  const auto convolve = tile_kernel(sweep.x);
-  const int64_t channels = sweep.channels;
-  const int64_t tail = channels % kLanes;
-  for (int64_t row = rows.begin; row < rows.end; ++row) {
+  const auto convolve = row_kernel(sweep);
+  const int64_t whole = sweep.channels - sweep.channels % kLanes;
+  const int64_t floats = sweep.x.output * sweep.channels;
+  for (int64_t row = rows.begin; row < rows.end; ++row, output += floats) {
     const int64_t y = row % sweep.y.output;
-    Tile tile{images + row / sweep.y.output * sweep.input_image(), weights, y, 0,
-              sweep.y.taps_inside(y)};
-    for (; tile.x < sweep.x.output; tile.x += kOutputs) {
-      const int64_t offset = ((row - rows.begin) * sweep.x.output + tile.x) * channels;
-      const Epilogue here = epilogue.at(offset, 0);
-      convolve(sweep, tile, here, output + offset);
-      if (tail > 0) {
-        convolve_vector<0, 0, false>(sweep, tile, here, Part{tail}, channels - tail,
-                                     output + offset);
-      }
-      const int64_t count = std::min<int64_t>(kOutputs, sweep.x.output - tile.x) * channels;
-      finish_activation(epilogue.activation, output + offset, 1, count, count);
+    const float* image = images + row / sweep.y.output * sweep.input_image();
+    const auto part = [&](int64_t first, int64_t count) {
+      return Row{image + first,
+                 weights + first,
+                 y,
+                 sweep.y.taps_inside(y),
+                 count,
+                 epilogue.at((row - rows.begin) * floats + first, first),
+                 output + first};
+    };
+    for (int64_t first = 0; first < whole; first += kChunk) {
+      convolve(sweep, part(first, std::min(kChunk, whole - first)));
     }
+    if (whole < sweep.channels) convolve_by_tap(sweep, part(whole, sweep.channels - whole));
+    finish_activation(epilogue.activation, output, 1, floats, floats);
   }
 }
 

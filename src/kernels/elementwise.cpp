@@ -19,6 +19,26 @@ HWY_NOINLINE void map(const Matrix x, float* y, const Function function) {
   }
 }
 
+// second(x, first(x)), in two loops. As one, a long formula's constants would not fit in the
+// registers, nor its chain of steps in the core's window.
+template <class First, class Second>
+HWY_NOINLINE void map_in_two(const Matrix x, float* y, const First first, const Second second) {
+  constexpr int64_t kChunk = 1024;
+  std::array<float, kChunk> between;
+  const float* from = x.data;
+  for (int64_t row = 0; row < x.rows; ++row, from += x.row_stride, y += x.row_stride) {
+    for (int64_t start = 0; start < x.columns; start += kChunk) {
+      const int64_t count = std::min(kChunk, x.columns - start);
+      for_vectors(count, [&](auto lanes, int64_t i) SPRAT_LAMBDA {
+        Whole::store(first(lanes.load(from + start + i)), &between[i]);
+      });
+      for_vectors(count, [&](auto lanes, int64_t i) SPRAT_LAMBDA {
+        lanes.store(second(lanes.load(from + start + i), Whole::load(&between[i])), y + start + i);
+      });
+    }
+  }
+}
+
 HWY_INLINE Vector hard_sigmoid(Vector x, float slope, float offset) {
   return clamp(hn::MulAdd(x, splat(slope), splat(offset)), zeros(), splat(1));
 }
@@ -56,7 +76,10 @@ void activate(const Activation& activation, const Matrix& x, float* y) {
     case Kind::kHardSwish:
       return map(x, y, [](Vector v) SPRAT_LAMBDA { return v * hard_sigmoid(v, 1.0F / 6, 0.5F); });
     case Kind::kSwish: return map(x, y, [=](Vector v) SPRAT_LAMBDA { return gated(v, v, alpha); });
-    case Kind::kGelu: return map(x, y, [](Vector v) SPRAT_LAMBDA { return v * normal_cdf(v); });
+    case Kind::kGelu:
+      return map_in_two(
+          x, y, [](Vector v) SPRAT_LAMBDA { return log_of_normal_tail(v); },
+          [](Vector v, Vector tail) SPRAT_LAMBDA { return v * normal_cdf(v, tail); });
     case Kind::kGeluTanh:
       // (1 + tanh(u)) / 2 is sigmoid(2 u), and the factor is 2 sqrt(2 / pi).
       return map(x, y, [](Vector v) SPRAT_LAMBDA {

@@ -6,6 +6,10 @@
 #include <algorithm>
 #include <cctype>
 
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
 #include "core/os.h"
 #include "kernels/vector-inl.h"
 
@@ -16,6 +20,8 @@ const Kernels* table() {
   static const Kernels kernels{.panel = kPanel,
                                .pack = pack,
                                .multiply = multiply,
+                               .balance_weights = balance_weights,
+                               .balance_rows = balance_rows,
                                .gather_patches = gather_patches,
                                .depthwise = depthwise,
                                .winograd_weights = winograd_weights,
@@ -28,6 +34,7 @@ const Kernels* table() {
                                .activate = activate,
                                .combine = combine,
                                .transpose = transpose,
+                               .copy_rows = copy_rows,
                                .attend = attend};
   return &kernels;
 }
@@ -55,11 +62,25 @@ const std::array<Target, 5> kTargets{{
     {"scalar", 0, HWY_CHOOSE_FALLBACK(table)},
 }};
 
+// From Zen 3 on, AMD's cores start two vector additions in the same cycle as two multiply-adds.
+bool has_separate_adders() {
+#if defined(__x86_64__)
+  constexpr unsigned kZen3Family = 0x19;
+  std::array<unsigned, 4> words{};
+  __get_cpuid(1, words.data(), &words[1], &words[2], &words[3]);
+  return __builtin_cpu_is("amd") && (words[0] >> 8 & 0xF) + (words[0] >> 20 & 0xFF) >= kZen3Family;
+#else
+  return false;
+#endif
+}
+
 std::vector<Kernels> supported_from(const Target* first) {
   std::vector<Kernels> sets;
   for (const Target& target : std::span(first, kTargets.end())) {
     if (target.table == nullptr || (hwy::SupportedTargets() & target.bit) != target.bit) continue;
-    sets.emplace_back(*target.table()).name = target.name;
+    Kernels& set = sets.emplace_back(*target.table());
+    set.name = target.name;
+    set.gains_from_pairs = (target.bit & (HWY_AVX2 | HWY_AVX3)) != 0 && has_separate_adders();
   }
   return sets;
 }

@@ -2,6 +2,7 @@
 // calling thread.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -22,6 +23,15 @@ inline constexpr int64_t kAttentionRows = 4 * kTileRows;
 using Pack = void(const Matrix& b, float* panels);
 using Multiply = void(const Product& product);
 
+// Readies packed weights, whose depth is a multiple of kPairedRun, for multiplying by pairs.
+// `notes` has room for Kernels::balance_floats, and `scratch` for one panel. Empty, with the panels
+// spoilt, if pairs would lose digits on these weights.
+using BalanceWeights = std::optional<Balance>(float* panels, int64_t depth, int64_t columns,
+                                              float* notes, float* scratch);
+
+// Writes [slice][tile], for the whole tiles of kPairedRows.
+using BalanceRows = void(const Matrix& a, const Balance& balance, float* balanced);
+
 // Writes one row for each output pixel: `channels` floats from under each tap of its window.
 using GatherPatches = void(const Sweep& sweep, const float* images, int64_t channels, Range pixels,
                            float* patches);
@@ -30,19 +40,21 @@ using GatherPatches = void(const Sweep& sweep, const float* images, int64_t chan
 using Depthwise = void(const Sweep& sweep, const float* images, const float* weights,
                        const Epilogue& epilogue, Range rows, float* output);
 
-// Turns `count` 3x3 filters, stored [tap][filter], into [point][filter].
-using WinogradWeights = void(int64_t size, const float* taps, int64_t count, float* points,
-                             int64_t point_stride);
+// Turns `count` 3x3 filters, stored [tap][filter], into [weight set][filter].
+using WinogradWeights = void(const WinogradTiles& tiles, const float* taps, int64_t count,
+                             float* points, int64_t point_stride);
 
-// Writes [point][tile][channel], and for each tile whether it holds an outlier: a pixel that is
-// not finite, or so much larger than another that its rounding error would swamp that one's.
-using WinogradInput = void(const WinogradTiles& tiles, const float* images, float* points,
-                           int64_t point_stride, bool* has_outlier);
+// `corners` are those of the tiles. Writes [point][tile][channel], and for each tile whether it
+// holds an outlier: a pixel that is not finite, or so much larger than another that its rounding
+// error would swamp that one's.
+using WinogradInput = void(const WinogradTiles& tiles, const WinogradTiles::Corner* corners,
+                           const float* images, float* points, int64_t point_stride,
+                           bool* has_outlier);
 
 // Reads [point][tile][column], and writes those columns of pixels that are `pixel_stride` apart.
-using WinogradOutput = void(const WinogradTiles& tiles, const float* points, int64_t point_stride,
-                            int64_t columns, const Epilogue& epilogue, float* images,
-                            int64_t pixel_stride);
+using WinogradOutput = void(const WinogradTiles& tiles, const WinogradTiles::Corner* corners,
+                            const float* points, int64_t point_stride, int64_t columns,
+                            const Epilogue& epilogue, float* images, int64_t pixel_stride);
 
 // `output` starts at the first of `rows`.
 using Pool = void(Pooling pooling, const Sweep& sweep, const float* images, Range rows,
@@ -63,15 +75,21 @@ using Combine = void(Arithmetic arithmetic, RowOperand a, RowOperand b, int64_t 
 // x's columns become y's rows. Moves any four-byte elements unchanged.
 using Transpose = void(const Matrix& x, float* y, int64_t y_stride);
 
+// Moves any four-byte elements unchanged.
+using CopyRows = void(const Matrix& x, float* y, int64_t y_stride);
+
 using Attend = void(const AttentionHead& head, float* scratch);
 
 // One instruction set's kernels.
 struct Kernels {
   const char* name = nullptr;
   int64_t panel;
+  bool gains_from_pairs = false;  // Whether the CPU has adders that work beside its multipliers.
 
   Pack* pack;
   Multiply* multiply;
+  BalanceWeights* balance_weights;
+  BalanceRows* balance_rows;
   GatherPatches* gather_patches;
   Depthwise* depthwise;
   WinogradWeights* winograd_weights;
@@ -84,10 +102,15 @@ struct Kernels {
   Activate* activate;
   Combine* combine;
   Transpose* transpose;
+  CopyRows* copy_rows;
   Attend* attend;
 
   int64_t packed_floats(int64_t depth, int64_t columns) const {
     return checked_mul(depth, round_up(columns, panel));
+  }
+
+  int64_t balance_floats(int64_t depth, int64_t columns) const {
+    return packed_floats(1 + Slices::paired(depth).count(), columns) + depth;
   }
 
   int64_t attention_scratch_floats(int64_t keys, int64_t depth, int64_t value_depth) const {

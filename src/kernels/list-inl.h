@@ -16,6 +16,8 @@ namespace sprat::kernels::HWY_NAMESPACE {
 
 Pack pack;
 Multiply multiply;
+BalanceWeights balance_weights;
+BalanceRows balance_rows;
 GatherPatches gather_patches;
 Depthwise depthwise;
 WinogradWeights winograd_weights;
@@ -28,6 +30,7 @@ LayerNorm layer_norm;
 Activate activate;
 Combine combine;
 Transpose transpose;
+CopyRows copy_rows;
 Attend attend;
 
 }  // namespace sprat::kernels::HWY_NAMESPACE

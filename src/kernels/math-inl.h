@@ -70,15 +70,20 @@ HWY_INLINE Vector tanh(Vector x) {
   return hn::CopySign(expm1 / (expm1 + splat(2)), x);
 }
 
+// To base 2. By 16 it has fallen far enough to give 0.
+HWY_INLINE Vector log_of_normal_tail(Vector x) {
+  return polynomial(at_most(hn::Abs(x), splat(16)), -1.0F, -1.15110491F, -0.459214366F,
+                    -0.0524600886F, 0.00697173226F, -1.69049518e-05F, -0.000273450842F,
+                    7.52471049e-05F, -1.08593546e-05F, 8.57316124e-07F, -2.906612e-08F);
+}
+
 // The standard normal distribution function, within 2e-7, and within 2e-5 of itself down to -6.
-// The polynomial is the logarithm of the tail; by 16 it has fallen far enough to give 0.
-HWY_INLINE Vector normal_cdf(Vector x) {
-  const Vector tail =
-      exp2(polynomial(at_most(hn::Abs(x), splat(16)), -1.0F, -1.15110491F, -0.459214366F,
-                      -0.0524600886F, 0.00697173226F, -1.69049518e-05F, -0.000273450842F,
-                      7.52471049e-05F, -1.08593546e-05F, 8.57316124e-07F, -2.906612e-08F));
+HWY_INLINE Vector normal_cdf(Vector x, Vector log_of_tail) {
+  const Vector tail = exp2(log_of_tail);
   return hn::IfThenElse(hn::Lt(x, zeros()), tail, splat(1) - tail);
 }
+
+HWY_INLINE Vector normal_cdf(Vector x) { return normal_cdf(x, log_of_normal_tail(x)); }
 
 }  // namespace sprat::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

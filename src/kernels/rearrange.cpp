@@ -108,6 +108,13 @@ void transpose(const Matrix& x, float* y, int64_t y_stride) {
   }
 }
 
+void copy_rows(const Matrix& x, float* y, int64_t y_stride) {
+  const Matrix from = x;
+  for (int64_t row = 0; row < from.rows; ++row) {
+    copy_run(from.data + row * from.row_stride, from.columns, y + row * y_stride);
+  }
+}
+
 void pack(const Matrix& b, float* panels) {
   for (int64_t column = 0; column < b.columns; column += kPanel, panels += b.rows * kPanel) {
     const int64_t width = std::min(kPanel, b.columns - column);
@@ -117,9 +124,7 @@ void pack(const Matrix& b, float* panels) {
       transpose({from, width, b.rows, b.column_stride}, panels, kPanel);
       continue;
     }
-    for (int64_t row = 0; row < b.rows; ++row) {
-      copy_run(from + row * b.row_stride, width, panels + row * kPanel);
-    }
+    copy_rows({from, b.rows, width, b.row_stride}, panels, kPanel);
   }
 }
 

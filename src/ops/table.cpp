@@ -49,6 +49,7 @@ std::span<const Operator> top_k_operators();
 std::span<const Operator> tree_ensemble_operators();
 std::span<const Operator> coded_weight_operators();
 std::span<const Operator> fused_quantised_operators();
+std::span<const Operator> live_token_operators();
 std::span<const Operator> gguf_block_operators();
 std::span<const Operator> integer_product_operators();
 std::span<const Operator> microsoft_attention_operators();
@@ -130,6 +131,7 @@ const OperatorTable& builtin_operators() {
     all.add(ops::tree_ensemble_operators());
     all.add(ops::coded_weight_operators());
     all.add(ops::fused_quantised_operators());
+    all.add(ops::live_token_operators());
     all.add(ops::gguf_block_operators());
     all.add(ops::integer_product_operators());
     all.add(ops::microsoft_attention_operators());

@@ -96,19 +96,46 @@ Value* emit_attention(Match& m, Value* scores, Value* mask, Value* v, bool zeroe
   return view(m, transpose(m, heads_last, {0, 2, 1, 3}), result);
 }
 
+bool is_product(const Value* scores) {
+  return made_by(scores, "MatMul") != nullptr || made_by(scores, "Mul") != nullptr ||
+         made_by(scores, "Div") != nullptr;
+}
+
+// The fill where `where` would put it, and zero elsewhere, no larger than its condition has to be.
+Value* fills_as_terms(Match& m, const Node& where, const Value* scores) {
+  std::vector<Value*> inputs = where.inputs;
+  if (const Node* expand = made_by(inputs[0], "Expand")) inputs[0] = expand->input(0);
+  inputs[inputs[1] == scores ? 1 : 2] = float_constant(m.graph(), {0}, {});
+  return m.emit("Where", std::move(inputs));
+}
+
 }  // namespace
 
 void fuse_attention(Graph& graph) {
   const Pattern scores = any(is_float32);
   const Pattern mask = any();
+  const Pattern bias = any();
   const Pattern v = any();
-  const Pattern weights = op("Softmax", either(scores + mask, scores));
+  // Older exports write a fill over the scores. One this low would swallow a score added to it.
+  const Pattern fill = any([](const Value& value) { return value.scalar().value_or(0) < -1e38; });
+  const Pattern picks = any();
+  const Pattern filled = either(op("Where", picks, fill, scores), op("Where", picks, scores, fill));
+  const Pattern masked = either(filled, scores);
+  const Pattern weights =
+      op("Softmax", either(either(masked + mask, masked + bias + mask), masked));
   // PyTorch exports this guard against rows whose keys are all masked.
   const Pattern guarded = op("Where", op("IsNaN", weights), 0.0, weights);
   rewrite(graph, op("MatMul", either(weights, guarded), v), [&](Match& m) -> Value* {
     const auto axis = static_cast<size_t>(m.node(weights).attributes.get<int64_t>("axis"));
     if (axis + 1 != m[weights]->rank()) return nullptr;
-    return emit_attention(m, m[scores], m[mask], m[v], m[guarded] != nullptr);
+    if (!is_product(m[scores])) return nullptr;
+    Value* terms = m[bias] != nullptr ? m.emit("Add", {m[bias], m[mask]}) : m[mask];
+    if (m[filled] != nullptr) {
+      if (m[filled]->shape != m[scores]->shape) return nullptr;
+      Value* fills = fills_as_terms(m, m.node(filled), m[scores]);
+      terms = terms != nullptr ? m.emit("Add", {fills, terms}) : fills;
+    }
+    return emit_attention(m, m[scores], terms, m[v], m[guarded] != nullptr);
   });
 }
 

@@ -30,26 +30,32 @@ Value* with_operand(Match& m, const Node& layer, size_t index, Value* operand) {
 
 void fuse_epilogues(Graph& graph) {
   const Pattern layer = any([](const Value& value) { return open_layer(&value) != nullptr; });
+  const Pattern result = either(layer, op("View", layer));
   const Pattern term = any();
-  rewrite(graph, layer + term, [&](Match& m) -> Value* {
-    const Dims& shape = m[layer]->shape;
+  rewrite(graph, result + term, [&](Match& m) -> Value* {
+    const Dims& shape = m[result]->shape;
+    const Dim& columns = m[layer]->shape.back();
     const Value& added = *m[term];
-    if (added.constant && added.rank() > 0 && added.shape.back() == shape.back() &&
-        product(added.shape) == shape.back()) {
-      return with_operand(m, m.node(layer), ops::kBiasInput, view(m, m[term], {shape.back()}));
-    }
-    if (added.shape != shape) return nullptr;
-    return with_operand(m, m.node(layer), ops::kResidualInput, m[term]);
+    const bool is_bias = added.constant && added.rank() > 0 && !shape.empty() &&
+                         shape.back() == columns && added.shape.back() == columns &&
+                         product(added.shape) == columns;
+    if (!is_bias && added.shape != shape) return nullptr;
+    Value* sum = with_operand(m, m.node(layer), is_bias ? ops::kBiasInput : ops::kResidualInput,
+                              view(m, m[term], is_bias ? Dims{columns} : m[layer]->shape));
+    return sum != nullptr ? view(m, sum, shape) : nullptr;
   });
 
   rewrite(graph, any(), [](Match& m) -> Value* {
     const std::optional<Activation> activation = ops::as_activation(m.root());
-    const Node* open = activation ? open_layer(m.root().input(0)) : nullptr;
+    if (!activation) return nullptr;
+    const Value* x = m.root().input(0);
+    const Node* reshape = x->use_count() == 1 ? made_by(x, "View") : nullptr;
+    const Node* open = open_layer(reshape != nullptr ? reshape->input(0) : x);
     if (open == nullptr) return nullptr;
     Attributes attributes = open->attributes;
     attributes.set("activation", *activation);
     m.absorb(*open);
-    return m.emit(open->op->name, open->inputs, std::move(attributes));
+    return view(m, m.emit(open->op->name, open->inputs, std::move(attributes)), x->shape);
   });
 }
 

@@ -48,6 +48,10 @@ void make_linears(Graph& graph) {
   const Pattern weights = any(is_weight_matrix);
   rewrite(graph, op("MatMul", x, weights),
           [&](Match& m) { return linear(m, m[x], m[weights], 0); });
+  const Pattern transposed = op("Transpose", weights);
+  rewrite(graph, op("MatMul", x, transposed), [&](Match& m) {
+    return linear(m, m[x], m[weights], m.node(transposed).attributes.get<Ints>("perm")[0]);
+  });
   rewrite(graph, op("Gemm", x), expand_gemm);
 }
 

@@ -25,6 +25,7 @@ void simplify(Graph& graph) {
   }
   fold_channel_scales(graph);
   merge_projections(graph);
+  share_tied_weights(graph);
   graph.remove_unused();
   tune_forests(graph);
 }
@@ -46,6 +47,11 @@ void fuse(Graph& graph) {
   fuse_quantisation(graph);
   drop_unread_rows(graph);
   graph.remove_unused();
+}
+
+void fuse_for_cpu(Graph& graph) {
+  make_channel_scales(graph);
+  skip_padding(graph);
 }
 
 }  // namespace sprat::passes

@@ -15,11 +15,15 @@ void simplify(Graph& graph);
 // On a specialised graph: fuses operators and chooses layouts.
 void fuse(Graph& graph);
 
+// After fuse(), for a program that runs on the CPU.
+void fuse_for_cpu(Graph& graph);
+
 // The steps of simplify().
 void fold_constants(Graph& graph);
 void pass_constants_inward(Node& node);
 void fold_channel_scales(Graph& graph);
 void merge_projections(Graph& graph);
+void share_tied_weights(Graph& graph);
 
 // The steps of fuse().
 void unify_views(Graph& graph);
@@ -32,5 +36,9 @@ void put_channels_last(Graph& graph);
 void sink_transposes(Graph& graph);
 void fuse_epilogues(Graph& graph);
 void drop_unread_rows(Graph& graph);
+
+// The steps of fuse_for_cpu().
+void make_channel_scales(Graph& graph);
+void skip_padding(Graph& graph);
 
 }  // namespace sprat::passes

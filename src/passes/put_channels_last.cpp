@@ -42,13 +42,37 @@ Value* emit_channels_last(Match& m, std::string_view name, std::vector<Value*> i
 
 namespace {
 
+// What a Pad by zeros was given, if a convolution's own padding can do its work.
+Value* without_zero_padding(Match& m, Value* x, Attributes& attributes) {
+  const Node* pad = x->use_count() == 1 ? made_by(x, "Pad") : nullptr;
+  if (pad == nullptr || pad->attributes.get<std::string>("mode", "constant") != "constant" ||
+      (pad->input(2) != nullptr && pad->input(2)->scalar() != 0.0) ||
+      product(pad->input(0)->shape) < 1) {
+    return x;
+  }
+  const Dims& added = pad->attributes.get<Dims>("padding");
+  Dims padding = attributes.get<Dims>("padding");
+  auto own = padding.begin();
+  for (size_t i = 0; i < added.size(); ++i) {
+    const bool is_spatial = i % x->rank() >= 2;
+    if (is_spatial ? added[i] < 0 : added[i] != 0) return x;
+    if (!is_spatial) continue;
+    *own = *own + added[i];
+    ++own;
+  }
+  attributes.set("padding", std::move(padding));
+  m.absorb(*pad);
+  return pad->input(0);
+}
+
 Value* emit_conv(Match& m) {
   const Node& conv = m.root();
   Value* weights = conv.input(1);
   Value* bias = conv.input(2);
   if (bias != nullptr && !bias->constant) return nullptr;
-  return emit_channels_last(m, "ConvNhwc", {conv.input(0), weights, bias},
-                            with_image_window(conv.attributes));
+  Attributes attributes = conv.attributes;
+  Value* x = without_zero_padding(m, conv.input(0), attributes);
+  return emit_channels_last(m, "ConvNhwc", {x, weights, bias}, with_image_window(attributes));
 }
 
 }  // namespace

@@ -1,4 +1,6 @@
 // Turns every node that leaves the elements in their order into one View, or into nothing.
+#include <algorithm>
+
 #include "passes/builders.h"
 #include "passes/passes.h"
 
@@ -10,6 +12,15 @@ bool keeps_elements(const Node& node) {
   const Value* input = node.input(0);
   if (node.is("Transpose")) return moves_nothing(input->shape, node.attributes.get<Ints>("perm"));
   if (node.is("Expand")) return product(input->shape).is_always(product(node.output()->shape));
+  if (node.is("Slice")) {
+    const Ints& steps = node.attributes.get<Ints>("index_steps");
+    return always_equal(input->shape, node.output()->shape) &&
+           std::all_of(steps.begin(), steps.end(), [](int64_t step) { return step == 1; });
+  }
+  if (node.is("Pad")) {
+    const Dims& padding = node.attributes.get<Dims>("padding");
+    return always_equal(padding, Dims(padding.size(), 0));
+  }
   if (node.is("Cast")) return input->dtype == node.output()->dtype;
   return node.is("Concat") && node.inputs.size() == 1;
 }

@@ -24,6 +24,7 @@ Program::Program(const passes::Region& region, std::span<const Datum> inputs,
                  const std::vector<bool>& decides_sizes, bool optimize, gpu::Device* device)
     : graph_(passes::specialise(region, trace(region, inputs, decides_sizes))) {
   if (optimize) passes::fuse(graph_);
+  if (optimize && device == nullptr) passes::fuse_for_cpu(graph_);
   if (device != nullptr) gpu::prepare(graph_, *device);
   schedule();
 }

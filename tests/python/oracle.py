@@ -1,8 +1,10 @@
 """ONNX Runtime as the oracle, and the two ways in which results are compared."""
 
 import numpy as np
+import onnx
 import onnxruntime
 
+import sprat
 from bench.agreement import disagreements
 
 
@@ -30,3 +32,28 @@ def assert_same_bits(actual, expected):
         assert (array.dtype, array.shape) == (other.dtype, other.shape), name
         same_bits = array.tobytes() == other.tobytes()
         assert same_bits, f"{name} differs in {np.sum(array != other)} of {array.size} elements"
+
+
+def in_float64(source):
+    wide = onnx.ModelProto()
+    wide.CopyFrom(source)
+    for constant in wide.graph.initializer:
+        if constant.data_type == onnx.TensorProto.FLOAT:
+            numbers = onnx.numpy_helper.to_array(constant).astype(np.float64)
+            constant.CopyFrom(onnx.numpy_helper.from_array(numbers, constant.name))
+    for port in wide.graph.input:
+        if port.type.tensor_type.elem_type == onnx.TensorProto.FLOAT:
+            port.type.tensor_type.elem_type = onnx.TensorProto.DOUBLE
+    return wide
+
+
+def assert_agrees_or_is_ill_conditioned(source, feed, actual, expected):
+    """Where rounding leaves the plain run itself short of digits, float64 is the judge."""
+    if not disagreements(actual, expected):
+        return
+    exact = sprat.load(in_float64(source), optimize=False).run(feed)
+    peer = oracle(source)(feed)
+    for name, result in actual.items():
+        if disagreements({name: result}, {name: expected[name]}):
+            assert (result.dtype, result.shape) == (expected[name].dtype, expected[name].shape)
+            assert np.abs(result - exact[name]).max() <= 4 * np.abs(peer[name] - exact[name]).max()

@@ -35,3 +35,39 @@ def test_an_outlier_reaches_only_the_windows_that_hold_it(outlier, size):
     x[1, 5, 3, 4] = outlier
     nodes = [node("Conv", "x w", "c", pads=[1] * 4), node("Tanh", "c", "y")]
     assert_tuned_agrees(nodes, {"x": x}, {"w": floats(130, 70, 3, 3) / 25})
+
+
+@pytest.mark.parametrize(
+    "window", [{"strides": [2, 2]}, {"dilations": [2, 3]}, {"group": 16}, {"group": 2}], ids=str
+)
+@pytest.mark.parametrize("outlier", [-9999, np.nan])
+def test_an_outlier_stays_in_its_own_windows_and_group(outlier, window):
+    x = floats(2, 64, 30, 33)
+    x[1, 5, 3, 4] = outlier
+    nodes = [node("Conv", "x w", "c", pads=[1] * 4, **window), node("Tanh", "c", "y")]
+    assert_tuned_agrees(
+        nodes, {"x": x}, {"w": floats(160, 64 // window.get("group", 1), 3, 3) / 25}
+    )
+
+
+@pytest.mark.parametrize("outlier", [-9999, 1e9, np.inf])
+def test_an_outlier_does_not_reach_a_column_that_ignores_it(outlier):
+    x, weights = floats(40, 256), floats(256, 160) / 16
+    x[::3, 7], weights[7, ::2] = outlier, 0
+    nodes = [node("MatMul", "x w", "p"), node("Tanh", "p", "y")]
+    assert_tuned_agrees(nodes, {"x": x}, {"w": weights})
+
+
+@pytest.mark.parametrize("spread", [1e2, 1e4, 1e8])
+def test_features_on_very_different_scales(spread):
+    scales = np.geomspace(1, spread, 256, dtype=np.float32)
+    inputs, weights = {"x": floats(40, 256) * scales}, floats(256, 160) / scales[:, None]
+    assert_tuned_agrees([node("MatMul", "x w", "y")], inputs, {"w": weights})
+
+
+def test_weights_come_back_whole_after_they_were_balanced():
+    weights = floats(128, 160) * np.geomspace(1e-9, 9, 160, dtype=np.float32)
+    nodes = [node("MatMul", "x w", "p"), node("NonZero", "p", "at"), node("Add", "w z", "y")]
+    inputs = {"x": floats(30, 128), "z": np.zeros(1, np.float32)}
+    model = sprat.load(make_model(nodes, inputs, "at y", {"w": weights}))
+    assert_same_bits({"y": model.run(inputs)["y"]}, {"y": weights})

@@ -1,37 +1,11 @@
 """Every rewrite and tuned step, against the plain path, on graphs that nobody chose."""
 
 import numpy as np
-import onnx
 import pytest
 
 import sprat
-from bench.agreement import disagreements
-from oracle import assert_agrees, assert_same_bits, oracle
+from oracle import assert_agrees, assert_agrees_or_is_ill_conditioned, assert_same_bits, oracle
 from random_graphs import random_graph
-
-
-def in_float64(source):
-    wide = onnx.ModelProto()
-    wide.CopyFrom(source)
-    for constant in wide.graph.initializer:
-        if constant.data_type == onnx.TensorProto.FLOAT:
-            numbers = onnx.numpy_helper.to_array(constant).astype(np.float64)
-            constant.CopyFrom(onnx.numpy_helper.from_array(numbers, constant.name))
-    for port in wide.graph.input:
-        port.type.tensor_type.elem_type = onnx.TensorProto.DOUBLE
-    return wide
-
-
-def assert_agrees_or_is_ill_conditioned(source, feed, actual, expected):
-    """Where cancellation leaves the plain run itself short of digits, float64 is the judge."""
-    if not disagreements(actual, expected):
-        return
-    exact = sprat.load(in_float64(source), optimize=False).run(feed)
-    peer = oracle(source)(feed)
-    for name, result in actual.items():
-        if disagreements({name: result}, {name: expected[name]}):
-            assert (result.dtype, result.shape) == (expected[name].dtype, expected[name].shape)
-            assert np.abs(result - exact[name]).max() <= 4 * np.abs(peer[name] - exact[name]).max()
 
 
 def compare_with_plain(seed):

@@ -173,3 +173,48 @@ def test_a_fused_step_names_the_nodes_that_it_replaced():
     assert [list(step.nodes) for step in model.profile(inputs).steps] == [
         ["product", "bias", "relu"]
     ]
+
+
+@pytest.mark.parametrize(
+    ("pads", "fill", "is_folded"),
+    [
+        ([0, 0, 0, 1, 0, 0, 2, 4], 0, True),
+        ([0, 0, 0, 1, 0, 0, 2, 4], 1, False),
+        ([0, 0, -1, 1, 0, 0, 1, 1], 0, False),
+        ([1, 0, 1, 1, 0, 0, 1, 1], 0, False),
+    ],
+)
+def test_only_zeros_round_an_image_become_a_convolutions_padding(pads, fill, is_folded):
+    nodes = [node("Pad", "x pads fill", "p"), node("Conv", "p w", "y", pads=[1, 0, 0, 1])]
+    constants = {"pads": np.int64(pads), "fill": np.float32(fill), "w": floats(5, 4, 3, 3)}
+    assert ("Pad" not in steps(nodes, {"x": floats(2, 4, 6, 7)}, constants)) == is_folded
+
+
+@pytest.mark.parametrize(("start", "end", "step"), [(0, 9, 1), (-1, -9, -1)])
+def test_a_slice_of_everything_is_dropped_unless_it_reverses(start, end, step):
+    bounds = {name: np.int64([x]) for name, x in zip("abcd", (start, end, 1, step), strict=True)}
+    nodes = [node("Slice", "x a b c d", "s"), node("Relu", "s", "y")]
+    assert ("Slice" in steps(nodes, {"x": floats(2, 5)}, bounds)) == (step < 0)
+
+
+def test_a_batch_norm_before_a_convolution_is_one_step_with_its_relu():
+    norm, statistics = batch_norm("p", "n", 19)
+    nodes = [node("MaxPool", "x", "p", kernel_shape=[2, 2]), norm, node("Relu", "n", "r")]
+    nodes.append(node("Conv", "r w", "y"))
+    found = steps(nodes, {"x": floats(2, 19, 9, 9)}, {"w": floats(8, 19, 1, 1)} | statistics)
+    assert found == ["Transpose", "MaxPoolNhwc", "ConvNhwc", "ConvNhwc", "Transpose"]
+
+
+def test_an_activation_joins_a_one_dimensional_convolution():
+    nodes = [node("Conv", "x w", "c"), node("Relu", "c", "r"), node("Conv", "r w", "y")]
+    assert "Relu" not in steps(nodes, {"x": floats(1, 32, 9)}, {"w": floats(32, 32, 3)})
+
+
+@pytest.mark.parametrize("last_differs", [False, True])
+def test_a_table_of_embeddings_serves_as_the_weights_that_it_equals(last_differs):
+    table = floats(700, 128)
+    weights = table.T.copy()
+    weights[-1, -1] += 100 * last_differs
+    nodes = [node("Gather", "table ids", "rows"), node("MatMul", "rows weights", "y")]
+    found = steps(nodes, {"ids": np.arange(30)[None]}, {"table": table, "weights": weights})
+    assert found == ["Gather", "Linear"]

@@ -54,9 +54,42 @@ def chain(size, taps, stride):
     return nodes, {"image": floats(*size) + 1}, weights | {"stem": floats(9, 3, 3, 3) / 4}
 
 
+def neck(size, channels):
+    """Enlarges an image and joins it to others, as detectors do."""
+    nodes = [
+        node("Conv", "image stem", "fine", strides=[2, 2], pads=[1] * 4),
+        node("MaxPool", "fine", "coarse", kernel_shape=[2, 3], strides=[2, 3]),
+        node("Relu", "fine", "other"),
+        node("Resize", ["coarse", "", "scales"], "enlarged", mode="nearest"),
+        node("Concat", "enlarged fine other", "joined", axis=1),
+        node("Conv", "joined mix", "y"),
+    ]
+    weights = {"stem": floats(channels, 3, 3, 3), "mix": floats(136, 3 * channels, 1, 1)}
+    return nodes, {"image": floats(*size)}, weights | {"scales": np.float32([1, 1, 2, 3])}
+
+
 SAME = {"pads": [1] * 4}
 CASES = {
     "one row": linear(1, 700, 1001),
+    "two deep rows": linear(2, 1300, 203),
+    **{f"{rows} rows by pairs": linear(rows, 776, 203) for rows in (24, 49, 50, 51, 333)},
+    "patches by pairs": conv([2, 24, 21, 19], [136, 24, 2, 3], strides=[1, 2]),
+    "winograd with a stride": conv([2, 67, 39, 32], [130, 67, 3, 3], strides=[2, 2], **SAME),
+    "winograd with a dilation": conv([2, 35, 23, 30], [70, 35, 3, 3], dilations=[2, 3], **SAME),
+    **{
+        f"winograd in groups of {width}": conv(
+            [2, 12 * width, 17, 22],
+            [12 * filters, width, 3, 3],
+            group=12,
+            strides=[step] * 2,
+            **SAME,
+        )
+        for width, filters, step in [(1, 2, 1), (4, 4, 1), (3, 5, 1), (24, 24, 2), (20, 72, 1)]
+    },
+    "mostly padding": conv([2, 40, 20, 17], [150, 40, 3, 3], dilations=[12, 18], pads=[12, 18] * 2),
+    "tiny images": conv([30, 64, 2, 1], [70, 64, 3, 3], **SAME),
+    "small neck": neck([2, 3, 12, 18], 9),
+    "chained neck": neck([2, 3, 160, 180], 32),
     "few rows": linear(17, 1100, 333),
     "many rows": linear(1001, 37, 45),
     "batched product": single("MatMul", (2, 1, 50, 70), (3, 70, 90)),

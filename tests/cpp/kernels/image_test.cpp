@@ -62,34 +62,43 @@ TEST_P(Kernel, depthwise_matches_a_double_reference) {
 }
 
 // With one filter for each channel, the product at each point is a single multiplication.
+std::vector<WinogradTiles::Corner> corners_of(const WinogradTiles& tiles) {
+  std::vector<WinogradTiles::Corner> corners;
+  for (int64_t i = tiles.tiles.begin; i < tiles.tiles.end; ++i) corners.push_back(tiles.corner(i));
+  return corners;
+}
+
 TEST_P(Kernel, winograd_transforms_compose_to_a_convolution) {
   for (int round = 0; round < 150; ++round) {
-    const Sweep sweep{random_slide(3, 1, 1), random_slide(3, 1, 1),
-                      round % 50 == 0 ? 531 : one_of({16, between(1, 37)})};
+    const int64_t step = one_of({1, 1, 1, 2});
+    const auto slide = [&] { return random_slide(3, step, step == 1 ? one_of({1, 1, 2, 5}) : 1); };
+    const Sweep sweep{slide(), slide(), round % 50 == 0 ? 531 : one_of({16, between(1, 37)})};
     const int64_t channels = sweep.channels;
     const int64_t images = between(1, 2);
-    WinogradTiles tiles{sweep, one_of({2, 4}), {}};
+    WinogradTiles tiles{sweep, step == 2 ? 4 : one_of({2, 4}), {}};
     const int64_t count = images * tiles.per_image();
     const Floats x = random_floats(images * sweep.input_image());
     const Floats taps = random_floats(9 * channels);
     const Floats y(images * sweep.output_pixels() * channels);
     const RandomEpilogue ending = random_epilogue(y.size(), channels);
 
-    const Floats weights(tiles.points() * channels);
-    kernels().winograd_weights(tiles.size, taps.data(), channels, weights.data(), channels);
+    const Floats weights(tiles.weight_sets() * channels);
+    kernels().winograd_weights(tiles, taps.data(), channels, weights.data(), channels);
     const int64_t cut = between(0, count);
     for (const Range part : {Range{cut, count}, Range{0, cut}}) {
       tiles.tiles = part;
       const int64_t stride = part.size() * channels;
       const Floats points(tiles.points() * stride);
       std::array<bool, 1024> has_outlier{};
-      kernels().winograd_input(tiles, x.data(), points.data(), stride, has_outlier.data());
+      kernels().winograd_input(tiles, corners_of(tiles).data(), x.data(), points.data(), stride,
+                               has_outlier.data());
       ASSERT_EQ(std::count(has_outlier.begin(), has_outlier.end(), true), 0);
       for (int64_t i = 0; i < points.size(); ++i) {
-        points[i] *= weights[i / stride * channels + i % channels];
+        const int64_t set = tiles.weight_set(i / stride / tiles.side(), i / stride % tiles.side());
+        points[i] *= weights[set * channels + i % channels];
       }
-      kernels().winograd_output(tiles, points.data(), stride, channels, ending.epilogue, y.data(),
-                                channels);
+      kernels().winograd_output(tiles, corners_of(tiles).data(), points.data(), stride, channels,
+                                ending.epilogue, y.data(), channels);
     }
 
     Doubles expected(y.size());
@@ -112,7 +121,8 @@ TEST_P(Kernel, winograd_flags_the_tiles_that_hold_an_outlier) {
       const Floats x = random_floats(tiles.sweep.input_image(), spread);
       x[(3 * 12 + 6) * 19 + between(0, 18)] = outlier;
       std::array<bool, 9> flags{};
-      kernels().winograd_input(tiles, x.data(), points.data(), 9 * 19, flags.data());
+      kernels().winograd_input(tiles, corners_of(tiles).data(), x.data(), points.data(), 9 * 19,
+                               flags.data());
       EXPECT_EQ(flags, (std::array{false, true, false, false, true, false, false, false, false}));
     }
   }
