@@ -80,7 +80,8 @@ std::vector<Kernels> supported_from(const Target* first) {
     if (target.table == nullptr || (hwy::SupportedTargets() & target.bit) != target.bit) continue;
     Kernels& set = sets.emplace_back(*target.table());
     set.name = target.name;
-    set.gains_from_pairs = (target.bit & (HWY_AVX2 | HWY_AVX3)) != 0 && has_separate_adders();
+    // Wider panels would overflow the first-level cache, and have not been measured.
+    set.gains_from_pairs = target.bit == HWY_AVX2 && has_separate_adders();
   }
   return sets;
 }

@@ -83,7 +83,14 @@ class Encoder:
             split = self.op("Reshape", self.linear(x, self.width, self.width), shape)
             return self.op("Transpose", split, perm=axes)
 
-        scores = self.op("MatMul", heads(queries, 0, 2, 1, 3), heads(x, 0, 2, 3, 1))
+        def through_three_axes(k):
+            shape = self.op("Shape", k)
+            folded = self.op("Concat", [-1], self.op("Slice", shape, [2], [4]), axis=0)
+            turned = self.op("Transpose", self.op("Reshape", k, folded), perm=[0, 2, 1])
+            return self.op("Reshape", turned, self.op("Gather", shape, [0, 1, 3, 2]))
+
+        k = through_three_axes(heads(x, 0, 2, 1, 3)) if self.flattens else heads(x, 0, 2, 3, 1)
+        scores = self.op("MatMul", heads(queries, 0, 2, 1, 3), k)
         scores = self.op("Div", scores, float(self.width))
         if self.style == "biased":
             scores = self.op("Add", scores, self.random.standard_normal((HEADS, 1, 1)))
