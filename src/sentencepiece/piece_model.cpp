@@ -19,7 +19,12 @@ class Processor final : public PieceModel {
   int32_t last_id() const override { return processor_.eos_id(); }
 
   void encode(std::string_view text, Tokens& tokens) const override {
-    sentencepiece::ImmutableSentencePieceText encoded;
+    // A result that is used again keeps its strings, which spares several allocations a piece.
+    constexpr size_t kLongestReused = 4096;
+    thread_local sentencepiece::ImmutableSentencePieceText reused;
+    sentencepiece::ImmutableSentencePieceText fresh;
+    sentencepiece::ImmutableSentencePieceText& encoded =
+        text.size() <= kLongestReused ? reused : fresh;
     check(processor_.Encode(text, encoded.mutable_proto()));
     for (size_t i = 0; i < encoded.pieces_size(); ++i) {
       const auto piece = encoded.pieces(static_cast<int>(i));

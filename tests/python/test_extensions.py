@@ -220,6 +220,19 @@ def test_a_namesake_of_a_standard_operator_is_left_to_its_function():
         onnx_op(op_type="ai.onnx::Add")(abs)
 
 
+def test_an_operator_is_profiled_pruned_and_writes_to_out():
+    calls = []
+    onnx_op(op_type="Own")(lambda x: calls.append(x) or x * 2)
+    x, y = np.ones(3, F), np.zeros(3, F)
+    nodes = [node("Neg", "x", "a"), custom("Own", "a", "y", name="it")]
+    source = with_domains(make_model(nodes, {"x": x}, {"y": y}))
+    assert (sprat.load(source, outputs=["a"]).run(x)["a"].tolist(), calls) == ([-1] * 3, [])
+    model = sprat.load(source)
+    model.run(x, out={"y": y})
+    assert y.tolist() == [-2] * 3
+    assert ("Own", ["it"]) in [(step.operator, list(step.nodes)) for step in model.profile(x).steps]
+
+
 def test_inspect_knows_the_registered_operators():
     model = one_node("Latecomer", [floats(1)], [F])
     assert sprat.inspect(model).unsupported == ["operator ai.onnx.contrib.Latecomer (1 node)"]

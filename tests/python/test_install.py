@@ -8,6 +8,7 @@ import pytest
 
 import samples
 import sprat
+from bench.vocabularies import exported
 from processes import PACKAGE, REPOSITORY, execute
 
 EXAMPLES = REPOSITORY / "examples"
@@ -47,6 +48,25 @@ def test_c_example_is_twenty_lines_of_c99_and_builds_with_pkg_config(prefix, mod
 
 def test_installed_command_finds_its_library(prefix, model):
     assert "[batch, 4]" in execute(prefix / "bin" / "sprat", "inspect", model).stdout
+
+
+def test_installed_library_opens_sentencepiece_only_for_a_model_that_needs_it(prefix, tmp_path):
+    (library,) = prefix.rglob("libsprat.so")
+    assert "sentencepiece" not in execute("ldd", library).stdout
+    (tmp_path / "text.json").write_text('["hello there you"]')
+    run = [
+        prefix / "bin/sprat",
+        "run",
+        samples.save(exported("t5"), tmp_path),
+        tmp_path / "text.json",
+    ]
+    assert "21820, 132, 25, 1" in execute(*run).stdout
+    module = library.with_name("libsprat_sentencepiece.so")
+    hidden = module.rename(tmp_path / "hidden")
+    try:
+        assert "it needs SentencePiece" in execute(*run, status=1).stderr
+    finally:
+        hidden.rename(module)
 
 
 @pytest.mark.slow

@@ -7,6 +7,7 @@ import pytest
 import samples
 import sprat
 import sprat.extensions
+from devices import KINDS, assert_matches_plain, usable
 from extension_graphs import custom, with_domains
 from graphs import make_model, node
 from processes import PACKAGE, REPOSITORY, command, command_error, execute, python
@@ -41,6 +42,13 @@ def test_a_shape_rule_gives_shapes_at_load_and_one_program_for_all_sizes():
     for size in range(2, 8):
         assert model.run(np.ones(size, np.float32))["y"].tolist() == [2] * size
     assert model.statistics()["programs_compiled"] == 1
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_it_stays_on_the_cpu_between_a_devices_steps(kind):
+    sprat.load_operators(SCALE)
+    inputs = {"x": np.array([1, -2], np.float32)}
+    assert_matches_plain(scaling(by=2.0), inputs, usable(kind), on_cpu=["Scale"])
 
 
 @pytest.mark.parametrize(

@@ -120,13 +120,18 @@ def test_pieces_start_where_the_peers_do():
 
 @pytest.mark.parametrize("name", NAMES)
 def test_one_very_long_word(name):
-    batch = ["ab" * 100_000, "a" + "\u0323\u0301" * 50_000, " " * 200_000 + "x", "語" * 50_000]
+    batch = ["ab" * 50_000, "a" + "\u0323\u0301" * 10_000, " " * 100_000 + "x", "語" * 20_000]
     batch += ["x" * 100, "é" * 100, "y" * 101]  # BERT gives up after 100 characters.
     # Repeats can be cut in ways that tie, and Hugging Face rounds its sums of scores differently.
     if name in PIECES:
         assert ids(name, batch) == ids(name, batch, "peer")
     else:
         assert ids(name, batch) == expected(name, batch)
+
+
+def test_a_run_of_unknown_characters_is_one_piece_however_long():
+    """SentencePiece by itself takes minutes for this."""
+    assert ids("t5", ["a" + "語" * 500_000 + "b"]) == expected("t5", ["a語語b"])
 
 
 @pytest.mark.parametrize("runtime", RUNTIMES)

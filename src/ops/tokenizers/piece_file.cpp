@@ -1,8 +1,9 @@
 // The numbers are those of the fields in sentencepiece_model.proto.
 #include "ops/tokenizers/piece_file.h"
 
-#include <cstring>
 #include <protozero/pbf_reader.hpp>
+#include <protozero/pbf_writer.hpp>
+#include <span>
 
 #include "core/error.h"
 #include "core/os.h"
@@ -89,10 +90,13 @@ bool read_normaliser(pbf_reader spec) {
 
 constexpr std::string_view kWordMark = "▁";
 
+// Types of piece.
+constexpr uint64_t kUnknown = 2;
+constexpr uint64_t kControl = 3;
+constexpr uint64_t kByte = 6;
+
 // Returns its text.
 std::string_view read_piece(pbf_reader piece, PieceFile& file) {
-  constexpr uint64_t kUnknown = 2;
-  constexpr uint64_t kControl = 3;
   std::string_view text;
   uint64_t type = 0;
   while (piece.next()) {
@@ -104,14 +108,19 @@ std::string_view read_piece(pbf_reader piece, PieceFile& file) {
   }
   if (text.find('\0') != std::string_view::npos) refuse("a piece holds a zero byte");
   if (type == kUnknown || type == kControl) file.specials.emplace_back(text, file.piece_count);
+  if (type == kUnknown) file.unknown_id = file.piece_count;
+  file.has_byte_pieces |= type == kByte;
   ++file.piece_count;
   return text;
 }
 
-void survey(std::string_view bytes, PieceFile& file) {
+// Returns the file without its samples for a self-test, which add_byte_pieces could fail.
+std::string survey(std::string_view bytes, PieceFile& file) {
+  std::string kept;
   bool has_word_mark = false;
   bool has_normaliser = false;
   for (pbf_reader model(bytes.data(), bytes.size()); model.next();) {
+    const bool is_self_test = model.tag() == 4;
     switch (model.tag_and_type()) {
       case bytes_field(1): {
         const std::string_view piece = read_piece(model.get_message(), file);
@@ -127,10 +136,27 @@ void survey(std::string_view bytes, PieceFile& file) {
       case bytes_field(5): read_normaliser(model.get_message()); break;
       default: model.skip();
     }
+    const size_t length = bytes.size() - model.length();
+    if (!is_self_test) kept += bytes.substr(0, length);
+    bytes.remove_prefix(length);
   }
   // A file that is cut off between two pieces is valid otherwise.
   if (!has_normaliser) refuse("it ends before saying how to normalise text");
   file.has_separate_words &= has_word_mark;
+  return kept;
+}
+
+// The library takes quadratic time to join a run of unknown characters into one piece. With these
+// pieces it spells the run in bytes instead, and PieceFile::encode joins those.
+void add_byte_pieces(std::string& file) {
+  using protozero::pbf_writer;
+  pbf_writer model(file);
+  for (int byte = 0; byte <= UINT8_MAX; ++byte) {
+    pbf_writer piece(model, 1);
+    piece.add_string(1, fmt::format("<0x{:02X}>", byte));
+    piece.add_uint64(3, kByte);
+  }
+  pbf_writer(model, 2).add_bool(35, true);
 }
 
 decltype(&sprat_open_pieces) open_library() {
@@ -150,18 +176,34 @@ PieceFile::PieceFile(std::string_view file) {
   static const auto kOpen = open_library();
   const std::string decoded = from_base64(file);
   if (!decoded.empty()) file = decoded;
+  std::string bytes;
   try {
-    survey(file, *this);
+    bytes = survey(file, *this);
   } catch (const protozero::exception&) {
     refuse("it is not valid protobuf");
   }
+  if (!has_byte_pieces) add_byte_pieces(bytes);
   try {
-    model.reset(kOpen(file.data(), file.size()));
+    model.reset(kOpen(bytes.data(), bytes.size()));
   } catch (const std::bad_alloc&) {
     throw;
   } catch (const std::exception& error) {
     refuse(error.what());
   }
+}
+
+void PieceFile::encode(std::string_view text, Tokens& tokens) const {
+  size_t kept = tokens.size();
+  model->encode(text, tokens);
+  bool is_in_run = false;
+  for (const Token token : std::span(tokens).subspan(kept)) {
+    const bool is_unknown = token.id >= piece_count;
+    if (!is_unknown || !is_in_run)
+      tokens[kept++] = {is_unknown ? unknown_id : token.id, token.begin};
+    tokens[kept - 1].end = token.end;
+    is_in_run = is_unknown;
+  }
+  tokens.resize(kept);
 }
 
 }  // namespace sprat::ops::text

@@ -12,8 +12,13 @@ struct PieceFile {
   // Takes the file's bytes, as they are or in Base64. A damaged one is a model error.
   explicit PieceFile(std::string_view file);
 
+  // Use this, and not the model's own, whose ids for unknown characters are past `piece_count`.
+  void encode(std::string_view text, Tokens& tokens) const;
+
   std::unique_ptr<const PieceModel> model;
   int32_t piece_count = 0;
+  int32_t unknown_id = 0;
+  bool has_byte_pieces = false;
 
   // The control pieces, such as </s>, and the unknown one.
   std::vector<std::pair<std::string, int32_t>> specials;

@@ -102,7 +102,7 @@ class Tokenizer {
       if (begin == end) continue;
       const size_t before = tokens.size();
       cache.append(text.substr(begin, end - begin), begin, tokens,
-                   [&](std::string_view word) { file_.model->encode(word, tokens); });
+                   [&](std::string_view word) { file_.encode(word, tokens); });
       // A word's first piece stands for the space in front of it too.
       if (first < before && before < tokens.size()) tokens[before].begin = tokens[before - 1].end;
     }
