@@ -9,7 +9,7 @@ BUILD_PACKAGES := build-essential ca-certificates cmake git ninja-build pkg-conf
 	python3-dev python3-venv libcli11-dev libfmt-dev libhwy-dev libprotozero-dev \
 	nlohmann-json3-dev libgmock-dev libgtest-dev libxxhash-dev opencl-c-headers \
 	libre2-dev libutf8proc-dev libopenjp2-7-dev libstb-dev libtiff-dev libturbojpeg0-dev \
-	libwebp-dev libsentencepiece-dev libarchive-dev libdlpack-dev zlib1g-dev
+	libwebp-dev libsentencepiece-dev libarchive-dev libdlpack-dev zlib1g-dev libcsv-dev rapidjson-dev
 TEST_PACKAGES := pocl-opencl-icd
 LINT_PACKAGES := clang-format-14 clang-tidy-14
 
@@ -53,6 +53,7 @@ bench: $(VENV)/full.installed $(VENV)/releases/installed bench-networks
 	$(MODELS_PYTHON) -m bench.quantised
 	$(MODELS_PYTHON) -m bench.costs
 	$(PYTHON) -m bench.extensions
+	$(PYTHON) -m bench.forests
 
 # For example: make models ARGS="silero piper". transformers needs an older tokenizers than the
 # demo does, so this has an environment of its own.

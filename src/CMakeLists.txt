@@ -29,7 +29,8 @@ set_source_files_properties(ops/interpolation.cpp ops/linear_attention.cpp ops/r
 sprat_layer(foreign sprat_graph dlpack_headers)
 
 sprat_layer(formats sprat_ops sprat_foreign protozero)
-target_link_libraries(sprat_formats PRIVATE archive_headers nlohmann_json::nlohmann_json z)
+target_link_libraries(sprat_formats PRIVATE archive_headers nlohmann_json::nlohmann_json
+                                            rapidjson_headers z)
 
 sprat_layer(passes sprat_ops)
 

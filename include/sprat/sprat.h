@@ -99,7 +99,8 @@ typedef enum sprat_kind {
   SPRAT_TENSOR = 0,
   SPRAT_SEQUENCE = 1,
   SPRAT_MAP = 2,
-  SPRAT_OPTIONAL = 3
+  SPRAT_OPTIONAL = 3,
+  SPRAT_TABLE = 4 /* only ever an input of a forest */
 } sprat_kind;
 
 /* An input or a result of a run. */
@@ -157,6 +158,48 @@ SPRAT_API sprat_status sprat_value_get_maps(const sprat_value* value, sprat_valu
 
 SPRAT_API void sprat_value_free(sprat_value* value);
 
+/* ---- Tables ---- */
+
+/* A forest takes its rows as a tensor of any type and layout, or as one of the values below. Their
+ * columns are matched to the model's features by name where both have names, and otherwise by
+ * position. A null is a missing value. Nothing is copied. */
+struct ArrowSchema;
+struct ArrowArray;
+struct ArrowArrayStream;
+
+/* Makes a table of a record batch in the Arrow C Data Interface. Both structs stay the caller's,
+ * and `batch` must outlive the value. */
+SPRAT_API sprat_status sprat_table_wrap(const struct ArrowSchema* schema,
+                                        const struct ArrowArray* batch, sprat_value** value);
+
+/* Makes a table of all a stream's batches, which the value then owns. Releases the stream, even if
+ * the call fails. */
+SPRAT_API sprat_status sprat_table_read_stream(struct ArrowArrayStream* stream,
+                                               sprat_value** value);
+
+typedef struct sprat_column {
+  const char* name;          /* null in every column, for rows that are read as a tensor's are */
+  const sprat_value* values; /* a vector of numbers or strings; null if no model can read them */
+
+  /* If not null, a vector of numbers or strings. `values` are places in it, or negative for null.
+   */
+  const sprat_value* dictionary;
+
+  /* Nonzero if those places are also the codes of the categories, as in pandas' categorical type.
+   * A model that has no names for its categories then takes them so. */
+  int32_t has_codes;
+} sprat_column;
+
+/* Makes a table of vectors. These may then be freed, but their elements must outlive the value. */
+SPRAT_API sprat_status sprat_table_compose(int64_t rows, const sprat_column* columns, size_t count,
+                                           sprat_value** value);
+
+/* Likewise, a matrix of compressed sparse rows: SciPy's indptr, indices and data. An entry that it
+ * lacks means what it does to the library that trained the model. */
+SPRAT_API sprat_status sprat_sparse_compose(int64_t columns, const sprat_value* row_starts,
+                                            const sprat_value* entry_columns,
+                                            const sprat_value* entries, sprat_value** value);
+
 /* ---- Sources ---- */
 
 /* A model file, opened once. It can be inspected, and made into any number of models. */
@@ -201,7 +244,12 @@ SPRAT_API sprat_status sprat_source_open_parts(const sprat_part* parts, size_t c
  *    "tensors": ["name", ...], "parameters": 11689512, "weight_bytes": 46758048,
  *    "external_data": ["weights.bin"], "unsupported": ["operator Foo (2 nodes)", ...],
  *    "header": {"doc_string": "..."}}
- * "shape" is null where the file gives no rank. Other kinds have an "element", as in sprat_spec. */
+ * "shape" is null where the file gives no rank. Other kinds have an "element", as in sprat_spec.
+ * A forest's report also has this, in which "names" is "given", "default" or "none", a feature is a
+ * "number", a "category" or "hashed", and "features" may be empty if all are nameless numbers:
+ *   "forest": {"objective": "binary", "trees": 100, "leaves": 3100, "depth": 12, "names": "given",
+ *              "features": [{"name": "city", "kind": "category", "categories": ["Oslo"]}],
+ *              "new_categories": "taken" or "refused"} */
 SPRAT_API sprat_status sprat_source_inspect(const sprat_source* source, char** json);
 
 SPRAT_API void sprat_source_free(sprat_source* source);
@@ -277,7 +325,8 @@ typedef struct sprat_spec {
   const char* const* symbols;       /* per axis: the name of a size that varies, or null */
   const struct sprat_spec* element; /* the items or a map's values, with no name; or null */
   const sprat_range* ranges;        /* per axis: SPRAT_ANY_SIZE if nothing bounds it */
-  int32_t unused; /* nonzero for an input that no output needs: it is optional, and ignored */
+  int32_t unused;       /* nonzero for an input that no output needs: it is optional, and ignored */
+  int32_t takes_tables; /* nonzero for a forest's input */
 } sprat_spec;
 
 /* Facts that are fixed at load. Later versions may add fields at the end. */

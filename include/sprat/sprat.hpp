@@ -141,6 +141,28 @@ class Value {
         detail::make<sprat_value>(sprat_value_compose, kind, items.data(), items.size()).release());
   }
 
+  // A forest's rows, as from the sprat_table_ functions and sprat_sparse_compose.
+  static Value table(const ArrowSchema* schema, const ArrowArray* batch) {
+    return Value(detail::make<sprat_value>(sprat_table_wrap, schema, batch).release());
+  }
+
+  static Value table(ArrowArrayStream* stream) {
+    return Value(detail::make<sprat_value>(sprat_table_read_stream, stream).release());
+  }
+
+  static Value table(int64_t rows, const std::vector<sprat_column>& columns) {
+    return Value(
+        detail::make<sprat_value>(sprat_table_compose, rows, columns.data(), columns.size())
+            .release());
+  }
+
+  static Value sparse(int64_t columns, const sprat_value* row_starts,
+                      const sprat_value* entry_columns, const sprat_value* entries) {
+    return Value(
+        detail::make<sprat_value>(sprat_sparse_compose, columns, row_starts, entry_columns, entries)
+            .release());
+  }
+
   sprat_kind kind() const {
     sprat_kind result = SPRAT_TENSOR;
     detail::check(sprat_value_get_kind(get(), &result, nullptr));

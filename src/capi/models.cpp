@@ -106,6 +106,7 @@ sprat_model::sprat_model(const sprat::Source& source, const sprat::ModelOptions&
   }
   for (size_t i = 0; i < model.inputs().size(); ++i) {
     specs[i].spec.unused = model.needs_input(i) ? 0 : 1;
+    specs[i].spec.takes_tables = model.inputs()[i].schema ? 1 : 0;
   }
   list_entries(model.metadata(), metadata_keys, metadata_values);
   list_entries(model.header(), header_keys, header_values);

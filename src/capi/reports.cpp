@@ -5,6 +5,7 @@
 #include "capi/boundary.h"
 #include "capi/operators/registry.h"
 #include "cpu/cpu.h"
+#include "formats/forest/summary.h"
 #include "runtime/check.h"
 #include "runtime/profile.h"
 
@@ -44,20 +45,40 @@ Json describe(const std::vector<Spec>& specs) {
   return list;
 }
 
+Json describe(const ForestSummary& forest) {
+  constexpr std::array kNamings{"none", "default", "given"};
+  constexpr std::array kKinds{"number", "category", "category", "hashed"};
+  Json features = Json::array();
+  for (const forest::Feature& feature : forest.schema->features) {
+    features.push_back(
+        {{"name", feature.name}, {"kind", kKinds.at(static_cast<size_t>(feature.encoding))}});
+    if (feature.categories) features.back()["categories"] = feature.categories->names();
+  }
+  return {{"objective", forest.objective},
+          {"trees", forest.trees},
+          {"leaves", forest.leaves},
+          {"depth", forest.depth},
+          {"names", kNamings.at(static_cast<size_t>(forest.schema->naming))},
+          {"new_categories", forest.schema->refuses_new_categories ? "refused" : "taken"},
+          {"features", std::move(features)}};
+}
+
 Json describe(const Description& file) {
-  return {{"format", file.format},
-          {"producer", file.producer},
-          {"opsets", file.opsets},
-          {"inputs", describe(file.inputs)},
-          {"outputs", describe(file.outputs)},
-          {"metadata", file.metadata},
-          {"operators", file.operators},
-          {"tensors", file.tensors},
-          {"parameters", file.parameters},
-          {"weight_bytes", file.weight_bytes},
-          {"external_data", file.external_data},
-          {"unsupported", file.unsupported},
-          {"header", file.header}};
+  Json report{{"format", file.format},
+              {"producer", file.producer},
+              {"opsets", file.opsets},
+              {"inputs", describe(file.inputs)},
+              {"outputs", describe(file.outputs)},
+              {"metadata", file.metadata},
+              {"operators", file.operators},
+              {"tensors", file.tensors},
+              {"parameters", file.parameters},
+              {"weight_bytes", file.weight_bytes},
+              {"external_data", file.external_data},
+              {"unsupported", file.unsupported},
+              {"header", file.header}};
+  if (file.forest) report["forest"] = describe(*file.forest);
+  return report;
 }
 
 Json describe(const Profile& profile) {

@@ -58,15 +58,36 @@ Fork Builder::member(int32_t channel, std::vector<double> members, Branches bran
           branches.yes};
 }
 
-std::span<double> Builder::add_leaf(int64_t id) {
+std::span<double> Builder::add_values(size_t leaves) {
   std::vector<double>& values = forest_.leaves.values;
-  const auto width = static_cast<size_t>(forest_.leaves.width);
-  if (values.size() + width > kMostLeafValues) {
+  const size_t count = leaves * forest_.leaves.width;
+  if (values.size() + count > kMostLeafValues) {
     fail(Fault::kLimit, "the leaves hold more than the limit of {} numbers", kMostLeafValues);
   }
+  count == 1 ? values.push_back(0) : values.resize(values.size() + count);
+  return std::span(values).last(count);
+}
+
+std::span<double> Builder::add_leaf(int64_t id) {
   forest_.leaf_ids.push_back(static_cast<int32_t>(id));
-  for (size_t i = 0; i < width; ++i) values.push_back(0);
-  return std::span(values).last(width);
+  return add_values(1);
+}
+
+// Among linear leaves, a plain one is a line with no terms.
+void Builder::add_plain_lines(size_t leaves) {
+  std::vector<Leaves::Line>& lines = forest_.leaves.lines;
+  while (lines.size() < leaves) lines.push_back({forest_.leaves.values[lines.size()], 0, 0});
+}
+
+void Builder::make_linear(double constant, std::span<const int64_t> features,
+                          std::span<const double> coefficients) {
+  Leaves& leaves = forest_.leaves;
+  add_plain_lines(leaf_count() - 1);
+  leaves.lines.push_back({constant, static_cast<uint32_t>(leaves.terms.size()),
+                          static_cast<uint32_t>(features.size())});
+  for (size_t i = 0; i < features.size(); ++i) {
+    leaves.terms.push_back({channel(features[i]), coefficients[i]});
+  }
 }
 
 void Builder::reserve(size_t leaves) {
@@ -114,33 +135,27 @@ void Builder::add_nodes(const TreeOutline& outline, const Visit& visit, Tree& tr
 }
 
 void Builder::add_tree(const TreeOutline& outline, const Visit& visit) {
-  try {
+  in_tree(forest_.trees.size(), [&] {
     Tree tree = start_tree(outline.output);
     add_nodes(outline, visit, tree);
     forest_.trees.push_back(tree);
-  } catch (const Error& error) {
-    fail(error.fault(), "tree {}: {}", forest_.trees.size(), error.what());
-  }
+  });
 }
 
-void Builder::add_oblivious_tree(std::span<const Test> tests, std::span<const double> values) {
-  std::vector<double>& all = forest_.leaves.values;
-  if (tests.size() > 30 || values.size() != size_t{1} * forest_.leaves.width << tests.size() ||
-      all.size() + values.size() > kMostLeafValues) {
-    fail(Fault::kModel, "tree {}: it has {} levels, but {} leaf values", forest_.trees.size(),
-         tests.size(), values.size());
-  }
+std::span<double> Builder::add_oblivious_tree(std::span<const Test> tests) {
   Tree tree = start_tree(0);
+  const std::span<double> values = add_values(size_t{1} << std::min<size_t>(tests.size(), 31));
   tree.depth = static_cast<int32_t>(tests.size());
   tree.splits = tree.depth;
   tree.leaves = 1U << tree.depth;
   for (const Test& test : tests) forest_.splits.push_back({test});
-  all.insert(all.end(), values.begin(), values.end());
   forest_.trees.push_back(tree);
   forest_.is_oblivious = true;
+  return values;
 }
 
 Forest Builder::finish() && {
+  if (!forest_.leaves.lines.empty()) add_plain_lines(leaf_count());
   forest_.sets.resize(sets_.size());
   while (!sets_.empty()) {
     auto entry = sets_.extract(sets_.begin());

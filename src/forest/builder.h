@@ -50,10 +50,15 @@ class Builder {
   // Returns its values, which start as zeros.
   std::span<double> add_leaf(int64_t id);
 
+  // Makes the leaf that was just added a linear function of some features.
+  void make_linear(double constant, std::span<const int64_t> features,
+                   std::span<const double> coefficients);
+
   void add_tree(const TreeOutline& outline, const Visit& visit);
 
   // A leaf's place has bit i set where test i sends a row right. A forest cannot mix the two kinds.
-  void add_oblivious_tree(std::span<const Test> tests, std::span<const double> values);
+  // Returns the values of all its leaves, which start as zeros.
+  std::span<double> add_oblivious_tree(std::span<const Test> tests);
 
   void reserve(size_t leaves);
   Forest finish() &&;
@@ -67,6 +72,8 @@ class Builder {
   };
 
   void add_nodes(const TreeOutline& outline, const Visit& visit, Tree& tree);
+  std::span<double> add_values(size_t leaves);
+  void add_plain_lines(size_t leaves);
   Tree start_tree(int64_t output) const;
   size_t leaf_count() const { return forest_.leaves.values.size() / forest_.leaves.width; }
 
@@ -79,6 +86,16 @@ class Builder {
   std::vector<uint32_t>
       last_tree_;  // For each of the file's nodes, the last tree that split there.
 };
+
+// Calls `work`, and names the tree in its errors.
+template <class Work>
+auto in_tree(size_t tree, const Work& work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    fail(error.fault(), "tree {}: {}", tree, error.what());
+  }
+}
 
 // The most outputs that a forest may have, and the most numbers in all its leaves.
 inline constexpr int64_t kMostOutputs = 1 << 20;

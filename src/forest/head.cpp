@@ -22,7 +22,7 @@ double linked(Link link, double x) {
     case Link::kSigmoid: return 1 / (1 + std::exp(-x));
     case Link::kExp: return std::exp(x);
     case Link::kNegatedExp: return -std::exp(x);
-    case Link::kSoftplus: return std::log1p(std::exp(x));
+    case Link::kSoftplus: return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x)));
     case Link::kSignedSquare: return x * std::abs(x);
     case Link::kHinge: return x > 0 ? 1 : 0;
     default: return x;
@@ -94,6 +94,13 @@ void Head::apply_link(std::span<double> margins) const {
       if (link == Link::kSoftmax) softmax(x);
       if (link == Link::kLargest) x[0] = static_cast<double>(place_of_largest(x));
       if (link == Link::kMeanAndVariance) x[1] = std::exp(2 * x[1]);
+      if (link == Link::kSorted) {
+        std::sort(x.begin(), x.end(),
+                  [](double a, double b) { return a < b || (std::isnan(b) && !std::isnan(a)); });
+      }
+      for (size_t i = 1; link == Link::kRising && i < x.size(); ++i) {
+        x[i] = x[i - 1] + kLeastRise + linked(Link::kSoftplus, x[i]);
+      }
     }
   }
 }

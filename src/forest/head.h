@@ -19,7 +19,11 @@ enum class Link {
   kSoftmax,
   kLargest,          // The place of the largest margin.
   kMeanAndVariance,  // Of two margins, the second is the logarithm of a standard deviation.
+  kSorted,
+  kRising,  // Each after the first is the one before, plus its own softplus and kLeastRise.
 };
+
+inline constexpr float kLeastRise = 1e-6F;
 
 enum class Labelling {
   kNone,

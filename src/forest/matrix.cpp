@@ -1,27 +1,21 @@
 #include "forest/matrix.h"
 
-#include <cstring>
 #include <span>
 
+#include "core/allocator.h"
 #include "core/narrow.h"
 
 namespace sprat::forest {
 namespace {
 
-template <class Stored>
-Stored load(const std::byte* at) {
-  Stored value;
-  std::memcpy(&value, at, sizeof(value));
-  return value;
-}
-
-// A few rows at a time, so that each is read from start to end as the prefetcher expects.
+// A few rows at a time, so that each is read from start to end as the prefetcher expects, and each
+// line of the block is written once.
 template <int kRows, class Stored, class T>
 void copy_rows(const std::byte* data, int64_t row_stride, int64_t feature_stride,
                std::span<const int32_t> features, T* values, int64_t stride) {
   for (const int32_t feature : features) {
     const std::byte* column = data + feature * feature_stride;
-#pragma GCC unroll 8
+#pragma GCC unroll 16
     for (int row = 0; row < kRows; ++row) {
       values[row] = static_cast<T>(load<Stored>(column + row * row_stride));
     }
@@ -31,8 +25,17 @@ void copy_rows(const std::byte* data, int64_t row_stride, int64_t feature_stride
 
 }  // namespace
 
+bool Strided::holds_numbers() const {
+  return ComputeTypes::contains(dtype) || NarrowType::find(dtype) != nullptr;
+}
+
 bool Strided::holds_integers() const {
-  return ComputeTypes::contains(dtype) && !FloatTypes::contains(dtype);
+  return NumberTypes::contains(dtype) && !FloatTypes::contains(dtype);
+}
+
+int64_t Strided::narrow_integer(int64_t index) const {
+  return NumberTypes::dispatch(
+      dtype, [&]<class Stored>(Stored) { return static_cast<int64_t>(load<Stored>(at(index))); });
 }
 
 template <class T>
@@ -74,7 +77,9 @@ void Matrix::fill(const Selection& selection, int64_t first, const Block<T>& blo
                   block.values + row, block.stride);
       };
       int64_t row = 0;
-      for (; row + 8 <= block.rows; row += 8) copy(copy_rows<8, Stored, T>, row);
+      constexpr int kLine = kAlignment / sizeof(T);
+      for (; row + kLine <= block.rows; row += kLine) copy(copy_rows<kLine, Stored, T>, row);
+      for (; row + 4 <= block.rows; row += 4) copy(copy_rows<4, Stored, T>, row);
       for (; row < block.rows; ++row) copy(copy_rows<1, Stored, T>, row);
     });
   }

@@ -1,12 +1,20 @@
 #pragma once
 
 #include <cstddef>
-#include <memory>
+#include <cstring>
 
 #include "core/dtype.h"
 #include "forest/table.h"
 
 namespace sprat::forest {
+
+// From an address of any alignment.
+template <class Stored>
+Stored load(const std::byte* at) {
+  Stored value;
+  std::memcpy(&value, at, sizeof(value));
+  return value;
+}
 
 // Numbers of any type, or strings, that are a fixed number of bytes apart. They need not be
 // aligned.
@@ -17,7 +25,15 @@ struct Strided {
 
   const std::byte* at(int64_t index) const { return data + index * stride; }
 
+  bool holds_numbers() const;
   bool holds_integers() const;
+
+  // For integers.
+  int64_t integer(int64_t index) const {
+    if (dtype == DType::kInt32) return load<int32_t>(at(index));
+    return dtype == DType::kInt64 ? load<int64_t>(at(index)) : narrow_integer(index);
+  }
+  int64_t narrow_integer(int64_t index) const;
 
   // Whether reading them as float32 may change a value.
   bool has_doubles() const { return size_of(dtype) > 2 && dtype != DType::kFloat32; }

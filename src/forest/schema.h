@@ -20,8 +20,16 @@ class Categories {
   // `digits` is the number as the file spells it, since a double cannot hold every integer.
   void add_number(std::string digits);
 
+  // Before 3.4, XGBoost took the lengths of a pandas frame's names in characters, and then cut
+  // their UTF-8 by bytes, losing its end. These are its pieces. From other frames they are the real
+  // names.
+  void set_miscut_names(std::vector<std::string> pieces);
+
+  // Whether XGBoost would have cut these names to the same pieces.
+  bool has_miscut_names() const { return !pieces_.empty(); }
+  bool are_miscut_as(const std::vector<std::string_view>& names) const;
+
   const std::vector<std::string>& names() const { return names_; }
-  bool are_numbers() const { return are_numbers_; }
 
   // Whether a number can stand for any of them, as 7 does for "7".
   bool has_numbers() const { return !by_number_.empty(); }
@@ -39,6 +47,9 @@ class Categories {
   std::unordered_map<std::string, int32_t, Hash, std::equal_to<>> by_name_;
   std::unordered_map<double, int32_t> by_number_;
   bool are_numbers_ = true;
+
+  std::vector<std::string> pieces_;
+  std::optional<int32_t> cut_short_;  // The name within which the pieces end.
 };
 
 enum class Encoding {
@@ -84,10 +95,10 @@ struct Schema {
   // If the features cannot be told from the file, these wait for a table with as many such columns.
   std::vector<std::shared_ptr<const forest::Categories>> unplaced_categories;
 
-  const forest::Feature& feature(int64_t index) const;
+  // Whether any feature's encoding is kValue or kHash.
+  bool encodes_arrays = false;
 
-  // Whether the numbers in an array are not all what the trees test.
-  bool encodes_arrays() const;
+  const forest::Feature& feature(int64_t index) const;
 };
 
 }  // namespace sprat

@@ -93,7 +93,8 @@ Walker::Root Walker::root_of(const Forest& forest, size_t tree) const {
           found.first_leaf, found.depth};
 }
 
-template <bool kHasSets, class T>
+// With one row, a step has a third fewer instructions.
+template <bool kHasSets, bool kIsOneRow, class T>
 struct Walker::Stepper {
   const Node* nodes;
   const uint32_t* set_bits;
@@ -101,7 +102,7 @@ struct Walker::Stepper {
 
   uint32_t passes(const Node& node, uint32_t row) const {
     const uint32_t channel = kHasSets ? node.channel & ~kIsSet : node.channel;
-    const T x = block.values[channel * block.stride + row];
+    const T x = block.values[kIsOneRow ? channel : channel * block.stride + row];
     const uint32_t reaches = x >= node.threshold ? 1 : 0;
     if constexpr (!kHasSets) return reaches;
     const uint32_t bit = (held_in(node.threshold) + Codes::code_in(x)) & (node.channel >> 31);
@@ -110,7 +111,7 @@ struct Walker::Stepper {
 
   void read_levels(std::span<const Root> roots, uint32_t* leaves) const {
     for (const Root& root : roots) {
-      for (uint32_t row = 0; row < block.rows; ++row) {
+      for (uint32_t row = 0; row < (kIsOneRow ? 1 : block.rows); ++row) {
         uint32_t place = 0;
         for (int32_t level = root.depth; level-- > 0;) {
           const Node& node = nodes[root.node + level];
@@ -131,9 +132,9 @@ struct Walker::Stepper {
     for (const Root& root : roots) levels_left = std::max(levels_left, root.depth);
     for (uint32_t tree = 0, row = 0; tree < roots.size(); ++walks) {
       at[walks] = roots[tree].node;
-      rows[walks] = row;
+      if (!kIsOneRow) rows[walks] = row;
       slots[walks] = tree * block.stride + row;
-      if (++row == block.rows) {
+      if (kIsOneRow || ++row == block.rows) {
         row = 0;
         ++tree;
       }
@@ -145,8 +146,8 @@ struct Walker::Stepper {
 #pragma GCC unroll 4
         for (size_t i = 0; i < walks; ++i) {
           const Node& node = nodes[at[i]];
-          at[i] = node.child + passes(node, rows[i]);
-          __builtin_prefetch(nodes + at[i]);
+          at[i] = node.child + passes(node, kIsOneRow ? 0 : rows[i]);
+          if (!kIsOneRow) __builtin_prefetch(nodes + at[i]);
         }
       }
       levels_left -= levels;
@@ -157,7 +158,7 @@ struct Walker::Stepper {
         const bool goes_on = node.child != at[i];
         leaves[slots[i]] = held_in(node.threshold);
         at[kept] = at[i];
-        rows[kept] = rows[i];
+        if (!kIsOneRow) rows[kept] = rows[i];
         slots[kept] = slots[i];
         kept += goes_on ? 1 : 0;
       }
@@ -179,8 +180,12 @@ void Walker::find_leaves(std::span<const Root> roots, const Block<T>& block,
                    leaves + first * block.stride);
     }
   };
-  if (set_bits_.empty()) return find(Stepper<false, T>{nodes_.data(), nullptr, block});
-  find(Stepper<true, T>{nodes_.data(), set_bits_.data(), block});
+  const auto find_with = [&]<bool kHasSets>(std::bool_constant<kHasSets>) {
+    if (block.stride == 1)
+      return find(Stepper<kHasSets, true, T>{nodes_.data(), set_bits_.data(), block});
+    find(Stepper<kHasSets, false, T>{nodes_.data(), set_bits_.data(), block});
+  };
+  set_bits_.empty() ? find_with(std::false_type()) : find_with(std::true_type());
 }
 
 template void Walker::find_leaves(std::span<const Root>, const Block<float>&, uint32_t*) const;

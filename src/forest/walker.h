@@ -42,7 +42,7 @@ class Walker {
 
   static constexpr int32_t kIsSet = std::numeric_limits<int32_t>::min();
 
-  template <bool kHasSets, class T>
+  template <bool kHasSets, bool kIsOneRow, class T>
   struct Stepper;
 
   void add_sets(const Forest& forest, const Codes& codes, const Allocator& allocator,

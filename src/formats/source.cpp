@@ -6,6 +6,7 @@
 #include "formats/compiled/compiled.h"
 #include "formats/compiled/elf.h"
 #include "formats/folder.h"
+#include "formats/forest/forests.h"
 #include "formats/onnx/onnx.h"
 #include "formats/outputs.h"
 
@@ -21,12 +22,18 @@ struct Signature {
   std::string_view kind;
 };
 
+constexpr std::string_view kPickle =
+    "a Python pickle, which Sprat never opens, since that runs code. If you trust it, open it in "
+    "Python, and then pass a forest to sprat.load or export any other model to ONNX";
+
 constexpr auto kBinarySignatures = std::to_array<Signature>({
     {0, "PK\x03\x04", "a zip archive, such as a PyTorch checkpoint; unpack it or export to ONNX"},
-    {0, "\x80\x02", "a Python pickle, such as a PyTorch checkpoint; export to ONNX"},
-    {0, "\x80\x03", "a Python pickle; export to ONNX"},
-    {0, "\x80\x04", "a Python pickle; export to ONNX"},
-    {0, "\x80\x05", "a Python pickle; export to ONNX"},
+    {0, "\x80\x02", kPickle},
+    {0, "\x80\x03", kPickle},
+    {0, "\x80\x04", kPickle},
+    {0, "\x80\x05", kPickle},
+    {0, "\x78\x5e", kPickle},  // As joblib compresses it.
+    {0, "binf", "in XGBoost's old binary format; load it there, and save it as JSON"},
     {4, "\0\0\0\0{\""sv, "a safetensors file, which holds weights but no graph; export to ONNX"},
     {0, "\x1f\x8b", "a gzip archive; unpack it"},
     {0, "\x89HDF", "an HDF5 file, such as a Keras model; export to ONNX"},
@@ -57,6 +64,7 @@ std::unique_ptr<Source> recognise(SourceBytes source, const SourceOptions& optio
   if (bytes.empty()) fail(Fault::kModel, "{} is empty", source.label());
   if (bytes.starts_with(compiled::kElfMagic)) return compiled::open(std::move(source), options);
   if (const std::optional<Folder> folder = unpack(source)) return open_folder(*folder, options);
+  if (std::unique_ptr<Source> trees = forest::open(source)) return trees;
 
   // Text may start with a byte order mark and blank space.
   const size_t text = std::min(bytes.find_first_not_of("\xef\xbb\xbf \t\r\n"), bytes.size());

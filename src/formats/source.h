@@ -14,6 +14,8 @@
 
 namespace sprat {
 
+struct ForestSummary;
+
 // What a file says about itself.
 struct Description {
   std::string format;
@@ -28,8 +30,9 @@ struct Description {
   int64_t weight_bytes = 0;
   std::set<std::string>
       external_data;  // The other files that hold weights, as the file names them.
-  std::vector<std::string> unsupported;       // Each reason why the model cannot be run.
-  std::map<std::string, std::string> header;  // The format's own fields, such as "doc_string".
+  std::vector<std::string> unsupported;         // Each reason why the model cannot be run.
+  std::map<std::string, std::string> header;    // The format's own fields, such as "doc_string".
+  std::shared_ptr<const ForestSummary> forest;  // Null for any other model.
 };
 
 class Source {

@@ -113,7 +113,7 @@ std::shared_ptr<const T> payload_of(const Node& node) {
 
 constexpr std::array kOperators{Operator{.domain = kFusedDomain,
                                          .name = "Forest",
-                                         .outputs = {1, kForestOutputs.size()},
+                                         .outputs = {0, kForestOutputs.size()},
                                          .prepare = prepare,
                                          .result_type = result_type}};
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "forest/tables.h"
 #include "runtime/convert.h"
 
 namespace sprat {
@@ -63,6 +64,27 @@ Datum accept_value(const TensorView& given, const Spec& spec, const Allocator& a
                                          : convert(given, spec, allocator);
 }
 
+// A forest reads its rows where they are, whatever their type and layout.
+Datum accept_rows(const TensorView& given, const Spec& spec) {
+  if (given.kind != ValueKind::kTensor && given.kind != ValueKind::kTable) {
+    fail(Fault::kInput, "input \"{}\" is of kind {}, but the model takes a tensor or a table",
+         spec.name, name_of(given.kind));
+  }
+  if (!given.device.empty()) {
+    fail(Fault::kInput, "input \"{}\" is on {}, but a forest reads the host's memory", spec.name,
+         given.device);
+  }
+  const Schema& schema = *spec.schema;
+  if (given.frame) {
+    check_shape(spec, {given.shape[0], schema.feature_count});
+    return Datum(forest::table_of(given.frame, schema));
+  }
+  check_shape(spec, given.shape);
+  return Datum(given.sparse ? forest::table_of(*given.sparse, schema)
+                            : forest::table_of(given.dtype, given.shape, given.byte_strides,
+                                               given.data, schema));
+}
+
 // Whether an earlier run made `value` of the same memory, which it can still read in place.
 bool is_current(const Datum& value, const TensorView& given, const Spec& spec) {
   return !value.is_absent() && value.kind() == ValueKind::kTensor &&
@@ -110,6 +132,8 @@ void accept(const Signature& signature, std::span<const Input> inputs, const All
     } else if (given == nullptr) {
       fail(Fault::kInput, "input \"{}\" is missing; the model takes {}", spec.name,
            names_of(specs));
+    } else if (spec.schema) {
+      value = accept_rows(*given, spec);
     } else if (!given->device.empty() && spec.kind == ValueKind::kTensor) {
       check_shape(spec, given->shape);
       feed.has_device_tensors = true;

@@ -8,6 +8,10 @@
 #include "graph/graph.h"
 
 namespace sprat {
+namespace forest {
+struct Frame;
+struct Sparse;
+}  // namespace forest
 
 // The caller's elements, of any type and in any layout; or a value made of such tensors.
 struct TensorView {
@@ -22,6 +26,10 @@ struct TensorView {
   std::vector<TensorView> items = {};
 
   bool is_writable = false;
+
+  // A table has a shape, and one of these.
+  std::shared_ptr<const forest::Frame> frame = nullptr;
+  std::shared_ptr<const forest::Sparse> sparse = nullptr;
 };
 
 struct Input {

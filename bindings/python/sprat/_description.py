@@ -69,6 +69,8 @@ class Description:
     """Each reason why `load` would refuse the model."""
     header: dict[str, str]
     """The format's own fields, such as ONNX's `doc_string`."""
+    forest: dict[str, Any] | None = None
+    """A forest's objective, size and features, as sprat_source_inspect reports them."""
 
 
 def inspect(

@@ -132,7 +132,7 @@ def load(
     """Reads a model and prepares it to run. The file is not needed afterwards.
 
     Args:
-        source: a path, the bytes of a file, or an onnx.ModelProto.
+        source: a path, the bytes of a file, an onnx.ModelProto, or a fitted forest.
         device: "cpu", "cuda" or "opencl", with an optional ":index"; or a list to try in order.
         precision: the lowest that a GPU may use, "fp32" or "fp16".
         cache: the folder for compiled GPU kernels; by default the user's own, and False for none.

@@ -3,9 +3,9 @@
 import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Protocol, Self, TypeAlias, runtime_checkable
+from typing import Any, Protocol, Self, TypeAlias, runtime_checkable
 
-from sprat import _native
+from sprat import _estimators, _native
 from sprat._devices import find_packages
 from sprat._errors import UsageError
 
@@ -17,8 +17,14 @@ class Message(Protocol):
     def SerializeToString(self) -> bytes: ...
 
 
+class Fitted(Protocol):
+    """A forest of XGBoost, LightGBM, CatBoost or scikit-learn."""
+
+    def predict(self, *arguments: Any, **options: Any) -> Any: ...
+
+
 StrPath: TypeAlias = str | os.PathLike[str]
-ModelSource: TypeAlias = StrPath | bytes | bytearray | memoryview | Message
+ModelSource: TypeAlias = StrPath | bytes | bytearray | memoryview | Message | Fitted
 
 
 @dataclass(frozen=True)
@@ -44,8 +50,11 @@ class Source:
             return cls(bytes(source), folder)
         if isinstance(source, Message):
             return cls(source.SerializeToString(), folder)
+        if (saved := _estimators.save(source)) is not None:
+            return cls(saved, folder)
         raise TypeError(
-            f"a model is a path, bytes or an onnx.ModelProto, not {type(source).__name__}"
+            f"a model is a path, bytes, an onnx.ModelProto or a fitted forest, "
+            f"not {type(source).__name__}"
         )
 
     def allowing(self, native_code: bool, hexagon_debug_level: int = 0) -> Self:

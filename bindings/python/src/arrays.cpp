@@ -252,6 +252,12 @@ nb::object to_device_array(Value result) {
 
 bool is_ndarray(nb::handle object) { return PyArray_Check(object.ptr()); }
 
+bool is_array_of_numbers(nb::handle object) {
+  if (!is_ndarray(object)) return false;
+  const int type = PyArray_TYPE(reinterpret_cast<PyArrayObject*>(object.ptr()));
+  return PyTypeNum_ISNUMBER(type) || PyTypeNum_ISUSERDEF(type);
+}
+
 bool is_scalar(nb::handle object) { return PyArray_IsAnyScalar(object.ptr()); }
 
 nb::object numpy_dtype(std::string_view name) {

@@ -37,6 +37,7 @@ nb::object to_read_only_array(const sprat_operand& operand, nb::handle base);
 void move_elements(nb::handle array, void* copy);
 
 bool is_ndarray(nb::handle object);
+bool is_array_of_numbers(nb::handle object);
 bool is_scalar(nb::handle object);
 
 // The other way from sprat_dtype_name. `input` names the array in an error.

@@ -2,6 +2,8 @@
 
 #include <vector>
 
+#include "tables.h"
+
 namespace sprat::python {
 namespace {
 
@@ -68,6 +70,7 @@ bool is_mapping(nb::handle object) {
 View view_as(const sprat_spec* spec, nb::handle object, std::string_view input) {
   if (spec == nullptr) return view(object, input);
   if (spec->unused != 0) return compose(SPRAT_OPTIONAL, {});
+  if (spec->takes_tables != 0) return view_rows(object, input);
   if (spec->kind == SPRAT_TENSOR) return view_tensor(spec->dtype, object, input);
   std::vector<View> items;
   if (spec->kind == SPRAT_OPTIONAL) {

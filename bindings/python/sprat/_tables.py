@@ -1,0 +1,102 @@
+"""Takes a forest's input apart into the arrays that the C interface makes a table of.
+
+Matching columns and looking categories up is the library's work. No package is imported for it:
+one whose objects the caller has is loaded already.
+"""
+
+import sys
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+_NUMBERS = "biuf"
+
+
+class Column(NamedTuple):
+    """As sprat_column. A dictionary of strings is a list."""
+
+    name: str | None
+    values: NDArray[Any] | None
+    dictionary: NDArray[Any] | list[str | bytes] | None = None
+    has_codes: bool = False
+
+
+def take_apart(rows: Any) -> tuple[Any, ...]:
+    """The kind of table, and then what the C function for that kind takes."""
+    pandas = sys.modules.get("pandas")
+    if pandas is not None and isinstance(rows, pandas.DataFrame):
+        return "columns", len(rows), _columns_of_frame(rows)
+    if hasattr(rows, "__arrow_c_array__"):
+        return "batch", *rows.__arrow_c_array__()
+    if hasattr(rows, "__arrow_c_stream__") and getattr(rows, "ndim", 2) == 2:
+        return "stream", rows.__arrow_c_stream__()
+    if hasattr(rows, "tocsr") and rows.ndim == 2:
+        matrix = rows.tocsr()
+        return "sparse", matrix.shape[1], matrix.indptr, matrix.indices, matrix.data
+    if isinstance(rows, list | tuple | np.ndarray):
+        cells = np.asarray(rows, dtype=object)
+        if cells.ndim == 2 and not _are_numbers(cells.ravel().tolist()):
+            return "columns", len(cells), [_column_of_objects(items) for items in cells.T.tolist()]
+        if cells.ndim == 2:
+            return "array", _numbers(cells.ravel().tolist()).reshape(cells.shape)
+    return "array", rows
+
+
+def _are_numbers(items: list[Any]) -> bool:
+    return all(issubclass(kind, Real | np.bool_) for kind in set(map(type, items)))
+
+
+def _numbers(items: list[Any] | NDArray[Any]) -> NDArray[Any]:
+    numbers = np.array(items)
+    return numbers if numbers.dtype.kind in _NUMBERS else numbers.astype(np.float64)
+
+
+def _dictionary(entries: list[Any]) -> NDArray[Any] | list[str | bytes]:
+    if _are_numbers(entries):
+        return _numbers(entries)
+    return [entry if isinstance(entry, str | bytes) else str(entry) for entry in entries]
+
+
+def _column_of_objects(items: list[Any]) -> Column:
+    places: dict[Any, int] = {}
+    missing = getattr(sys.modules.get("pandas"), "NA", None)
+    values = [
+        -1
+        if item is None or item is missing or item != item
+        else places.setdefault(item, len(places))
+        for item in items
+    ]
+    return Column(None, np.array(values, np.int64), _dictionary(list(places)))
+
+
+def _columns_of_frame(frame: Any) -> list[Column]:
+    names = [str(name) for name in frame.columns.tolist()]
+    dtypes = set(frame.dtypes.tolist())
+    # Taking a column out costs pandas more than Sprat takes to score a row.
+    if len(dtypes) == 1 and len(frame) < 1000 and _is_plain(dtypes.pop()):
+        return [Column(*pair) for pair in zip(names, frame.to_numpy().T, strict=True)]
+    return [
+        _column_of_series(name, pair[1]) for name, pair in zip(names, frame.items(), strict=True)
+    ]
+
+
+def _is_plain(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in _NUMBERS
+
+
+def _column_of_series(name: str, series: Any) -> Column:
+    dtype = series.dtype
+    if _is_plain(dtype):
+        return Column(name, series.to_numpy())
+    if dtype.name == "category":
+        return Column(name, series.array.codes, _dictionary(dtype.categories.tolist()), True)
+    if dtype.kind in "biu" and not series.hasnans:
+        return Column(name, _numbers(series.to_numpy()))
+    if dtype.kind in _NUMBERS:
+        return Column(name, series.to_numpy(np.float64, na_value=np.nan))
+    if dtype.kind not in "OSU":
+        return Column(name, None)
+    places, entries = series.factorize()
+    return Column(name, places, _dictionary(entries.tolist()))

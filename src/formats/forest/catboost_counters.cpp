@@ -1,0 +1,106 @@
+// CatBoost works a counter out from its statistics for every row. Here that is done once, at load.
+#include <numeric>
+
+#include "formats/forest/catboost.h"
+
+namespace sprat::forest::catboost {
+namespace {
+
+// In float32 and in CatBoost's order, since the result is compared with borders. `numbers` is empty
+// for a combination that training did not see.
+float value_of(const Counter& counter, std::span<const double> numbers, double denominator) {
+  double good = 0;
+  double total = std::accumulate(numbers.begin(), numbers.end(), 0.0);
+  const bool is_mean =
+      counter.type == CounterType::kBinarisedMean || counter.type == CounterType::kMean;
+  if (counter.type == CounterType::kCount || counter.type == CounterType::kFrequency) {
+    good = std::exchange(total, denominator);
+  } else if (is_mean && !numbers.empty()) {
+    good = numbers.front();
+    total = numbers.back();
+  } else if (!numbers.empty() && counter.type == CounterType::kBuckets) {
+    good = numbers[counter.target_border];
+  } else if (!numbers.empty()) {
+    const int64_t first_good = numbers.size() > 2 ? counter.target_border + 1 : 1;
+    good = std::accumulate(numbers.begin() + first_good, numbers.end(), 0.0);
+  }
+  const float ratio = (static_cast<float>(good) + counter.prior_numerator) /
+                      (static_cast<float>(total) + counter.prior_denominator);
+  return (ratio + counter.shift) * counter.scale;
+}
+
+Counters inputs_of(const Combination& combination, const FeatureChannels& channels) {
+  Counters group;
+  for (const int64_t index : combination.categories) {
+    group.categories.push_back(channels.of_category(index));
+  }
+  for (const auto& [index, border] : combination.borders) {
+    group.conditions.push_back(
+        {channels.of_number(index), border, false, channels.number(index).missing_is_high});
+  }
+  for (const auto& [index, hash] : combination.hashes) {
+    group.conditions.push_back({channels.of_category(index), hash, true});
+  }
+  return group;
+}
+
+void fill(Counters& group, std::span<const size_t> members, const Model& model) {
+  std::map<size_t, std::vector<uint32_t>>
+      rows;  // In the group, of each of the statistics' entries.
+  for (const size_t member : members) {
+    const auto [entry, is_new] = rows.try_emplace(model.counters[member].statistics);
+    if (!is_new) continue;
+    for (const uint64_t hash : model.statistics[entry->first].hashes) {
+      entry->second.push_back(group.combinations.add(hash));
+    }
+  }
+  group.width = std::ssize(members);
+  const size_t size = (group.combinations.size() + 1) * members.size();
+  if (size > kMostLeafValues) {
+    fail(Fault::kLimit, "its counters hold more than the limit of {} numbers", kMostLeafValues);
+  }
+  group.values.resize(size);
+  for (size_t column = 0; column < members.size(); ++column) {
+    const Counter& counter = model.counters[members[column]];
+    const Statistics& statistics = model.statistics[counter.statistics];
+    if (counter.type <= CounterType::kBuckets &&
+        (counter.target_border < 0 || counter.target_border >= statistics.width)) {
+      fail(Fault::kModel, "a counter is of class {}, but there are {}", counter.target_border,
+           statistics.width);
+    }
+    const float unseen = value_of(counter, {}, statistics.denominator);
+    for (size_t i = column; i < size; i += members.size()) group.values[i] = unseen;
+    int64_t first = 0;
+    for (const uint32_t row : rows[counter.statistics]) {
+      group.values[row * members.size() + column] =
+          value_of(counter, part_of(statistics.numbers, first, statistics.width, "ctr_data"),
+                   statistics.denominator);
+      first += statistics.width;
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<int32_t> add_counters(const FeatureChannels& channels) {
+  const Model& model = channels.model;
+  std::map<Combination, std::vector<size_t>> members;
+  for (size_t i = 0; i < model.counters.size(); ++i) {
+    members[model.counters[i].combination].push_back(i);
+  }
+  std::vector<Counters> groups;
+  groups.reserve(members.size());
+  for (const auto& entry : members) groups.push_back(inputs_of(entry.first, channels));
+
+  std::vector<int32_t> counter_channels(model.counters.size());
+  auto group = groups.begin();
+  for (const auto& entry : members) {
+    fill(*group, entry.second, model);
+    int32_t channel =
+        channels.builder.forest().channels.add(std::make_shared<Counters>(std::move(*group++)));
+    for (const size_t member : entry.second) counter_channels[member] = channel++;
+  }
+  return counter_channels;
+}
+
+}  // namespace sprat::forest::catboost

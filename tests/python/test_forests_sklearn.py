@@ -1,0 +1,211 @@
+"""scikit-learn's fitted trees, and Treelite's checkpoints, each against its own library."""
+
+import lightgbm as lgb
+import numpy as np
+import pytest
+import treelite
+import xgboost as xgb
+from sklearn import ensemble, linear_model, tree
+from treelite import model_builder as tb
+
+import sprat
+from forests import (
+    CATEGORICAL,
+    assert_close,
+    assert_predicts,
+    classes,
+    hard_rows,
+    named_frame,
+    table,
+)
+
+X, SIGNAL = table(rows=600)
+WHOLE = table(rows=600, missing=False)[0]
+NAMES = np.array(["low", "mid", "top"])[classes(SIGNAL, 3)]
+FEW = {"n_estimators": 12, "random_state": 0}
+
+
+def rows_for(trees, x, specials=(np.nan,)):
+    pairs = [
+        p for t in np.ravel(trees) for p in zip(t.tree_.feature, t.tree_.threshold, strict=True)
+    ]
+    return hard_rows(x, pairs, specials=specials)
+
+
+def expected_of(fitted, rows):
+    if hasattr(fitted, "classes_"):
+        return {"prediction": fitted.predict_proba(rows), "label": fitted.predict(rows)}
+    return {"prediction": fitted.predict(rows)}
+
+
+@pytest.mark.parametrize("x", [X, WHOLE], ids=["missing", "whole"])
+@pytest.mark.parametrize(
+    ("fitted", "y"),
+    [
+        (tree.DecisionTreeRegressor(), SIGNAL),
+        (tree.DecisionTreeClassifier(), NAMES),
+        (tree.ExtraTreeRegressor(max_depth=5), SIGNAL),
+        (ensemble.RandomForestRegressor(**FEW), SIGNAL),
+        (ensemble.RandomForestRegressor(max_depth=7, **FEW), np.stack([SIGNAL, X[:, 1]], 1)),
+        (ensemble.RandomForestClassifier(**FEW), SIGNAL > 0),
+        (ensemble.RandomForestClassifier(max_depth=4, class_weight="balanced", **FEW), NAMES),
+        (ensemble.RandomForestClassifier(**FEW), np.zeros(len(X), int)),
+        (ensemble.ExtraTreesRegressor(max_leaf_nodes=200, **FEW), SIGNAL),
+        (ensemble.ExtraTreesClassifier(**FEW), NAMES),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_trees_and_forests(fitted, y, x):
+    fitted.fit(x, y)
+    trees = np.empty(len(getattr(fitted, "estimators_", [0])), object)
+    trees[:] = getattr(fitted, "estimators_", [fitted])
+    rows = rows_for(trees, x)
+    assert_predicts(fitted, rows, **expected_of(fitted, rows), leaves=fitted.apply(rows))
+
+
+def test_one_tree_gives_its_training_targets_exactly():
+    fitted = tree.DecisionTreeRegressor().fit(WHOLE, SIGNAL * 1e6)
+    assert sprat.load(fitted).run(WHOLE)["prediction"].tolist() == fitted.predict(WHOLE).tolist()
+
+
+def test_a_classifier_of_several_targets_gives_a_list():
+    y = np.stack([classes(SIGNAL, 3) * 5, X[:, 1] > 0], 1)
+    fitted = ensemble.RandomForestClassifier(**FEW).fit(X, y)
+    results = sprat.load(fitted, outputs=["prediction", "label"]).run(X)
+    for actual, expected in zip(results["prediction"], fitted.predict_proba(X), strict=True):
+        assert_close(actual, expected)
+    assert results["label"].tolist() == fitted.predict(X).tolist()
+
+
+@pytest.mark.parametrize(
+    ("fitted", "y"),
+    [
+        (ensemble.GradientBoostingRegressor(**FEW), SIGNAL),
+        (ensemble.GradientBoostingRegressor(loss="quantile", init="zero", **FEW), SIGNAL),
+        (ensemble.GradientBoostingClassifier(**FEW), SIGNAL > 1),
+        (ensemble.GradientBoostingClassifier(loss="exponential", **FEW), SIGNAL > 1),
+        (ensemble.GradientBoostingClassifier(**FEW), NAMES),
+    ],
+)
+def test_gradient_boosting(fitted, y):
+    rows = rows_for(fitted.fit(WHOLE, y).estimators_, WHOLE, specials=())
+    assert_predicts(fitted, rows, **expected_of(fitted, rows), leaves=fitted.apply(rows))
+
+
+@pytest.mark.parametrize("categorical", [None, CATEGORICAL])
+@pytest.mark.parametrize(
+    ("kind", "options", "y"),
+    [
+        (ensemble.HistGradientBoostingRegressor, {}, SIGNAL),
+        (ensemble.HistGradientBoostingRegressor, {"loss": "poisson"}, np.exp(SIGNAL / 4)),
+        (ensemble.HistGradientBoostingClassifier, {}, SIGNAL > 1),
+        (ensemble.HistGradientBoostingClassifier, {}, NAMES),
+    ],
+)
+def test_histogram_boosting(kind, options, y, categorical):
+    fitted = kind(max_iter=10, min_samples_leaf=5, categorical_features=categorical, **options)
+    nodes = np.concatenate([p.nodes for stage in fitted.fit(X, y)._predictors for p in stage])
+    shift = len(categorical or [])  # Categorical features come first in its trees.
+    pairs = list(zip(nodes["feature_idx"] - shift, nodes["num_threshold"], strict=True))
+    specials = (np.nan,) if categorical else (np.nan, np.inf, -np.inf)
+    rows = hard_rows(X, pairs, specials=specials, categorical=CATEGORICAL)
+    assert_predicts(fitted, rows, **expected_of(fitted, rows))
+
+
+def test_histogram_boosting_on_a_frame_of_named_categories():
+    frame, signal = named_frame()
+    fitted = ensemble.HistGradientBoostingRegressor(max_iter=10).fit(frame, signal)
+    rows = frame.assign(city=frame["city"].astype(str).replace("Oslo", "Bergen"))
+    assert_predicts(fitted, rows[rows.columns[::-1]], prediction=fitted.predict(rows))
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"max_features": 0.5, "contamination": 0.1}, {"max_samples": 2}]
+)
+def test_isolation_forest(options):
+    fitted = ensemble.IsolationForest(**FEW, **options).fit(X)
+    rows = rows_for(np.fromiter(fitted.estimators_, object), X)
+    assert_predicts(fitted, rows, prediction=fitted.score_samples(rows), label=fitted.predict(rows))
+
+
+@pytest.mark.parametrize(
+    ("estimator", "message"),
+    [
+        (ensemble.RandomForestRegressor(), "has not been fitted"),
+        (xgb.XGBRegressor(), "has not been fitted"),
+        (lgb.LGBMRegressor(), "has not been fitted"),
+        (linear_model.Ridge().fit(WHOLE[:, :3], SIGNAL), "Ridge is not one of .* skl2onnx"),
+        (
+            ensemble.GradientBoostingRegressor(init=linear_model.Ridge(), **FEW).fit(
+                WHOLE[:, :3], SIGNAL
+            ),
+            r"init=Ridge\(\)",
+        ),
+    ],
+)
+def test_what_is_not_a_fitted_forest_is_refused(estimator, message):
+    with pytest.raises(sprat.ModelError, match=message):
+        sprat.load(estimator)
+
+
+def assert_matches_treelite(model, rows):
+    assert_predicts(
+        model.serialize_bytes(),
+        rows,
+        prediction=treelite.gtil.predict(model, rows, nthread=1),
+        margin=treelite.gtil.predict(model, rows, pred_margin=True, nthread=1),
+        leaves=treelite.gtil.predict_leaf(model, rows, nthread=1),
+    )
+
+
+def test_treelite_checkpoints_of_each_library():
+    forest = ensemble.RandomForestClassifier(**FEW).fit(
+        X, np.stack([classes(SIGNAL, 3), SIGNAL > 0], 1)
+    )
+    boosted = xgb.XGBClassifier(n_estimators=5, n_jobs=1).fit(X, classes(SIGNAL, 3))
+    light = lgb.LGBMClassifier(n_estimators=5, verbose=-1, n_jobs=1, min_data_per_group=2)
+    light.fit(X, SIGNAL > 0, categorical_feature=CATEGORICAL)
+    rows = rows_for(np.fromiter(forest.estimators_, object), X, (np.nan, np.inf, -np.inf))
+    for model in (
+        treelite.sklearn.import_model(forest),
+        treelite.sklearn.import_model(ensemble.IsolationForest(**FEW).fit(X)),
+        treelite.frontend.from_xgboost(boosted.get_booster()),
+        treelite.frontend.from_lightgbm(light.booster_),
+    ):
+        assert_matches_treelite(model, rows)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(
+    "postprocessor", ["signed_square", "hinge", "sigmoid", "exponential", "logarithm_one_plus_exp"]
+)
+def test_every_kind_of_treelite_test(postprocessor, dtype):
+    tests = ["==", "<", "<=", ">", ">=", False, True]
+    count = 2 * len(tests)
+    builder = tb.ModelBuilder(
+        threshold_type=dtype,
+        leaf_output_type=dtype,
+        metadata=tb.Metadata(8, "kRegressor", True, 2, [1, 1], (1, 1)),
+        tree_annotation=tb.TreeAnnotation(
+            count, [int(i % 3 == 0) for i in range(count)], [0] * count
+        ),
+        postprocessor=tb.PostProcessorFunc(postprocessor, sigmoid_alpha=0.5),
+        base_scores=[0.25, -0.5],
+    )
+    for index, test in enumerate(tests * 2):
+        builder.start_tree()
+        builder.start_node(0)
+        sides = {"default_left": index < len(tests), "left_child_key": 1, "right_child_key": 2}
+        if isinstance(test, str):
+            builder.numerical_test(3, 1.0, opname=test, **sides)
+        else:
+            builder.categorical_test(
+                6, category_list=[0, 2], category_list_right_child=test, **sides
+            )
+        builder.end_node()
+        for key in (1, 2):
+            builder.start_node(key)
+            builder.leaf((index + 1.0) * (-1) ** (key + index))
+            builder.end_node()
+        builder.end_tree()
+    assert_matches_treelite(builder.commit(), hard_rows(X, [(3, 1.0)], categorical=CATEGORICAL))
