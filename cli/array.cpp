@@ -10,6 +10,7 @@ Array Array::of(const Value& tensor) {
 }
 
 Value Array::value() const {
+  if (table) return table();
   if (kind != SPRAT_TENSOR) {
     std::vector<Value> values;
     values.reserve(items.size());

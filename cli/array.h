@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -22,6 +23,9 @@ struct Array {
   // Or a value of other values, as in sprat_value_compose.
   sprat_kind kind = SPRAT_TENSOR;
   std::vector<Array> items = {};
+
+  // Or a forest's table, which this makes of elements that it owns.
+  std::function<Value()> table = nullptr;
 
   // A copy of a row-major tensor of numbers.
   static Array of(const Value& tensor);

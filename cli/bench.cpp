@@ -107,11 +107,11 @@ void print_report(const Json& report, const Inputs& inputs) {
 
 ExitStatus bench(const Arguments& arguments) {
   const auto start = Clock::now();
-  const Model model =
-      load(Source(arguments.model, arguments.source_options), arguments.model_options);
+  const Source source(arguments.model, arguments.source_options);
+  const Model model = load(source, arguments.model_options);
   const double load_seconds = seconds_since(start);
 
-  const Inputs inputs = read_or_make_inputs(model, arguments);
+  const Inputs inputs = read_or_make_inputs(source, model, arguments);
   const Job job{model, inputs, {.timeout = arguments.timeout}};
   const double first_run_seconds = job.time(1, 0).front();
   job.time(0, kWarmUpSeconds - first_run_seconds);

@@ -34,7 +34,7 @@ ExitStatus check(const Arguments& arguments) {
                                  .memory_limit = arguments.model_options.memory_limit,
                                  .outputs = arguments.model_options.outputs,
                                  .shapes = arguments.model_options.shapes});
-  const Inputs inputs = read_or_make_inputs(model, arguments);
+  const Inputs inputs = read_or_make_inputs(source, model, arguments);
 
   const Json report =
       Json::parse(model.check(reference, inputs.entries(), {.timeout = arguments.timeout}));

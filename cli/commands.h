@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,12 @@
 namespace sprat::cli {
 
 enum ExitStatus { kDone = 0, kFault = 1, kWrongUsage = 2 };
+
+struct CsvOptions {
+  std::vector<std::string> kept;
+  std::optional<bool> has_header;
+  char decimal_mark = 0;  // Zero to tell it from the file.
+};
 
 struct Arguments {
   std::filesystem::path model;
@@ -19,6 +26,7 @@ struct Arguments {
   std::vector<std::string> files;  // [NAME=]FILE
   std::vector<std::string> texts;  // [NAME=]TEXT
   ImageOptions image;
+  CsvOptions csv;
   double timeout = 0;
 
   std::vector<std::string> destinations;  // [NAME=]FILE

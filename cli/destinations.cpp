@@ -41,12 +41,12 @@ void check_writable(const fs::path& path, const std::vector<fs::path>& protected
   }
 }
 
-bool is_json(const fs::path& path) {
+FileFormat format_of(const fs::path& path) {
   const std::string extension = extension_of(path);
-  if (extension != ".json" && extension != ".npy") {
-    fail(SPRAT_USAGE_ERROR, R"(-o takes a .npy or .json file, not "{}")", path.string());
-  }
-  return extension == ".json";
+  if (extension == ".npy") return FileFormat::kNpy;
+  if (extension == ".json") return FileFormat::kJson;
+  if (extension == ".csv") return FileFormat::kCsv;
+  fail(SPRAT_USAGE_ERROR, R"(-o takes a .npy, .json or .csv file, not "{}")", path.string());
 }
 
 std::vector<const char*> outputs_named(const Model& model, const std::string& name) {
@@ -70,12 +70,12 @@ std::vector<Destination> plan_destinations(const Source& source, const Model& mo
   std::map<fs::path, Destination> by_path;
   for (const std::string& argument : arguments.destinations) {
     const NamedFile file = parse_named_file(argument, model.outputs());
-    const bool json = is_json(file.path);
+    const FileFormat format = format_of(file.path);
     check_writable(file.path, protected_files);
     const fs::path path = fs::weakly_canonical(fs::absolute(file.path));
-    Destination& destination = by_path.try_emplace(path, Destination{path, json}).first->second;
+    Destination& destination = by_path.try_emplace(path, Destination{path, format}).first->second;
     for (const char* name : outputs_named(model, file.name)) destination.outputs.push_back(name);
-    if (!destination.is_json && destination.outputs.size() > 1) {
+    if (destination.format == FileFormat::kNpy && destination.outputs.size() > 1) {
       fail(SPRAT_USAGE_ERROR,
            "a .npy file holds one output, and the model gives {}; use -o NAME=FILE.npy for each "
            "that you want, or -o FILE.json for all",

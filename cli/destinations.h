@@ -7,10 +7,12 @@
 
 namespace sprat::cli {
 
+enum class FileFormat { kNpy, kJson, kCsv };
+
 // A file that `sprat run` writes.
 struct Destination {
   std::filesystem::path path;  // With links followed.
-  bool is_json = false;
+  FileFormat format = FileFormat::kNpy;
   std::vector<const char*> outputs;
 };
 

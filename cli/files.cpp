@@ -1,10 +1,11 @@
 #include "files.h"
 
+#include <unistd.h>
+
 #include <cctype>
 #include <cerrno>
 #include <csignal>
 #include <cstring>
-#include <list>
 #include <random>
 
 #include "text.h"
@@ -14,55 +15,23 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Close {
-  void operator()(std::FILE* file) const { std::fclose(file); }
-};
-using File = std::unique_ptr<std::FILE, Close>;
+constexpr std::array kEndingSignals{SIGHUP, SIGINT, SIGPIPE, SIGTERM, SIGXFSZ};
 
-// Holds a signal back for its lifetime. At any other time, ending at once loses nothing.
-template <int kSignal>
-class Deferred {
+// Holds those signals back for its lifetime. The library's threads take none.
+class Uninterrupted {
  public:
-  Deferred() : previous_(std::signal(kSignal, [](int) { arrived_ = 1; })) {}
-  Deferred(const Deferred&) = delete;
-  Deferred& operator=(const Deferred&) = delete;
-  ~Deferred() {
-    std::signal(kSignal, previous_);
-    if (arrived_ != 0) std::raise(kSignal);
+  Uninterrupted() {
+    sigset_t signals;
+    sigemptyset(&signals);
+    for (const int signal : kEndingSignals) sigaddset(&signals, signal);
+    pthread_sigmask(SIG_BLOCK, &signals, &previous_);
   }
+  Uninterrupted(const Uninterrupted&) = delete;
+  Uninterrupted& operator=(const Uninterrupted&) = delete;
+  ~Uninterrupted() { pthread_sigmask(SIG_SETMASK, &previous_, nullptr); }
 
  private:
-  static inline volatile std::sig_atomic_t arrived_ = 0;
-  void (*previous_)(int);
-};
-
-// A file under a temporary name, beside the one that it will replace.
-class Draft {
- public:
-  explicit Draft(const fs::path& target)
-      : target_(target),
-        path_(target.parent_path() / fmt::format(".sprat-{:08x}.tmp", std::random_device()())) {}
-  Draft(const Draft&) = delete;
-  Draft& operator=(const Draft&) = delete;
-  ~Draft() {
-    std::error_code ignored;
-    fs::remove(path_, ignored);
-  }
-
-  void write(std::string_view content) const {
-    File file(std::fopen(path_.c_str(), "wbx"));
-    if (file && fs::exists(target_)) fs::permissions(path_, fs::status(target_).permissions());
-    if (!file || std::fwrite(content.data(), 1, content.size(), file.get()) != content.size() ||
-        std::fclose(file.release()) != 0) {
-      fail(SPRAT_INPUT_ERROR, R"(cannot write "{}": {})", target_.string(), std::strerror(errno));
-    }
-  }
-
-  void publish() const { fs::rename(path_, target_); }
-
- private:
-  fs::path target_;
-  fs::path path_;
+  sigset_t previous_{};
 };
 
 }  // namespace
@@ -91,9 +60,18 @@ std::string extension_of(const fs::path& path) {
   return extension;
 }
 
-Bytes read_file(const fs::path& path, uint64_t limit) {
-  const File file(std::fopen(path.c_str(), "rb"));
+bool is_csv_name(const fs::path& path) {
+  return extension_of(path) == ".csv" || extension_of(path) == ".tsv";
+}
+
+File open_file(const fs::path& path) {
+  File file(std::fopen(path.c_str(), "rb"));
   if (!file) fail(SPRAT_INPUT_ERROR, "{}", std::strerror(errno));
+  return file;
+}
+
+Bytes read_file(const fs::path& path, uint64_t limit) {
+  const File file = open_file(path);
   const auto check_size = [&](uint64_t size) {
     if (size <= limit) return;
     fail(SPRAT_LIMIT_ERROR, "it is larger than the memory limit of {} bytes", limit);
@@ -113,13 +91,57 @@ Bytes read_file(const fs::path& path, uint64_t limit) {
   return content;
 }
 
+Draft::Draft(const fs::path& target)
+    : target_(target),
+      path_(target.parent_path() / fmt::format(".sprat-{:08x}.tmp", std::random_device()())) {
+  const Uninterrupted uninterrupted;
+  for (const int signal : kEndingSignals) {
+    if (std::signal(signal, remove_all_and_raise) == SIG_IGN) std::signal(signal, SIG_IGN);
+  }
+  file_.reset(std::fopen(path_.c_str(), "wbx"));
+  if (!file_) refuse();
+  std::error_code absent;
+  const fs::file_status old = fs::status(target_, absent);
+  if (!absent) fs::permissions(path_, old.permissions(), absent);
+  older_ = std::exchange(newest_, this);
+}
+
+Draft::~Draft() {
+  const Uninterrupted uninterrupted;
+  unlink(path_.c_str());
+  Draft** link = &newest_;
+  while (*link != this) link = &(*link)->older_;
+  *link = older_;
+}
+
+void Draft::remove_all_and_raise(int signal) {
+  for (const Draft* draft = newest_; draft != nullptr; draft = draft->older_) {
+    unlink(draft->path_.c_str());
+  }
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+void Draft::refuse() const {
+  fail(SPRAT_INPUT_ERROR, R"(cannot write "{}": {})", target_.string(), std::strerror(errno));
+}
+
+void Draft::write(std::string_view content) {
+  if (std::fwrite(content.data(), 1, content.size(), file_.get()) != content.size()) refuse();
+}
+
+void publish(std::list<Draft>& drafts) {
+  for (Draft& draft : drafts) {
+    if (std::fclose(draft.file_.release()) != 0) draft.refuse();
+  }
+  const Uninterrupted uninterrupted;
+  for (const Draft& draft : drafts) fs::rename(draft.path_, draft.target_);
+}
+
 void write_files(const std::map<fs::path, std::string>& contents) {
-  const Deferred<SIGINT> interrupt;
-  const Deferred<SIGTERM> termination;
-  const Deferred<SIGXFSZ> size_limit;
   std::list<Draft> drafts;
   for (const auto& [path, content] : contents) drafts.emplace_back(path).write(content);
-  for (const Draft& draft : drafts) draft.publish();
+  publish(drafts);
 }
 
 }  // namespace sprat::cli

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "csv_input.h"
 #include "files.h"
 #include "json_input.h"
 #include "npy.h"
@@ -19,13 +20,19 @@ bool is_image(const Bytes& content) {
   return bytes.starts_with("\x89PNG") || bytes.starts_with("\xff\xd8\xff");
 }
 
+bool is_json(const Bytes& content) {
+  const std::string_view text(content.data(), content.size());
+  return text.find_first_not_of("\xef\xbb\xbf \t\r\n") == text.find_first_of("[{");
+}
+
 bool takes_text(const sprat_spec* input) {
   return input->kind == SPRAT_TENSOR && input->dtype == SPRAT_STRING;
 }
 
 class Reader {
  public:
-  Reader(const Model& model, const Arguments& arguments) : model_(model), image_(arguments.image) {
+  Reader(const Source& source, const Model& model, const Arguments& arguments)
+      : source_(source), model_(model), image_(arguments.image), csv_(arguments.csv) {
     add_texts(arguments.texts);
     std::vector<NamedFile> files;
     files.reserve(arguments.files.size());
@@ -52,6 +59,7 @@ class Reader {
 
  private:
   void read(const NamedFile& file) {
+    if (is_csv_name(file.path)) return add_csv(file, open_file(file.path));
     Bytes content = read_file(file.path, model_.info().memory_limit);
     if (content.empty()) fail(SPRAT_INPUT_ERROR, "it is empty");
     if (is_npy(content)) {
@@ -66,6 +74,10 @@ class Reader {
       arrays_[input.name] = strings_for(input, lines_of(content));
       return;
     }
+    if (!model_.inputs().empty() && model_.inputs().front()->takes_tables != 0 &&
+        !is_json(content)) {
+      return add_csv(file, File(fmemopen(content.data(), content.size(), "rb")));
+    }
     const nlohmann::json json = parse_json_input(content);
     if (!json.is_object()) return add_json(input_for(file), json);
     if (file.name.empty()) {
@@ -77,6 +89,13 @@ class Reader {
       add_json(input_named(file.name), json.size() == 1 ? json.front() : json.at(file.name));
     } else {
       fail(SPRAT_INPUT_ERROR, R"(it has no "{}")", file.name);
+    }
+  }
+
+  void add_csv(const NamedFile& file, const File& stream) {
+    if (!file.name.empty()) input_named(file.name);
+    for (auto& [name, array] : CsvInput(stream.get(), source_, model_, csv_).read_all().inputs) {
+      arrays_[input_named(name).name] = std::move(array);
     }
   }
 
@@ -134,8 +153,10 @@ class Reader {
          names_text(model_.inputs()));
   }
 
+  const Source& source_;
   const Model& model_;
   const ImageOptions& image_;
+  const CsvOptions& csv_;
   std::set<std::string> named_;
   bool skips_unused_ = false;
   Arrays arrays_;
@@ -143,8 +164,8 @@ class Reader {
 
 }  // namespace
 
-Arrays read_inputs(const Model& model, const Arguments& arguments) {
-  return Reader(model, arguments).take();
+Arrays read_inputs(const Source& source, const Model& model, const Arguments& arguments) {
+  return Reader(source, model, arguments).take();
 }
 
 Inputs::Inputs(Arrays arrays) : arrays_(std::move(arrays)) {

@@ -10,7 +10,7 @@ namespace sprat::cli {
 using Arrays = std::map<std::string, Array, std::less<>>;
 
 // Reads the files and texts. An array without a name goes to the next input that has none.
-Arrays read_inputs(const Model& model, const Arguments& arguments);
+Arrays read_inputs(const Source& source, const Model& model, const Arguments& arguments);
 
 // Arrays as a run takes them.
 class Inputs {

@@ -37,6 +37,28 @@ void print_section(std::string_view title, const Json& entries) {
   }
 }
 
+void print_forest(const Json& report) {
+  constexpr size_t kFeaturesShown = 50;
+  const Json& forest = report.at("forest");
+  const std::string objective = scalar_text(forest.at("objective"));
+  say("\nforest\n  {} trees of {} leaves in all, at most {} deep", scalar_text(forest.at("trees")),
+      scalar_text(forest.at("leaves")), scalar_text(forest.at("depth")));
+  if (!objective.empty()) say("  objective: {}", objective);
+  say("  --outputs takes: {}", joined(report.at("tensors")));
+  const Json& features = forest.at("features");
+  if (!features.empty()) say("\nfeatures");
+  for (size_t i = 0; i < std::min(features.size(), kFeaturesShown); ++i) {
+    const Json& feature = features.at(i);
+    std::string kind = feature.at("kind") == "number" ? "number" : "category";
+    if (feature.contains("categories"))
+      kind += fmt::format(", one of {}", feature.at("categories").size());
+    say("  {}: {}",
+        forest.at("names") == "none" ? std::to_string(i) : scalar_text(feature.at("name")), kind);
+  }
+  if (features.size() > kFeaturesShown)
+    say("  and {} more; see --json", features.size() - kFeaturesShown);
+}
+
 }  // namespace
 
 ExitStatus inspect(const Arguments& arguments) {
@@ -52,6 +74,7 @@ ExitStatus inspect(const Arguments& arguments) {
       bytes_text(report.at("weight_bytes")));
   print_specs("inputs", report.at("inputs"));
   print_specs("outputs", report.at("outputs"));
+  if (report.contains("forest")) print_forest(report);
   print_section("metadata", report.at("metadata"));
   print_section("operator sets", report.at("opsets"));
   print_section("operators", report.at("operators"));

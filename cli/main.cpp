@@ -27,13 +27,19 @@ class CommandLine {
 
     add_command("inspect", "Describe a model, and all in it that is unsupported", inspect);
 
-    CLI::App& run_command = add_command("run", "Run a model on arrays, images or text", run);
+    CLI::App& run_command =
+        add_command("run", "Run a model on arrays, tables, images or text", run);
     add_input_options(run_command);
     run_command
         .add_option("-o,--output", arguments_.destinations,
-                    "Write to a .npy or .json file instead of printing a summary")
+                    "Write to a .npy, .json or .csv file instead of printing a summary")
         ->type_name("[NAME=]FILE")
         ->allow_extra_args(false);
+    run_command.add_option("--keep", arguments_.csv.kept, "Columns to copy into a .csv output")
+        ->type_name("NAME,...")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->group("CSV");
     CLI::Option* top =
         run_command
             .add_option("--top", arguments_.top, "Print this many classes with the highest scores")
@@ -141,14 +147,31 @@ class CommandLine {
   }
 
   void add_input_options(CLI::App& command) {
-    command.add_option("INPUT", arguments_.files, "A .npy, JSON, JPEG, PNG or .txt file")
+    command.add_option("INPUT", arguments_.files, "A .npy, JSON, .csv, JPEG, PNG or .txt file")
         ->type_name("[NAME=]FILE");
     command.add_option("--text", arguments_.texts, "A string for an input that takes them")
         ->type_name("[NAME=]TEXT")
         ->allow_extra_args(false);
     add_image_options(command);
+    add_csv_options(command);
     command.add_option("--timeout", arguments_.timeout, "Stop a run after this many seconds")
         ->check(positive());
+  }
+
+  void add_csv_options(CLI::App& command) {
+    CsvOptions& csv = arguments_.csv;
+    command
+        .add_option_function<std::string>(
+            "--decimal",
+            [&csv](const std::string& mark) { csv.decimal_mark = mark == "comma" ? ',' : '.'; },
+            "The decimal mark; the other may then part thousands")
+        ->check(CLI::IsMember({"point", "comma"}))
+        ->group("CSV");
+    command
+        .add_flag_function(
+            "--header,!--no-header", [&csv](int64_t count) { csv.has_header = count > 0; },
+            "Whether the first row is one; default: told from its cells")
+        ->group("CSV");
   }
 
   void add_image_options(CLI::App& command) {

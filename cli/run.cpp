@@ -1,12 +1,14 @@
 #include <algorithm>
 
 #include "commands.h"
+#include "csv_output.h"
 #include "destinations.h"
 #include "elements.h"
 #include "files.h"
 #include "inputs.h"
 #include "json.h"
 #include "npy.h"
+#include "score_csv.h"
 #include "text_input.h"
 #include "top_classes.h"
 
@@ -42,7 +44,12 @@ std::vector<const char*> wanted_outputs(const Model& model,
 }
 
 std::string content_of(const Destination& destination, const Results& results) {
-  if (!destination.is_json) return to_npy(results[destination.outputs.front()]);
+  if (destination.format == FileFormat::kNpy) return to_npy(results[destination.outputs.front()]);
+  if (destination.format == FileFormat::kCsv) {
+    CsvOutput output;
+    for (const char* name : destination.outputs) output.add(name, results[name]);
+    return output.header() + output.rows();
+  }
   Json json;
   for (const char* name : destination.outputs) json[name] = value_to_json(results[name]);
   return json_text(json);
@@ -162,7 +169,14 @@ ExitStatus run(const Arguments& arguments) {
   const Source source(arguments.model, arguments.source_options);
   const Model model = load(source, arguments.model_options);
   const std::vector<Destination> destinations = plan_destinations(source, model, arguments);
-  const Inputs inputs(read_inputs(model, arguments));
+  if (is_csv_to_csv(model, arguments, destinations)) {
+    score_csv(source, model, arguments, destinations);
+    return kDone;
+  }
+  if (!arguments.csv.kept.empty()) {
+    fail(SPRAT_USAGE_ERROR, "--keep is for a run from one .csv file to another");
+  }
+  const Inputs inputs(read_inputs(source, model, arguments));
   const std::vector<std::string> labels = read_labels(arguments.labels, model.info().memory_limit);
 
   Results results{wanted_outputs(model, destinations)};

@@ -83,8 +83,8 @@ Array make_array(const sprat_spec& input, Shape shape, uint64_t limit, std::mt19
 
 }  // namespace
 
-Inputs read_or_make_inputs(const Model& model, const Arguments& arguments) {
-  Arrays arrays = read_inputs(model, arguments);
+Inputs read_or_make_inputs(const Source& source, const Model& model, const Arguments& arguments) {
+  Arrays arrays = read_inputs(source, model, arguments);
   for (const auto& [name, array] : arrays) {
     check_against_flag(name, array.shape, arguments.model_options);
   }

@@ -151,7 +151,7 @@ def test_several_outputs():
     run = ["run", "pair.onnx", "a.json", "b.json"]
     assert "-o NAME=FILE.npy" in command_error(*run, "-o", "out.npy", status=2)
     assert 'no output "total"' in command_error(*run, "-o", "total=out.npy", status=2)
-    assert ".npy or .json" in command_error(*run, "-o", "out.txt", status=2)
+    assert ".npy, .json or .csv" in command_error(*run, "-o", "out.txt", status=2)
     assert command(*run, "-o", "difference=d.npy", "-o", "sum=s.npy", "-o", "all.json") == ""
     assert [np.load("s.npy").tolist(), np.load("d.npy").tolist()] == [[6, 9], [4, 5]]
     assert json.loads(Path("all.json").read_text()) == {"sum": [6, 9], "difference": [4, 5]}
