@@ -1,0 +1,1 @@
+"""Times forests beside their own libraries and the engines that are built for speed."""
