@@ -118,6 +118,11 @@ class Reader {
   }
 
   void add_image(const sprat_spec& input, const Bytes& content) {
+    // A vector of bytes is for a model that decodes the file itself.
+    if (input.dtype == SPRAT_UINT8 && input.rank == 1) {
+      arrays_[input.name] = {SPRAT_UINT8, {std::ssize(content)}, content};
+      return;
+    }
     arrays_[input.name] =
         Array::of(model_.read_image(input.name, std::as_bytes(std::span(content)), image_));
     if (input.dtype != SPRAT_UINT8 && image_.mean.empty() && image_.scale.empty()) {

@@ -8,8 +8,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+import samples
 import sprat
-from extension_graphs import CONTRIB, EXTENSIONS, RUNTIMES, SPRAT, lists, texts
+from extension_graphs import (
+    CONTRIB,
+    EXTENSIONS,
+    RUNTIMES,
+    SPRAT,
+    custom,
+    lists,
+    texts,
+    with_domains,
+)
+from graphs import make_model
+from processes import COMMAND, execute
 
 I, S, BYTES = np.int64, object, np.uint8  # noqa: E741
 GRID = texts(["a", "b", "c"], ["d", "", "é"])
@@ -98,6 +110,8 @@ def test_buckets_are_the_peers(name):
 
 
 def test_where_the_peer_is_wrong():
+    operands = [texts("あ、い。め"), texts("、"), np.array([False])]
+    assert SPRAT.run("StringSplit", operands, [I, S, I])[1].tolist() == ["あ", "い。め"]
     assert lists(SPRAT.run("StringStrip", [texts(" \t")], [S])) == [[""]]
     assert lists(SPRAT.run("StringLower", [texts("ŁÓDŹ ΔΙΑ")], [S])) == [["łódź δια"]]
 
@@ -159,3 +173,13 @@ def test_noise_survives_png():
     noise = np.random.default_rng(0).integers(0, 256, (300, 200, 3), BYTES)
     (file,) = SPRAT.run("EncodeImage", [noise], [BYTES])
     assert np.array_equal(SPRAT.run("DecodeImage", [file], [BYTES])[0], noise)
+
+
+def test_the_command_line_gives_a_model_that_decodes_the_file_itself(tmp_path):
+    Image.fromarray(picture()).save(tmp_path / "picture.png")
+    decode = custom("DecodeImage", "file", "pixels", color_space="rgb")
+    model = samples.save(
+        with_domains(make_model([decode], {"file": (BYTES, ["n"])}, "pixels")), tmp_path
+    )
+    execute(COMMAND, "run", model, "picture.png", "-o", "pixels.npy", cwd=tmp_path)
+    assert np.array_equal(np.load(tmp_path / "pixels.npy"), picture())

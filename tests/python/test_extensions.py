@@ -2,6 +2,7 @@
 
 import gc
 import itertools
+import pickle
 import threading
 import traceback
 import weakref
@@ -81,20 +82,22 @@ def test_attributes_that_do_not_fit_fail_at_load(attributes, message):
         sprat.load(one_node("Own", [floats(1)], [F], **attributes))
 
 
-def test_an_input_is_read_only_and_not_copied():
-    x = floats(1000)
+def test_an_input_is_read_only_and_is_not_copied_unless_it_is_the_callers():
+    seen = []
 
-    def look(given):
-        assert np.shares_memory(given, x)
+    @onnx_op(op_type="Own", inputs=[PyOp.dt_float] * 2)
+    def look(given, again):
+        seen.append(np.shares_memory(given, again))
         with pytest.raises(ValueError, match="read-only"):
             given[0] = 1
         with pytest.raises(ValueError, match="WRITEABLE"):
             given.flags.writeable = True
         return given
 
-    y = load(look).run(x)["y0"]
-    assert y.tolist() == x.tolist()
-    assert not np.shares_memory(y, x)
+    x = floats(1000)
+    nodes = [node("Neg", "x", "a"), custom("Own", "a a", "y")]
+    assert lists(SPRAT.load(with_domains(make_model(nodes, {"x": x}, "y")))(x)) == [(-x).tolist()]
+    assert seen == [True]
 
 
 @pytest.mark.parametrize("before", [[], [node("Abs", "x", "a")]], ids=["callers", "computed"])
@@ -113,12 +116,24 @@ def test_kept_inputs_outlive_later_runs_the_callers_array_and_the_model(before):
     assert [np.unique(array).tolist() for array in kept] == [[0], [1], [2]]
 
 
-def test_a_kept_slice_outlives_the_callers_array():
-    kept = []
-    model = load(lambda x: kept.append(x[1:]) or x)
-    model.run(np.full(100_000, 7, F))
-    model.run(np.full(100_000, 8, F))
-    assert [np.unique(array).tolist() for array in kept] == [[7], [8]]
+@pytest.mark.parametrize("view", [np.ravel, lambda x: x[1:], memoryview])
+def test_a_kept_view_does_not_change_with_the_callers_array(view):
+    kept, x = [], np.zeros(10, F)
+    model = load(lambda x: kept.append(view(x)) or x)
+    for number in range(3):
+        x[:] = number
+        model.run(x)
+    x[:] = -1
+    assert [np.unique(array).tolist() for array in kept] == [[0], [1], [2]]
+
+
+@onnx_op()
+def Halved(x):
+    return x / 2
+
+
+def test_a_decorated_function_pickles():
+    assert pickle.loads(pickle.dumps(Halved)) is Halved
 
 
 def test_a_result_that_the_function_reuses_is_copied():

@@ -84,6 +84,10 @@ class Opdef:
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         return self.body(*arguments, **keywords)
 
+    def __reduce__(self) -> str:
+        """By name, as the function that it stands in for would be."""
+        return getattr(self.body, "__qualname__", self.op_type)
+
     @staticmethod
     def declare(*misplaced: object, **definition: Any) -> Callable[[Callable[..., Any]], "Opdef"]:
         """A decorator that takes the keywords of `create`."""

@@ -217,7 +217,7 @@ nb::object to_array(Value result) {
   return array;
 }
 
-nb::object to_read_only_array(const sprat_operand& operand, nb::handle base) {
+nb::object to_read_only_array(const sprat_operand& operand, std::optional<Value> owner) {
   const bool is_text = operand.dtype == SPRAT_STRING;
   nb::object result =
       is_text ? to_string_array(Value(SPRAT_STRING, {operand.shape, operand.rank}, operand.data))
@@ -226,17 +226,11 @@ nb::object to_read_only_array(const sprat_operand& operand, nb::handle base) {
                                                nullptr, const_cast<void*>(operand.data),
                                                NPY_ARRAY_CARRAY_RO, nullptr));
   auto* array = reinterpret_cast<PyArrayObject*>(result.ptr());
-  if (!result || (!base.is_none() && PyArray_SetBaseObject(array, base.inc_ref().ptr()) != 0)) {
+  if (!result || (owner && PyArray_SetBaseObject(array, owner_of(*owner).release().ptr()) != 0)) {
     throw nb::python_error();
   }
   PyArray_CLEARFLAGS(array, NPY_ARRAY_WRITEABLE);
   return result;
-}
-
-void move_elements(nb::handle array, void* copy) {
-  // NumPy makes elements of its own for an empty array that is given none.
-  if (PyArray_CHKFLAGS(reinterpret_cast<PyArrayObject*>(array.ptr()), NPY_ARRAY_OWNDATA)) return;
-  reinterpret_cast<PyArrayObject_fields*>(array.ptr())->data = static_cast<char*>(copy);
 }
 
 nb::object to_device_array(Value result) {

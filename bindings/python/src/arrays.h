@@ -1,6 +1,7 @@
 // Between Python's arrays and Sprat's values, without copying elements.
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "errors.h"
@@ -30,11 +31,8 @@ nb::object to_array(Value result);
 // The same for a result on a CUDA device, as an object that DLPack can view.
 nb::object to_device_array(Value result);
 
-// An ndarray over elements that `base` keeps alive. Strings are copied.
-nb::object to_read_only_array(const sprat_operand& operand, nb::handle base);
-
-// Points such an array at a copy of its elements.
-void move_elements(nb::handle array, void* copy);
+// An ndarray over elements that `owner` keeps alive, if there is one. Strings are copied.
+nb::object to_read_only_array(const sprat_operand& operand, std::optional<Value> owner = {});
 
 bool is_ndarray(nb::handle object);
 bool is_array_of_numbers(nb::handle object);

@@ -28,21 +28,7 @@ const sprat_spec* input_named(const Model& model, std::string_view name, size_t 
   return found == specs.end() ? nullptr : *found;
 }
 
-thread_local const Inputs* current = nullptr;
-
 }  // namespace
-
-Inputs::Current::Current(const Inputs* inputs) : outer_(std::exchange(current, inputs)) {}
-
-Inputs::Current::~Current() { current = outer_; }
-
-nb::object Inputs::owner_in_this_run(const void* elements) {
-  if (current == nullptr) return {};
-  for (const View& given : current->views_) {
-    if (given.value.kind() == SPRAT_TENSOR && given.value.data() == elements) return given.owner;
-  }
-  return {};
-}
 
 Inputs::Inputs(const Model& model, nb::handle inputs) {
   views_.reserve(model.inputs().size());

@@ -5,9 +5,9 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include "lent_input.h"
 #include "sprat/operators.hpp"
 #include "unlocked.h"
+#include "values.h"
 
 namespace sprat::python {
 namespace {
@@ -48,7 +48,7 @@ auto in_python(const OperatorNode& node, std::string_view name, const Body& body
 nb::dict attributes_of(const OperatorNode& node) {
   nb::dict attributes;
   for (const sprat_attribute& attribute : node.attributes()) {
-    const nb::object view = to_read_only_array(attribute.value, nb::none());
+    const nb::object view = to_read_only_array(attribute.value);
     attributes[to_python(attribute.name)] =
         nb::make_tuple(view.attr("copy")(), attribute.is_tensor != 0);
   }
@@ -64,20 +64,31 @@ class Function {
         input_count_(inputs),
         outputs_(std::move(outputs)) {}
 
-  void operator()(const OperatorCall& call) {
-    in_python(call.node(), name_, [&] {
-      std::vector<LentInput> inputs;
-      inputs.reserve(input_count_);
-      for (size_t i = 0; i < input_count_; ++i) inputs.emplace_back(call, i, keeps_inputs_);
-      give_results(call, call_with(inputs));
-      for (LentInput& input : inputs) keeps_inputs_ |= input.settle(call);
-    });
+  void operator()(const OperatorCall& call) const {
+    // Nothing tells beforehand whether the function keeps an input or a view of one, so it gets
+    // none that the run's caller could change. Any copy for that is made without the global lock.
+    std::vector<Input> inputs(input_count_);
+    for (size_t i = 0; i < input_count_; ++i) {
+      auto& [operand, owner] = inputs[i];
+      detail::check(sprat_call_get_input(call.get(), i, &operand));
+      if (operand.dtype != SPRAT_STRING) operand.data = owner.emplace(call.keep_input(i)).data();
+    }
+    in_python(call.node(), name_, [&] { give_results(call, call_with(std::move(inputs))); });
   }
 
  private:
-  nb::object call_with(const std::vector<LentInput>& inputs) const {
+  struct Input {
+    sprat_operand operand;
+    std::optional<Value> owner;
+  };
+
+  nb::object call_with(std::vector<Input> inputs) const {
+    std::vector<nb::object> arrays(inputs.size());
     std::vector<PyObject*> arguments(inputs.size());
-    std::transform(inputs.begin(), inputs.end(), arguments.begin(), std::mem_fn(&LentInput::array));
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      arrays[i] = to_read_only_array(inputs[i].operand, std::move(inputs[i].owner));
+      arguments[i] = arrays[i].ptr();
+    }
     PyObject* results = unless_exiting([&] {
       return PyObject_Vectorcall(function_.get(), arguments.data(), arguments.size(), nullptr);
     });
@@ -119,7 +130,6 @@ class Function {
   std::string name_;
   size_t input_count_;
   std::vector<sprat_dtype> outputs_;
-  bool keeps_inputs_ = false;  // Guarded by the global lock.
 };
 
 // `bind` takes a node's attributes, and returns its function or else why they do not fit.

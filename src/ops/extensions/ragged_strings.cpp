@@ -1,26 +1,45 @@
 // onnxruntime-extensions' operators that part strings and join them, and that pad ragged rows.
+#include <set>
+
 #include "ops/extensions/domains.h"
 #include "ops/result_types.h"
 #include "ops/rules.h"
 #include "ops/texts.h"
+#include "ops/tokenizers/unicode.h"
 
 namespace sprat::ops {
 namespace {
 
 using Data = std::vector<Datum>;
 
-// As in TensorFlow, each byte of the separator parts words; with none, each byte is a word.
-void split_words(std::string_view text, const std::array<bool, 256>& is_separator, bool has_any,
-                 bool keeps_empty, std::vector<Text>& words) {
-  size_t begin = 0;
-  for (size_t at = 0; !text.empty() && at <= text.size(); ++at) {
-    if (!has_any) {
-      if (at < text.size()) words.push_back({&text[at], 1});
-    } else if (at == text.size() || is_separator[static_cast<uint8_t>(text[at])]) {
-      if (keeps_empty || at > begin) words.push_back(Text::of(text.substr(begin, at - begin)));
-      begin = at + 1;
-    }
+// Takes a byte and those that continue it, so that bytes which are not UTF-8 pass through.
+std::string_view take_character(std::string_view& text) {
+  size_t length = 1;
+  while (length < text.size() && !text::starts_character(text[length])) ++length;
+  const std::string_view character = text.substr(0, length);
+  text.remove_prefix(length);
+  return character;
+}
+
+using Characters = std::set<std::string_view>;
+
+// Each of the separators parts words. With none, each byte is a word, as in TensorFlow.
+void split_words(std::string_view text, const Characters& separators, bool keeps_empty,
+                 std::vector<Text>& words) {
+  if (separators.empty() || text.empty()) {
+    for (const char& byte : text) words.push_back({&byte, 1});
+    return;
   }
+  const char* begin = text.data();
+  const auto end_word = [&](const char* end) {
+    if (keeps_empty || end > begin) words.push_back({begin, static_cast<size_t>(end - begin)});
+    begin = text.data();
+  };
+  while (!text.empty()) {
+    const std::string_view character = take_character(text);
+    if (separators.contains(character)) end_word(character.data());
+  }
+  end_word(text.data());
 }
 
 // A sparse matrix with a row for each string: the places of the words, the words, and its shape.
@@ -30,16 +49,17 @@ Data split(const Call& call) {
     fail(Fault::kInput, "its input has shape {}, but must be a vector",
          to_string(call.tensor(0).shape()));
   }
-  const std::string_view separators = only_text(call.tensor(1), "the separator");
-  std::array<bool, 256> is_separator{};
-  for (const uint8_t byte : separators) is_separator[byte] = true;
+  Characters separators;
+  for (std::string_view rest = only_text(call.tensor(1), "the separator"); !rest.empty();) {
+    separators.insert(take_character(rest));
+  }
   const bool keeps_empty = only_integer(call.tensor(2), "skip_empty") == 0;
   std::vector<Text> words;
   Ints places;
   int64_t widest = 0;
   for (int64_t row = 0; row < std::ssize(texts); ++row) {
     const int64_t before = std::ssize(words);
-    split_words(texts[row].view(), is_separator, !separators.empty(), keeps_empty, words);
+    split_words(texts[row].view(), separators, keeps_empty, words);
     const int64_t count = std::ssize(words) - before;
     for (int64_t column = 0; column < count; ++column) places.insert(places.end(), {row, column});
     widest = std::max(widest, count);

@@ -69,7 +69,8 @@ class SessionOptions:
 
     def register_custom_ops_library(self, path: StrPath) -> None:
         """Takes `sprat.extensions.get_library_path()`, or a library of operators for Sprat."""
-        sprat.load_operators(path)
+        if str(path) != sprat.library_path():
+            sprat.load_operators(path)
 
 
 @dataclass(slots=True, eq=False)
