@@ -9,6 +9,7 @@
 #include "core/checked.h"
 #include "core/error.h"
 #include "core/os.h"
+#include "core/spare_memory.h"
 
 namespace sprat {
 
@@ -61,8 +62,10 @@ Buffer& Buffer::operator=(Buffer&& other) noexcept {
 Buffer::~Buffer() { release(); }
 
 void Buffer::release() {
+  const bool is_result = !ledger_;
   hand_over();
-  release_ != nullptr ? release_(data_) : os::release(data_, size_);
+  if (release_ != nullptr) return release_(data_);
+  is_result ? keep_spare(data_, size_) : os::release(data_, size_);
 }
 
 void Buffer::hand_over() {
@@ -81,7 +84,8 @@ Buffer Allocator::allocate(size_t bytes, std::string_view purpose) const {
     buffer.data_ = own->acquire(kAlignment, round_up(std::max<size_t>(bytes, 1), kAlignment));
     if (buffer.data_ != nullptr) buffer.release_ = own->release;
   } else {
-    buffer.data_ = os::acquire(bytes, kAlignment);
+    buffer.data_ = take_spare(bytes);
+    if (buffer.data_ == nullptr) buffer.data_ = os::acquire(bytes, kAlignment);
   }
   if (buffer.data_ == nullptr) {
     fail(Fault::kLimit, "the system has no {} bytes free for {}", bytes, purpose);
