@@ -51,6 +51,7 @@ bench-networks: $(VENV)-models/installed build
 
 bench: $(VENV)/full.installed $(VENV)/releases/installed bench-networks
 	$(MODELS_PYTHON) -m bench.quantised
+	$(MODELS_PYTHON) -m bench.operators
 	$(MODELS_PYTHON) -m bench.costs
 	$(PYTHON) -m bench.extensions
 	$(PYTHON) -m bench.forests

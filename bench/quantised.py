@@ -22,7 +22,7 @@ MINILM = [
 RESNET = ["resnet50.qdq", "resnet50.qlinear"]
 
 
-def onnxruntime_session(path: Path, threads: int = 0, *, exact: bool) -> Any:
+def onnxruntime_session(path: Path | bytes, threads: int = 0, *, exact: bool) -> Any:
     """Without VNNI its default int8 kernels saturate; `exact` turns those off."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads

@@ -1,0 +1,1 @@
+"""Every operator alone, on small and on large tensors, beside ONNX Runtime."""
