@@ -23,8 +23,9 @@ target_link_libraries(sprat_ops PRIVATE openjpeg_headers stb_headers tiff_header
                                         webp_headers)
 target_link_libraries(sprat_ops PRIVATE nlohmann_json::nlohmann_json protozero)
 # Their loops along rows are simple enough to leave to the compiler.
-set_source_files_properties(ops/interpolation.cpp ops/linear_attention.cpp ops/recurrence.cpp
-                            PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
+set_source_files_properties(ops/cast_elements.cpp ops/conv_transpose.cpp ops/generators.cpp
+                            ops/interpolation.cpp ops/linear_attention.cpp ops/recurrence.cpp
+                            ops/scans.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
 
 sprat_layer(foreign sprat_graph dlpack_headers)
 

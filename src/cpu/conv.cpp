@@ -1,5 +1,6 @@
 #include "cpu/conv.h"
 
+#include "cpu/conv_signal.h"
 #include "cpu/work.h"
 #include "ops/fused.h"
 #include "ops/window.h"
@@ -34,6 +35,7 @@ std::optional<Step> bind_conv(const Site& site, const Kernels& kernels) {
   const Convolution conv = convolution_of(site);
   if (conv.is_depthwise())
     return run_by_rows({depthwise_rows(site, kernels, conv)}, site.threads());
+  if (std::optional<Step> step = signal_conv(site, kernels, conv)) return step;
   const int64_t tile = winograd_tile(conv);
   Step step = is_mostly_padding(conv) ? conv_by_taps(site, kernels, conv)
               : tile > 0              ? winograd_conv(site, kernels, conv, tile)

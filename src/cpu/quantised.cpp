@@ -4,8 +4,10 @@
 #include <array>
 
 #include "cpu/work.h"
+#include "ops/lanes.h"
 #include "ops/numbers.h"
 #include "ops/quantise.h"
+#include "ops/result_types.h"
 
 namespace sprat::cpu {
 namespace {
@@ -37,13 +39,71 @@ Step bind_dequantise(const Site& site, const QuantisedKernels& bytes) {
   });
 }
 
-Step bind_add(const Site& site, const QuantisedKernels& bytes) {
+// QuantizeLinear or DequantizeLinear with a scale for each place on an axis, or one that is data.
+std::optional<Step> bind_by_axis(const Site& site, const QuantisedKernels& bytes, bool quantises) {
+  constexpr int64_t kShortestRun = 16;
+  const DType coded = quantises ? site.output_dtype() : site.input_dtype(0);
+  const DType real = quantises ? site.input_dtype(0) : site.output_dtype();
+  if (!ops::ByteTypes::contains(coded) || real != DType::kFloat32 || site.input_dtype(1) != real ||
+      (site.has_input(2) && site.input_dtype(2) != coded) ||
+      site.attributes().get<int64_t>("block_size") != 0 ||
+      ops::named_type(site.node(), "precision", real) != real) {
+    return std::nullopt;
+  }
+  const Shape shape = site.output_shape();
+  const ops::Lanes lanes = element_count(site.input_shape(1)) == 1
+                               ? ops::Lanes(shape, 0, 0)
+                               : ops::Lanes(shape, site.attributes().get<int64_t>("axis"));
+  if (lanes.inner < kShortestRun) return std::nullopt;
+  return for_elements(site, [=, &bytes](const Frame& frame, int64_t at, int64_t count) {
+    for (const int64_t end = at + count; at < end; at += count) {
+      count = std::min(end - at, lanes.inner - at % lanes.inner);
+      const int64_t place = at / lanes.inner % lanes.length;
+      const uint8_t byte = frame.input(2) != nullptr ? frame.input<uint8_t>(2)[place] : 0;
+      const bool is_signed = coded == DType::kInt8;
+      const ByteScale scale{is_signed, is_signed ? static_cast<int8_t>(byte) : byte,
+                            frame.input<float>(1)[place]};
+      quantises
+          ? bytes.quantise(frame.input<float>(0) + at, count, scale, frame.output<uint8_t>() + at)
+          : bytes.dequantise(frame.input<uint8_t>(0) + at, count, scale,
+                             frame.output<float>() + at);
+    }
+  });
+}
+
+Step bind_look_up(const Site& site) {
+  return for_elements(site, [](const Frame& frame, int64_t at, int64_t count) {
+    const auto* table = frame.input<uint8_t>(1);
+    const auto* x = frame.input<uint8_t>(0) + at;
+    auto* y = frame.output<uint8_t>() + at;
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < count; ++i) y[i] = table[x[i]];
+  });
+}
+
+Step bind_mean(const Site& site, const QuantisedKernels& bytes) {
+  const int64_t planes = element_count(site.output_shape());
+  const int64_t count = element_count(site.input_shape(0)) / planes;
+  return {[=, &bytes, x = byte_scale(site, "x").value()](const Frame& frame) {
+    frame.team.for_ranges(planes, grain_for(count / 8), [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) {
+        const int64_t sum = bytes.sum_bytes(frame.input<uint8_t>(0) + i * count, count, x.flip()) -
+                            count * x.unsigned_zero_point();
+        frame.output<float>()[i] =
+            static_cast<float>(static_cast<double>(sum) * x.scale / static_cast<double>(count));
+      }
+    });
+  }};
+}
+
+Step bind_combination(const Site& site, const QuantisedKernels& bytes) {
   const std::array scales{byte_scale(site, "x").value(), byte_scale(site, "other").value(),
                           byte_scale(site, "y").value()};
-  return for_elements(site, [&bytes, scales, bounds = ops::fused_activation(site.node())](
+  return for_elements(site, [&bytes, scales, multiplies = site.node().is("MulBytes"),
+                             bounds = ops::fused_activation(site.node())](
                                 const Frame& frame, int64_t at, int64_t count) {
-    bytes.add_bytes(frame.input<uint8_t>(0) + at, frame.input<uint8_t>(1) + at, count, scales,
-                    bounds, frame.output<uint8_t>() + at);
+    bytes.combine_bytes(multiplies, frame.input<uint8_t>(0) + at, frame.input<uint8_t>(1) + at,
+                        count, scales, bounds, frame.output<uint8_t>() + at);
   });
 }
 
@@ -87,7 +147,11 @@ std::optional<Step> bind_quantised(const Site& site, const Kernels& kernels) {
   if (node.is("CodedLinear")) return bind_coded_linear(site, kernels);
   if (node.is("QuantiseBytes")) return bind_quantise(site, quantised(kernels));
   if (node.is("DequantiseBytes")) return bind_dequantise(site, quantised(kernels));
-  if (node.is("AddBytes")) return bind_add(site, quantised(kernels));
+  if (node.op->name == "QuantizeLinear") return bind_by_axis(site, quantised(kernels), true);
+  if (node.op->name == "DequantizeLinear") return bind_by_axis(site, quantised(kernels), false);
+  if (node.is("LookUpBytes")) return bind_look_up(site);
+  if (node.is("MeanOfBytes")) return bind_mean(site, quantised(kernels));
+  if (node.is("AddBytes") || node.is("MulBytes")) return bind_combination(site, quantised(kernels));
   if (node.is("DynamicQuantizeLinear")) return bind_dynamic_quantise(site, quantised(kernels));
   return std::nullopt;
 }

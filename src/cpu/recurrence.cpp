@@ -8,6 +8,7 @@
 namespace sprat::cpu {
 
 std::optional<Step> bind_recurrence(const Site& site, const Kernels& kernels) {
+  if (std::optional<Step> step = bind_lone_lstm(site, kernels)) return step;
   const Shape shape = site.input_shape(0);
   const int64_t squares = shape[2] * shape[3];
   const int64_t hidden = shape[4];

@@ -1,4 +1,4 @@
-// Elementary functions, reductions, and the normalisation of instances and groups.
+// Reductions, and the normalisation of channels, instances and groups.
 #include <cmath>
 #include <numeric>
 
@@ -83,22 +83,6 @@ Step bind_extreme(const kernels::RowKernels& rows, const ops::Lanes& lanes, floa
 
 }  // namespace
 
-std::optional<Step> bind_function(const Site& site, const Kernels& kernels) {
-  // In the order of kernels::Function.
-  constexpr std::array kNames{"Exp",  "Log",        "Erf", "Sin", "Cos",
-                              "Sqrt", "Reciprocal", "Abs", "Neg"};
-  const auto* found = std::find_if(kNames.begin(), kNames.end(),
-                                   [&](const char* name) { return site.node().is(name); });
-  if (found == kNames.end()) return std::nullopt;
-  const auto function = static_cast<kernels::Function>(found - kNames.begin());
-  const int64_t count = element_count(site.output_shape());
-  return Step{[=, apply = kernels::row_kernels(kernels).apply](const Frame& frame) {
-    frame.team.for_ranges(count, kLeastFloats, [&](int64_t begin, int64_t end) {
-      apply(function, frame.input<float>(0) + begin, end - begin, frame.output<float>() + begin);
-    });
-  }};
-}
-
 std::optional<Step> bind_reduction(const Site& site, const Kernels& kernels) {
   const Node& node = site.node();
   const auto& axes = site.attributes().get<Ints>("reduced_axes");
@@ -113,6 +97,39 @@ std::optional<Step> bind_reduction(const Site& site, const Kernels& kernels) {
   if (!(seeks_max || node.is("ReduceMin")) || lanes.length * lanes.inner < kShortestRow)
     return std::nullopt;
   return bind_extreme(kernels::row_kernels(kernels), lanes, seeks_max ? 1 : -1);
+}
+
+std::optional<Step> bind_batch_norm(const Site& site, const Kernels& kernels) {
+  const ops::Lanes lanes(site.input_shape(0), 1);
+  if (lanes.inner < kShortestRow) return std::nullopt;
+  const double epsilon = site.attributes().get<float>("epsilon");
+  return Step{[=, &rows = kernels::row_kernels(kernels)](const Frame& frame) {
+    frame.team.for_ranges(
+        lanes.outer * lanes.length, grain_for(lanes.inner), [&](int64_t begin, int64_t end) {
+          for (int64_t i = begin; i < end; ++i) {
+            const auto parameter = [&](size_t k) {
+              return frame.input<float>(k)[i % lanes.length];
+            };
+            rows.standardise(frame.input<float>(0) + i * lanes.inner, lanes.inner, parameter(3),
+                             static_cast<float>(parameter(1) / std::sqrt(parameter(4) + epsilon)),
+                             parameter(2), frame.output<float>() + i * lanes.inner);
+          }
+        });
+  }};
+}
+
+std::optional<Step> bind_rms_norm(const Site& site, const Kernels& kernels) {
+  const int64_t width = site.output_shape().back();
+  const int64_t count = element_count(site.output_shape()) / width;
+  const auto epsilon = site.attributes().get<float>("epsilon");
+  return Step{[=, &rows = kernels::row_kernels(kernels)](const Frame& frame) {
+    frame.team.for_ranges(count, grain_for(width), [&](int64_t begin, int64_t end) {
+      for (int64_t at = begin * width; at < end * width; at += width) {
+        rows.rms_norm(frame.input<float>(0) + at, width, frame.input<float>(1), epsilon,
+                      frame.output<float>() + at);
+      }
+    });
+  }};
 }
 
 // A LayerNormalization of [images, groups, channels, pixels] over the last two, with a scale and a

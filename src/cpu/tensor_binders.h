@@ -1,4 +1,4 @@
-// Binders of operators whose first input is float32, and whose others may be integers.
+// Binders of operators whose first input is float32, or for a Cast float16. Others may be integers.
 #pragma once
 
 #include "cpu/binders.h"
@@ -9,9 +9,17 @@ namespace sprat::cpu {
 Binder bind_tensor_operator;
 
 Binder bind_function;
+Binder bind_elu;
+Binder bind_cast;
 Binder bind_reduction;
 Binder bind_group_norm;
+Binder bind_batch_norm;
+Binder bind_rms_norm;
+Binder bind_other_softmax;
+Binder bind_plane_window;
+Binder bind_rotation;
 Binder bind_recurrence;
+Binder bind_lone_lstm;
 Binder bind_channels_first_conv;
 
 }  // namespace sprat::cpu

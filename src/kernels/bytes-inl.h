@@ -15,9 +15,11 @@ HWY_BEFORE_NAMESPACE();
 namespace sprat::kernels::HWY_NAMESPACE {
 
 MultiplyIntegers multiply_integers;
+Rescale rescale;
+ConvolveBytes convolve_bytes;
 Quantise quantise;
 Dequantise dequantise;
-AddBytes add_bytes;
+CombineBytes combine_bytes;
 FindExtremes extremes;
 DecodePanel decode_panel;
 MultiplyCoded multiply_coded;
@@ -69,7 +71,9 @@ class Quantiser {
       : scale_(splat(scale.scale)),
         low_(splat(static_cast<float>(-scale.unsigned_zero_point()))),
         high_(splat(static_cast<float>(255 - scale.unsigned_zero_point()))),
-        zero_point_(splat_integer(scale.zero_point)) {}
+        zero_point_(splat_integer(scale.zero_point)),
+        unsigned_zero_point_(static_cast<int16_t>(scale.unsigned_zero_point())),
+        flip_(static_cast<char>(scale.flip())) {}
 
   // A product with the reciprocal would round some halves the other way.
   HWY_INLINE Integers operator()(Vector x) const {
@@ -77,6 +81,40 @@ class Quantiser {
     constexpr float kRounder = 3 << 22;
     return hn::BitCast(kIntegerTag, hn::Min(bounded_below(x / scale_), high_) + splat(kRounder)) +
            zero_point_;
+  }
+
+  // Stores number(0) to number(3), one after another.
+  template <class Number>
+  HWY_INLINE void store_four(const Number& number, uint8_t* to) const {
+#if HWY_TARGET == HWY_AVX2
+    // Packing saturates, and a conversion turns NaN into the least integer.
+    const auto rounded = [&](int i) SPRAT_LAMBDA {
+      return _mm256_cvtps_epi32(at_most(number(i) / scale_, high_).raw);
+    };
+    const auto words = [&](int i) SPRAT_LAMBDA {
+      return _mm256_adds_epi16(_mm256_packs_epi32(rounded(i), rounded(i + 1)),
+                               _mm256_set1_epi16(unsigned_zero_point_));
+    };
+    const __m256i bytes = _mm256_permutevar8x32_epi32(_mm256_packus_epi16(words(0), words(2)),
+                                                      _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(to),
+                        _mm256_xor_si256(bytes, _mm256_set1_epi8(flip_)));
+#else
+    SPRAT_UNROLL for (int i = 0; i < 4; ++i)
+        store_bytes(Whole{}, (*this)(number(i)), to + i * kLanes);
+#endif
+  }
+
+  // Stores number(lanes, index) for each vector of a row.
+  template <class Number>
+  HWY_INLINE void store_row(int64_t count, const Number& number, uint8_t* y) const {
+    int64_t done = 0;
+    for (; done + 4 * kLanes <= count; done += 4 * kLanes) {
+      store_four([&](int i) SPRAT_LAMBDA { return number(Whole{}, done + i * kLanes); }, y + done);
+    }
+    for_vectors(count - done, [&](auto lanes, int64_t i) SPRAT_LAMBDA {
+      store_bytes(lanes, (*this)(number(lanes, done + i)), y + done + i);
+    });
   }
 
  private:
@@ -90,6 +128,8 @@ class Quantiser {
   Vector low_;
   Vector high_;
   Integers zero_point_;
+  int16_t unsigned_zero_point_;
+  char flip_;
 };
 
 class Dequantiser {
@@ -123,10 +163,32 @@ HWY_INLINE void add_to(Sums& sums, Integers terms) {
 #endif
 }
 
-HWY_INLINE Integers load_quads(const int8_t* from) {
-  Integers quads;
-  std::memcpy(&quads.raw, from, kLanes * kQuad);
-  return quads;
+HWY_INLINE Integers load_lanes(const void* from) {
+  Integers lanes;
+  std::memcpy(&lanes.raw, from, kLanes * sizeof(int32_t));
+  return lanes;
+}
+
+HWY_INLINE Integers splat_lane(const void* from) {
+  int32_t lane;
+  std::memcpy(&lane, from, sizeof(lane));
+  return splat_integer(lane);
+}
+
+HWY_INLINE void store_sums(const Sums sums, int32_t* to) { std::memcpy(to, &sums, sizeof(sums)); }
+
+// Each lane holds two int16. Gives the sum of their products.
+HWY_INLINE Integers multiply_pairs(Integers a, Integers b) {
+#if HWY_TARGET == HWY_SCALAR
+  return splat_integer(static_cast<int16_t>(a.raw) * static_cast<int16_t>(b.raw) +
+                       (a.raw >> 16) * (b.raw >> 16));
+#else
+  const hn::ScalableTag<int16_t> words;
+  Integers second = hn::Zero(kIntegerTag);
+  const Integers first = hn::ReorderWidenMulAccumulate(
+      kIntegerTag, hn::BitCast(words, a), hn::BitCast(words, b), hn::Zero(kIntegerTag), second);
+  return hn::RearrangeToOddPlusEven(first, second);
+#endif
 }
 
 // Each lane of `a` holds four uint8 and each lane of `b` four int8. Gives the sum of their
@@ -151,6 +213,17 @@ HWY_INLINE Integers multiply_quads(Integers a, Integers b) {
   first = hn::ReorderWidenMulAccumulate(kIntegerTag, hn::BitCast(words, hn::ShiftRight<8>(left)),
                                         hn::ShiftRight<8>(right), first, second);
   return hn::RearrangeToOddPlusEven(first, second);
+#endif
+}
+
+// The sum of two such products. Adding them in 16 bits saves AVX2 one multiplication in four.
+HWY_INLINE Integers multiply_octets(Integers a, Integers b, Integers next_a, Integers next_b) {
+#if HWY_TARGET == HWY_AVX2
+  const __m256i halves = _mm256_add_epi16(_mm256_maddubs_epi16(a.raw, b.raw),
+                                          _mm256_maddubs_epi16(next_a.raw, next_b.raw));
+  return {_mm256_madd_epi16(halves, _mm256_set1_epi16(1))};
+#else
+  return multiply_quads(a, b) + multiply_quads(next_a, next_b);
 #endif
 }
 

@@ -3,8 +3,6 @@
 #define HWY_TARGET_INCLUDE "kernels/multiply_integers.cpp"
 #include <hwy/foreach_target.h>
 
-#include <utility>
-
 #include "kernels/bytes-inl.h"
 #include "kernels/epilogue-inl.h"
 
@@ -18,14 +16,13 @@ constexpr int kQuadTileRows = 4;
 // Rows whose sums are gathered before they are rescaled; they stay in the first-level cache.
 constexpr int64_t kStripRows = 8 * kTileRows;
 
-constexpr int64_t kStepBytes = kPanel * kQuad;
+constexpr int64_t kStepBytes = kLanes * kQuad;
 
+// Some rows of a panel.
 struct Tile {
   const uint8_t* a;
-  int64_t a_stride;
-  const int32_t* rows;
-  const int8_t* weights;
-  int64_t steps;
+  int64_t depth;
+  QuadStrips b;   // From the panel's first strip.
   int32_t* sums;  // [row][kPanel]
 
   // Weights come from memory, so each tile fetches its share of the next panel's.
@@ -33,52 +30,68 @@ struct Tile {
   int64_t ahead_step;
 };
 
+// Computes `count` tiles down the panel, and leaves `tile` at the row after them.
 template <int kRows>
-void sum_tile(const Tile& tile) {
-  Sums sums[kRows][kPanelVectors];
-  const uint8_t* rows[kRows];
-  SPRAT_UNROLL for (int row = 0; row < kRows; ++row) {
-    rows[row] = tile.a + row * tile.a_stride;
-    SPRAT_UNROLL for (Sums& sum : sums[row]) sum = Sums{};
-  }
-  const int8_t* b = tile.weights;
-  const int8_t* ahead = tile.ahead;
-  for (const int64_t k : std::span(tile.rows, tile.steps)) {
-    __builtin_prefetch(ahead += tile.ahead_step, 0, 2);
-    Integers weights[kPanelVectors];
-    SPRAT_UNROLL for (Integers& quads : weights) {
-      quads = load_quads(b);
-      b += kLanes * kQuad;
+void sum_tiles(Tile& tile, int64_t count) {
+  const int64_t depth = tile.depth;
+  const int64_t ahead_step = tile.ahead_step;
+  const int64_t* starts = tile.b.starts;
+  for (; count > 0; --count, tile.a += kRows * depth, tile.sums += kRows * kPanel) {
+    Sums sums[kPanelVectors][kRows];
+    const int8_t* strips[kPanelVectors];
+    SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
+      strips[v] = tile.b.weights + starts[v] * kStepBytes;
+      SPRAT_UNROLL for (Sums& sum : sums[v]) sum = Sums{};
     }
-    SPRAT_UNROLL for (int row = 0; row < kRows; ++row) {
-      int32_t quad;
-      std::memcpy(&quad, rows[row] + k, sizeof(quad));
-      SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v)
-          add_to(sums[row][v], multiply_quads(splat_integer(quad), weights[v]));
+    const uint8_t* rows[kRows];
+    SPRAT_UNROLL for (int row = 0; row < kRows; ++row) rows[row] = tile.a + row * depth;
+    const int8_t* ahead = tile.ahead;
+    for (int64_t k = 0; k < depth; k += kOctet) {
+      __builtin_prefetch(ahead += ahead_step, 0, 2);
+      Integers first[kPanelVectors];
+      Integers second[kPanelVectors];
+      SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
+        first[v] = load_lanes(strips[v] + k * kLanes);
+        second[v] = load_lanes(strips[v] + k * kLanes + kStepBytes);
+      }
+      SPRAT_UNROLL for (int row = 0; row < kRows; ++row) {
+        const Integers low = splat_lane(rows[row] + k);
+        const Integers high = splat_lane(rows[row] + k + kQuad);
+        SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
+          add_to(sums[v][row], multiply_octets(low, first[v], high, second[v]));
+        }
+      }
     }
-  }
-  int32_t* result = tile.sums;
-  SPRAT_UNROLL for (int row = 0; row < kRows; ++row) {
-    SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v, result += kLanes) {
-      const Sums sum = sums[row][v];
-      std::memcpy(result, &sum, sizeof(sum));
+    tile.ahead = ahead;
+    SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
+      for (int64_t step = starts[v] + depth / kQuad; step < starts[v + 1]; ++step) {
+        const Integers weights = load_lanes(tile.b.weights + step * kStepBytes);
+        const int64_t k = tile.b.rows[step];
+        SPRAT_UNROLL for (int row = 0; row < kRows; ++row) {
+          add_to(sums[v][row], multiply_quads(splat_lane(rows[row] + k), weights));
+        }
+      }
+    }
+    int32_t* const result = tile.sums;
+    SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
+      SPRAT_UNROLL for (int row = 0; row < kRows; ++row) {
+        store_sums(sums[v][row], result + row * kPanel + v * kLanes);
+      }
     }
   }
 }
 
-template <int... kIndex>
-constexpr auto tiles_by_height(std::integer_sequence<int, kIndex...> /*indices*/) {
-  return std::array{sum_tile<kIndex + 1>...};
-}
-
-// Turns the sums of one vector of columns into results.
+// Turns the sums of one vector of columns into results. The loops work on copies, since a store of
+// bytes could be taken to change the product.
 template <class Lanes>
 HWY_INLINE void finish(const IntegerProduct& product, Lanes lanes, Range rows, int64_t column,
                        const int32_t* sums) {
-  Integers offsets =
-      splat_integer(-product.zero_point) * load_integers(Whole{}, product.b.sums + column);
+  Integers offsets = hn::Zero(kIntegerTag);
+  if (product.zero_point != 0) {
+    offsets = splat_integer(-product.zero_point) * load_integers(Whole{}, product.b.sums + column);
+  }
   if (product.offsets != nullptr) offsets += load_integers(lanes, product.offsets + column);
-  const auto each_row = [&, stride = product.c_stride](const auto& store) SPRAT_LAMBDA {
+  const auto each_row = [&, stride = product.c_stride](const auto store) SPRAT_LAMBDA {
     for (int64_t i = 0, at = rows.begin * stride + column; i < rows.size(); ++i, at += stride) {
       store(load_integers(Whole{}, sums + i * kPanel) + offsets, at);
     }
@@ -86,60 +99,69 @@ HWY_INLINE void finish(const IntegerProduct& product, Lanes lanes, Range rows, i
   auto* const floats = static_cast<float*>(product.c);
   const RowOperand scales = product.scales;
   if (scales.data == nullptr) {
-    return each_row([&](Integers sum, int64_t at)
+    return each_row([=](Integers sum, int64_t at)
                         SPRAT_LAMBDA { lanes.store(hn::BitCast(kTag, sum), floats + at); });
   }
   const Epilogue epilogue = product.epilogue;
   const Vector scale = scales.step == 0 ? splat(*scales.data) : lanes.load(scales.data + column);
   const Vector bias = bias_at(epilogue, lanes, column);
   // Rounding twice gives the bits of the nodes that this stands for.
-  const auto rescaled = [&](Integers sum)
+  const auto rescaled = [=](Integers sum)
                             SPRAT_LAMBDA { return hn::ConvertTo(kTag, sum) * scale + bias; };
   if (product.quantised == nullptr) {
-    return each_row([&](Integers sum, int64_t at)
+    return each_row([=](Integers sum, int64_t at)
                         SPRAT_LAMBDA { store_result(epilogue, lanes, rescaled(sum), floats, at); });
   }
   auto* const bytes = static_cast<uint8_t*>(product.c);
   const Quantiser quantiser(*product.quantised);
-  each_row([&](Integers sum, int64_t at) SPRAT_LAMBDA {
+  if (epilogue.residual == nullptr && epilogue.activation.kind == Activation::Kind::kNone) {
+    const int64_t stride = product.c_stride;
+    for (; std::is_same_v<Lanes, Whole> && rows.size() >= 4; rows.begin += 4, sums += 4 * kPanel) {
+      std::array<uint8_t, 4 * kLanes> four;
+      quantiser.store_four(
+          [&](int i) SPRAT_LAMBDA {
+            return rescaled(load_integers(Whole{}, sums + i * kPanel) + offsets);
+          },
+          four.data());
+      SPRAT_UNROLL for (int i = 0; i < 4; ++i) {
+        std::memcpy(bytes + (rows.begin + i) * stride + column, &four[i * kLanes], kLanes);
+      }
+    }
+  }
+  each_row([=](Integers sum, int64_t at) SPRAT_LAMBDA {
     Vector result = rescaled(sum);
     if (epilogue.residual != nullptr) result += lanes.load(epilogue.residual + at);
     store_bytes(lanes, quantiser(clamped(result, epilogue.activation)), bytes + at);
   });
 }
 
-void multiply_strips(const IntegerProduct& product, Range rows) {
-  static constexpr auto kTiles = tiles_by_height(std::make_integer_sequence<int, kQuadTileRows>());
-  const int64_t ahead_step = divide_up(kStepBytes, divide_up<int64_t>(rows.size(), kQuadTileRows));
+void multiply_rows(const IntegerProduct& product, Range rows) {
+  static constexpr std::array kByHeight{sum_tiles<1>, sum_tiles<2>, sum_tiles<3>};
+  const int64_t turns = divide_up<int64_t>(rows.size(), kQuadTileRows) * product.depth / kOctet;
   HWY_ALIGN int32_t sums[kStripRows * kPanel];
-  const int64_t* starts = product.b.starts;
-  for (int64_t column = 0; column < product.columns; column += kPanel, ++starts) {
-    Tile tile{product.a + rows.begin * product.a_stride,
-              product.a_stride,
-              product.b.rows + starts[0],
-              product.b.weights + starts[0] * kStepBytes,
-              starts[1] - starts[0],
-              sums,
-              product.b.weights + starts[1] * kStepBytes,
-              ahead_step};
-    for (int64_t left = rows.size(); left > 0; left -= kQuadTileRows) {
-      kTiles[std::min<int64_t>(left, kQuadTileRows) - 1](tile);
-      tile.a += kQuadTileRows * tile.a_stride;
-      tile.sums += kQuadTileRows * kPanel;
-      tile.ahead += tile.steps * ahead_step;
-    }
-    for_vectors(std::min(kPanel, product.columns - column),
-                [&](auto lanes, int64_t i)
-                    SPRAT_LAMBDA { finish(product, lanes, rows, column + i, sums + i); });
+  QuadStrips b = product.b;
+  for (int64_t column = 0; column < product.columns; column += kPanel, b.starts += kPanelVectors) {
+    const int64_t bytes = (b.starts[kPanelVectors] - b.starts[0]) * kStepBytes;
+    Tile tile{product.a + rows.begin * product.depth,           product.depth,          b, sums,
+              b.weights + b.starts[kPanelVectors] * kStepBytes, divide_up(bytes, turns)};
+    sum_tiles<kQuadTileRows>(tile, rows.size() / kQuadTileRows);
+    if (const int64_t left = rows.size() % kQuadTileRows) kByHeight[left - 1](tile, 1);
+    rescale(product, rows, column, sums);
   }
 }
 
 }  // namespace
 
+void rescale(const IntegerProduct& product, Range rows, int64_t column, const int32_t* sums) {
+  const int64_t width = std::min(kPanel, product.columns - column);
+  for_vectors(width, [&](auto lanes, int64_t i)
+                         SPRAT_LAMBDA { finish(product, lanes, rows, column + i, sums + i); });
+}
+
 void multiply_integers(const IntegerProduct& product) {
   for (int64_t row = 0; row < product.rows; row += kStripRows) {
     const Range rows{row, std::min(product.rows, row + kStripRows)};
-    multiply_strips(product, rows);
+    multiply_rows(product, rows);
     if (product.quantised != nullptr) continue;
     finish_activation(product.epilogue.activation,
                       static_cast<float*>(product.c) + row * product.c_stride, rows.size(),

@@ -4,17 +4,16 @@
 #include <hwy/foreach_target.h>
 
 #include <limits>
-#include <string_view>
 
+#include "kernels/beside.h"
 #include "kernels/bytes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace sprat::kernels::HWY_NAMESPACE {
 
 void quantise(const float* x, int64_t count, const ByteScale& scale, uint8_t* y) {
-  const Quantiser quantiser(scale);
-  for_vectors(count, [=](auto lanes, int64_t i)
-                         SPRAT_LAMBDA { store_bytes(lanes, quantiser(lanes.load(x + i)), y + i); });
+  Quantiser(scale).store_row(
+      count, [=](auto lanes, int64_t i) SPRAT_LAMBDA { return lanes.load(x + i); }, y);
 }
 
 void dequantise(const uint8_t* x, int64_t count, const ByteScale& scale, float* y) {
@@ -24,15 +23,43 @@ void dequantise(const uint8_t* x, int64_t count, const ByteScale& scale, float* 
   });
 }
 
-void add_bytes(const uint8_t* a, const uint8_t* b, int64_t count,
-               const std::array<ByteScale, 3>& scales, const Activation& bounds, uint8_t* y) {
+void combine_bytes(bool multiplies, const uint8_t* a, const uint8_t* b, int64_t count,
+                   const std::array<ByteScale, 3>& scales, const Activation& bounds, uint8_t* y) {
   const Dequantiser left(scales[0]);
   const Dequantiser right(scales[1]);
   const Quantiser quantiser(scales[2]);
-  for_vectors(count, [=](auto lanes, int64_t i) SPRAT_LAMBDA {
-    const Vector sum = left(load_integers(lanes, a + i)) + right(load_integers(lanes, b + i));
-    store_bytes(lanes, quantiser(clamped(sum, bounds)), y + i);
-  });
+  const auto store = [&](const auto combine) SPRAT_LAMBDA {
+    quantiser.store_row(
+        count,
+        [=](auto lanes, int64_t i) SPRAT_LAMBDA {
+          return combine(left(load_integers(lanes, a + i)), right(load_integers(lanes, b + i)));
+        },
+        y);
+  };
+  if (bounds.kind != Activation::Kind::kNone) {
+    store([=](Vector p, Vector q)
+              SPRAT_LAMBDA { return clamped(multiplies ? p * q : p + q, bounds); });
+  } else if (multiplies) {
+    store([](Vector p, Vector q) SPRAT_LAMBDA { return p * q; });
+  } else {
+    store([](Vector p, Vector q) SPRAT_LAMBDA { return p + q; });
+  }
+}
+
+int64_t sum_bytes(const uint8_t* x, int64_t count, uint8_t flip) {
+  int64_t total = 0;
+  int64_t i = 0;
+#if HWY_TARGET != HWY_SCALAR
+  const hn::ScalableTag<uint8_t> bytes;
+  const hn::ScalableTag<uint64_t> wide;
+  auto sums = hn::Zero(wide);
+  for (; i + 4 * kLanes <= count; i += 4 * kLanes) {
+    sums += hn::SumsOf8(hn::Xor(hn::LoadU(bytes, x + i), hn::Set(bytes, flip)));
+  }
+  total = static_cast<int64_t>(hn::GetLane(hn::SumOfLanes(wide, sums)));
+#endif
+  for (; i < count; ++i) total += x[i] ^ flip;
+  return total;
 }
 
 Extremes extremes(const float* x, int64_t count) {
@@ -51,8 +78,9 @@ Extremes extremes(const float* x, int64_t count) {
 }
 
 const QuantisedKernels* quantised_table() {
-  static const QuantisedKernels kernels{multiply_integers, quantise,     dequantise,    add_bytes,
-                                        extremes,          decode_panel, multiply_coded};
+  static const QuantisedKernels kernels{kLanes,       multiply_integers, convolve_bytes, quantise,
+                                        dequantise,   combine_bytes,     sum_bytes,      extremes,
+                                        decode_panel, multiply_coded};
   return &kernels;
 }
 
@@ -62,34 +90,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace sprat::kernels {
 
-bool take_step(std::span<int16_t> rest, int8_t* step) {
-  int left = 0;
-  for (size_t i = 0; i < rest.size(); i += 2) {
-    const int first = std::clamp<int>(rest[i], -128, 127);
-    const int second = std::clamp(std::clamp<int>(rest[i + 1], -128, 127), -kMostPairSum - first,
-                                  kMostPairSum - first);
-    step[i] = static_cast<int8_t>(first);
-    step[i + 1] = static_cast<int8_t>(second);
-    rest[i] = static_cast<int16_t>(rest[i] - first);
-    rest[i + 1] = static_cast<int16_t>(rest[i + 1] - second);
-    left |= rest[i] | rest[i + 1];
-  }
-  return left == 0;
-}
-
 const QuantisedKernels& quantised(const Kernels& kernels) {
-  using Table = const QuantisedKernels* (*)();
-  static const std::array<std::pair<std::string_view, Table>, 5> tables{{
-      {"avx512", HWY_CHOOSE_AVX3(quantised_table)},
-      {"avx2", HWY_CHOOSE_AVX2(quantised_table)},
-      {"sse4", HWY_CHOOSE_SSE4(quantised_table)},
-      {"neon", HWY_CHOOSE_NEON(quantised_table)},
-      {"scalar", HWY_CHOOSE_FALLBACK(quantised_table)},
-  }};
-  for (const auto& [name, table] : tables) {
-    if (name == kernels.name) return *table();
-  }
-  fail(Fault::kInternal, "there are no quantised kernels for {}", kernels.name);
+  return SPRAT_TABLE_BESIDE(kernels, quantised_table);
 }
 
 }  // namespace sprat::kernels

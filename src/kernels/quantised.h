@@ -18,34 +18,36 @@ struct ByteScale {
   int32_t unsigned_zero_point() const { return zero_point + flip(); }
 };
 
-// Rows of weights that are multiplied at once.
+// Rows of weights that are multiplied at once, and that are summed in 16 bits.
 inline constexpr int64_t kQuad = 4;
+inline constexpr int64_t kOctet = 2 * kQuad;
 
-// AVX2 sums each two neighbouring products of a uint8 and an int8 in 16 bits, where they could
-// saturate. They cannot if the two weights sum to no more than this, either way.
-inline constexpr int kMostPairSum = 128;
+// AVX2 sums products of a uint8 and an int8 in 16 bits, where they could saturate. They cannot if
+// their weights sum to no more than this, either way.
+inline constexpr int kMostWeightSum = 128;
 
-// Integer weights as panels of Kernels::panel columns. A panel is the sum of a list of steps, each
-// with int8 weights for kQuad rows, whose pairs are within kMostPairSum. Most quads are one step;
-// where a weight or a pair is too large, further steps for the same rows make up the rest.
-struct QuadPanels {
-  const int64_t* starts;  // Each panel's first step, and then the number of steps.
+// Integer weights as strips of QuantisedKernels::strip columns, filled out to whole panels. A strip
+// is the sum of a list of steps, each with int8 weights for kQuad rows. It starts with one step for
+// each quad. Those are taken two at a time, and a pair of rows from each makes one 16-bit sum.
+// Where weights are too large for that, further steps, which are taken alone, make up the rest.
+struct QuadStrips {
+  const int64_t* starts;  // Each strip's first step, and then the number of steps.
   const int32_t* rows;    // Each step's first row.
   const int8_t* weights;  // [step][column][kQuad]
-  const int32_t* sums;    // Of each column, filled out to whole panels.
+  const int32_t* sums;    // Of each column.
 };
 
-// Moves as much of `rest`, which is [column][kQuad], into one step as it may hold. Returns whether
-// that was everything.
-bool take_step(std::span<int16_t> rest, int8_t* step);
+// Appends the steps of one strip, given as [quad][column][kQuad] for whole octets, and clears it.
+void take_strip(std::span<int16_t> rest, int64_t columns, std::vector<int32_t>& rows,
+                std::vector<int8_t>& weights);
 
 // sums = (a - zero_point) b + offsets, exactly, wrapping round in 32 bits. The result is those
 // sums; or, given scales, epilogue(sums * scales); or, given also `quantised`, that as bytes.
 struct IntegerProduct {
   const uint8_t* a;
-  int64_t a_stride;  // Rows are read in whole quads.
+  int64_t depth;  // In whole octets.
   int32_t zero_point;
-  QuadPanels b;
+  QuadStrips b;
   int64_t rows;
   int64_t columns;
   void* c;
@@ -57,6 +59,24 @@ struct IntegerProduct {
   Epilogue epilogue = {};
   const ByteScale* quantised = nullptr;  // Then the only activation is a clamp.
 };
+
+// A 3x3 convolution of bytes with no stride or dilation, by Winograd's F(4x4, 3x3) in 16-bit
+// integers. The sums come out times 576 in 32 bits, so they are exact up to kMostWinogradSum.
+struct ByteTiles {
+  WinogradTiles tiles;  // The channels are a multiple of kWinogradChannels.
+  const uint8_t* images;
+  ByteScale x;
+  const int16_t* weights;  // [panel][point][channel / 2][column][2]
+  int16_t* points;         // Room for [point][tile][channel].
+  int32_t* sums;           // Room for [point][tile][column of a panel].
+};
+
+inline constexpr int64_t kWinogradChannels = 32;
+inline constexpr int64_t kWinogradPoints = 36;
+inline constexpr int64_t kMostWinogradSum = (1 << 25) - 1;
+
+// For weights of magnitude up to 128.
+std::array<int16_t, kWinogradPoints> winograd_points(const std::array<int32_t, 9>& taps);
 
 // One panel of weights of 2, 4 or 8 bits. A weight is table[code] * scale or, if there is no
 // table, (code - zero_point) * scale.
@@ -78,13 +98,25 @@ struct Extremes {
 
 using MultiplyIntegers = void(const IntegerProduct& product);
 
+// Turns `sums`, [row][column of a panel], into some rows of a panel of the product's result.
+using Rescale = void(const IntegerProduct& product, Range rows, int64_t column,
+                     const int32_t* sums);
+
+// The product's `a`, `b` and `rows` are not used, and its result starts at the first pixel.
+using ConvolveBytes = void(const ByteTiles& tiles, const IntegerProduct& product);
+
 // These give the bits that QuantizeLinear and DequantizeLinear give.
 using Quantise = void(const float* x, int64_t count, const ByteScale& scale, uint8_t* y);
 using Dequantise = void(const uint8_t* x, int64_t count, const ByteScale& scale, float* y);
 
-// Dequantises two tensors, adds them, clamps the sum if `bounds` says so, and quantises it.
-using AddBytes = void(const uint8_t* a, const uint8_t* b, int64_t count,
-                      const std::array<ByteScale, 3>& scales, const Activation& bounds, uint8_t* y);
+// Dequantises two tensors, adds or multiplies them, clamps that if `bounds` says so, and quantises
+// it.
+using CombineBytes = void(bool multiplies, const uint8_t* a, const uint8_t* b, int64_t count,
+                          const std::array<ByteScale, 3>& scales, const Activation& bounds,
+                          uint8_t* y);
+
+// Of the bytes as uint8, once their top bits are flipped by `flip`.
+using SumBytes = int64_t(const uint8_t* x, int64_t count, uint8_t flip);
 
 using FindExtremes = Extremes(const float* x, int64_t count);
 
@@ -95,10 +127,14 @@ using DecodePanel = void(const CodedPanel& panel, float* weights);
 using MultiplyCoded = void(const float* a, const CodedPanel& panel, float* sums);
 
 struct QuantisedKernels {
+  int64_t strip;
+
   MultiplyIntegers* multiply;
+  ConvolveBytes* convolve;
   Quantise* quantise;
   Dequantise* dequantise;
-  AddBytes* add_bytes;
+  CombineBytes* combine_bytes;
+  SumBytes* sum_bytes;
   FindExtremes* extremes;
   DecodePanel* decode_panel;
   MultiplyCoded* multiply_coded;

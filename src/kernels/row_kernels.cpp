@@ -3,98 +3,15 @@
 #include "kernels/row_kernels.h"
 
 #include <hwy/foreach_target.h>
-// It must follow foreach_target.h.
-#include <hwy/contrib/math/math-inl.h>
 
-#include <cfloat>
 #include <cmath>
 
+#include "kernels/beside.h"
 #include "kernels/rows-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace sprat::kernels::HWY_NAMESPACE {
 namespace {
-
-template <class Formula>
-HWY_INLINE void map_row(const float* x, int64_t count, float* y, const Formula& formula) {
-  for_vectors(count, [&](auto lanes, int64_t i)
-                         SPRAT_LAMBDA { lanes.store(formula(lanes.load(x + i)), y + i); });
-}
-
-// A formula that holds only for some arguments. Each other one, and each NaN, goes to the standard
-// library on its own, so that no result depends on its neighbours.
-template <class Test, class Formula>
-HWY_INLINE void map_where(const Test& holds, float (*exact)(float), const float* x, int64_t count,
-                          float* y, const Formula& formula) {
-  for_vectors(count, [&](auto lanes, int64_t i) SPRAT_LAMBDA {
-    const Vector v = lanes.keep(lanes.load(x + i), splat(1));
-    lanes.store(formula(hn::IfThenElse(holds(v), v, splat(1))), y + i);
-    if (hn::AllTrue(kTag, holds(v))) return;
-    for (int64_t k = i; k < std::min(count, i + kLanes); ++k) {
-      if (hn::AllFalse(kTag, holds(splat(x[k])))) y[k] = exact(x[k]);
-    }
-  });
-}
-
-// Below this, e^x rounds to 0.
-constexpr float kLeastExponent = -104;
-
-// For a result that is normal or 0. The logarithm of 2 is in two parts, of which the first has so
-// few digits that its multiples are exact.
-HWY_INLINE Vector exponential(Vector x) {
-  const Vector rounded = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), splat(kRounder));
-  const Vector n = rounded - splat(kRounder);
-  const Vector r =
-      hn::NegMulAdd(n, splat(-2.12194440e-4F), hn::NegMulAdd(n, splat(0.693359375F), x));
-  const Vector power = polynomial(r, 1.0F, 1.0F, 0.49999994F, 0.166665211F, 0.041668389F,
-                                  0.00836871751F, 0.00138146093F);
-  return hn::IfThenZeroElse(hn::Lt(x, splat(kLeastExponent)), power * power_of_two(rounded));
-}
-
-// Near 0 by its Taylor series, so that small results keep their digits.
-HWY_INLINE Vector error_function(Vector x) {
-  const Vector series = polynomial(x * x, 1.0F, -1.0F / 3, 1.0F / 10, -1.0F / 42, 1.0F / 216,
-                                   -1.0F / 1320, 1.0F / 9360, -1.0F / 75600);
-  const Vector tail = normal_cdf(hn::Abs(x) * splat(-std::numbers::sqrt2_v<float>));
-  return hn::IfThenElse(hn::Lt(hn::Abs(x), splat(0.75F)),
-                        x * splat(2 * std::numbers::inv_sqrtpi_v<float>) * series,
-                        hn::CopySign(hn::NegMulAdd(tail, splat(2), splat(1)), x));
-}
-
-void apply(Function function, const float* x, int64_t count, float* y) {
-  const auto is_small_angle = [](Vector v)
-                                  SPRAT_LAMBDA { return hn::Le(hn::Abs(v), splat(39000)); };
-  const auto has_usual_power = [](Vector v) SPRAT_LAMBDA {
-    return hn::Or(hn::Le(hn::Abs(v), splat(87)), hn::Lt(v, splat(kLeastExponent)));
-  };
-  const auto is_normal = [](Vector v) SPRAT_LAMBDA {
-    return hn::And(hn::Ge(v, splat(FLT_MIN)), hn::Le(v, splat(FLT_MAX)));
-  };
-  switch (function) {
-    case Function::kExp:
-      return map_where(has_usual_power, expf, x, count, y,
-                       [](Vector v) SPRAT_LAMBDA { return exponential(v); });
-    case Function::kLog:
-      return map_where(is_normal, logf, x, count, y,
-                       [](Vector v) SPRAT_LAMBDA { return hn::Log(kTag, v); });
-    case Function::kErf:
-      return map_row(x, count, y, [](Vector v) SPRAT_LAMBDA { return error_function(v); });
-    case Function::kSin:
-      return map_where(is_small_angle, sinf, x, count, y,
-                       [](Vector v) SPRAT_LAMBDA { return hn::Sin(kTag, v); });
-    case Function::kCos:
-      return map_where(is_small_angle, cosf, x, count, y,
-                       [](Vector v) SPRAT_LAMBDA { return hn::Cos(kTag, v); });
-    case Function::kSqrt:
-      return map_row(x, count, y, [](Vector v) SPRAT_LAMBDA { return hn::Sqrt(v); });
-    case Function::kReciprocal:
-      return map_row(x, count, y, [](Vector v) SPRAT_LAMBDA { return splat(1) / v; });
-    case Function::kAbs:
-      return map_row(x, count, y, [](Vector v) SPRAT_LAMBDA { return hn::Abs(v); });
-    case Function::kNeg:
-      return map_row(x, count, y, [](Vector v) SPRAT_LAMBDA { return hn::Neg(v); });
-  }
-}
 
 // The sum of x, or of the squares of x - centre. It is taken in double, so that one large element
 // neither swallows the others nor overflows.
@@ -152,17 +69,90 @@ Moments moments(const float* x, int64_t count) {
 void standardise(const float* x, int64_t count, double mean, float scale, float bias, float* y) {
   const Vector origin = splat(static_cast<float>(mean));
   const Vector offset = splat(static_cast<float>(mean - static_cast<float>(mean)));
-  map_row(x, count, y, [&](Vector v) SPRAT_LAMBDA {
-    return hn::MulAdd(v - origin - offset, splat(scale), splat(bias));
+  for_vectors(count, [&](auto lanes, int64_t i) SPRAT_LAMBDA {
+    lanes.store(hn::MulAdd(lanes.load(x + i) - origin - offset, splat(scale), splat(bias)), y + i);
+  });
+}
+
+void rms_norm(const float* x, int64_t count, const float* scale, float epsilon, float* y) {
+  const double squares = sum_along(count, [&](auto lanes, int64_t i) SPRAT_LAMBDA {
+    const Vector v = lanes.load(x + i);
+    return v * v;
+  });
+  // The nodes sum their squares in double, where a float32 sum may have overflowed.
+  const double total = std::isinf(squares) ? sum_about<true>(x, count, 0) : squares;
+  const Vector factor =
+      splat(static_cast<float>(1 / std::sqrt(total / static_cast<double>(count) + epsilon)));
+  for_vectors(count, [&](auto lanes, int64_t i) SPRAT_LAMBDA {
+    lanes.store(lanes.load(x + i) * factor * lanes.load(scale + i), y + i);
+  });
+}
+
+// Adds e^(x - largest) to `others`; or, where that is 1, to `ones`. Keeping the two apart leaves a
+// logarithm near zero its digits.
+HWY_INLINE void add_power(Vector power, Vector& ones, Vector& others) {
+  const auto is_one = hn::Eq(power, splat(1));
+  ones += hn::IfThenElseZero(is_one, power);
+  others += hn::IfThenZeroElse(is_one, power);
+}
+
+void log_softmax(const float* x, int64_t count, float* y) {
+  const Vector largest =
+      largest_along(count, [&](auto lanes, int64_t i) SPRAT_LAMBDA { return lanes.load(x + i); });
+  Vector ones = zeros();
+  const double others = sum_along(count, [&](auto lanes, int64_t i) SPRAT_LAMBDA {
+    Vector term = zeros();
+    add_power(lanes.keep(exp_of_negative(lanes.load(x + i) - largest), zeros()), ones, term);
+    return term;
+  });
+  const Vector logarithm = splat(static_cast<float>(std::log1p(others + (sum_of(ones) - 1))));
+  for_vectors(count, [&](auto lanes, int64_t i) SPRAT_LAMBDA {
+    lanes.store(lanes.load(x + i) - largest - logarithm, y + i);
+  });
+}
+
+void softmax_columns(const Matrix& x, bool takes_logarithm, float* y) {
+  // Room for whole vectors, so that only x and y need parts.
+  HWY_ALIGN std::array<float, kSoftmaxColumns> largest{};
+  HWY_ALIGN std::array<float, kSoftmaxColumns> ones{};
+  HWY_ALIGN std::array<float, kSoftmaxColumns> others{};
+  const auto for_each = [x](const auto& body) SPRAT_LAMBDA {
+    for (int64_t start = 0; start < x.rows * x.row_stride; start += x.row_stride) {
+      for_vectors(x.columns, [&](auto lanes, int64_t i) SPRAT_LAMBDA {
+        body(lanes, lanes.load(x.data + start + i), i, start + i);
+      });
+    }
+  };
+  std::copy_n(x.data, x.columns, largest.data());
+  for_each([&](auto /*lanes*/, Vector v, int64_t i, int64_t /*at*/)
+               SPRAT_LAMBDA { Whole::store(hn::Max(v, Whole::load(&largest[i])), &largest[i]); });
+  for_each([&](auto lanes, Vector v, int64_t i, int64_t at) SPRAT_LAMBDA {
+    const Vector shifted = v - Whole::load(&largest[i]);
+    const Vector power = exp_of_negative(shifted);
+    lanes.store(takes_logarithm ? shifted : power, y + at);
+    Vector whole = Whole::load(&ones[i]);
+    Vector rest = Whole::load(&others[i]);
+    add_power(power, whole, rest);
+    Whole::store(whole, &ones[i]);
+    Whole::store(rest, &others[i]);
+  });
+  for (int64_t i = 0; i < x.columns; ++i) {
+    const float rest = others[i] + (ones[i] - 1);
+    others[i] = takes_logarithm ? std::log1p(rest) : 1 / (1 + rest);
+  }
+  for_each([&](auto lanes, Vector /*v*/, int64_t i, int64_t at) SPRAT_LAMBDA {
+    const Vector held = lanes.load(y + at);
+    const Vector total = Whole::load(&others[i]);
+    lanes.store(takes_logarithm ? held - total : held * total, y + at);
   });
 }
 
 }  // namespace
 
-// Null unless `kernels` are this target's.
-const RowKernels* row_kernels_beside(const Kernels& kernels) {
-  static constexpr RowKernels kOwn{apply, sum, extreme, extremes, moments, standardise};
-  return kernels.multiply == multiply ? &kOwn : nullptr;
+const RowKernels* row_table() {
+  static constexpr RowKernels kOwn{sum,         extreme,  extremes,    moments,
+                                   standardise, rms_norm, log_softmax, softmax_columns};
+  return &kOwn;
 }
 
 }  // namespace sprat::kernels::HWY_NAMESPACE
@@ -172,15 +162,7 @@ HWY_AFTER_NAMESPACE();
 namespace sprat::kernels {
 
 const RowKernels& row_kernels(const Kernels& kernels) {
-  using Find = const RowKernels* (*)(const Kernels&);
-  // Slowest first, so that no code for a target that this CPU lacks is reached.
-  for (const Find find : std::initializer_list<Find>{
-           HWY_CHOOSE_FALLBACK(row_kernels_beside), HWY_CHOOSE_NEON(row_kernels_beside),
-           HWY_CHOOSE_SSE4(row_kernels_beside), HWY_CHOOSE_AVX2(row_kernels_beside),
-           HWY_CHOOSE_AVX3(row_kernels_beside)}) {
-    if (const RowKernels* found = find != nullptr ? find(kernels) : nullptr) return *found;
-  }
-  fail(Fault::kInternal, "there are no row kernels for {}", kernels.name);
+  return SPRAT_TABLE_BESIDE(kernels, row_table);
 }
 
 }  // namespace sprat::kernels

@@ -1,13 +1,11 @@
-// Kernels along one dense row: elementary functions, reductions and statistics.
+// Kernels along one dense row, or down columns: reductions and statistics.
 #pragma once
 
 #include "kernels/kernels.h"
 
 namespace sprat::kernels {
 
-// The first five are within 4 ULP, which for an angle beyond 1 means those of 1. The others are
-// exact.
-enum class Function { kExp, kLog, kErf, kSin, kCos, kSqrt, kReciprocal, kAbs, kNeg };
+inline constexpr int64_t kSoftmaxColumns = 256;
 
 struct Moments {
   double mean;
@@ -15,7 +13,6 @@ struct Moments {
 };
 
 struct RowKernels {
-  void (*apply)(Function function, const float* x, int64_t count, float* y);
   double (*sum)(const float* x, int64_t count);
 
   // The largest of sign * x, times sign, which is 1 or -1. NaN if any element is.
@@ -30,6 +27,15 @@ struct RowKernels {
   // y = (x - mean) * scale + bias
   void (*standardise)(const float* x, int64_t count, double mean, float scale, float bias,
                       float* y);
+
+  // y = x / sqrt(the mean of its squares + epsilon) * scale
+  void (*rms_norm)(const float* x, int64_t count, const float* scale, float epsilon, float* y);
+
+  void (*log_softmax)(const float* x, int64_t count, float* y);
+
+  // Down each of at most kSoftmaxColumns columns, with sums in float32. y has x's row stride, and
+  // may be x.
+  void (*softmax_columns)(const Matrix& x, bool takes_logarithm, float* y);
 };
 
 // Those for the same instruction set.

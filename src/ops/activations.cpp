@@ -49,18 +49,28 @@ Step bind_swish(const Site& site) {
   return bind_rounded(site, [=](double x) { return x * sigmoid(alpha * x); });
 }
 
+// Leaves all of "alpha", "gamma" and "width" on the node.
+void infer_elu(Node& node) {
+  same_as_input<FloatTypes>(node);
+  Attributes& attributes = node.attributes;
+  const bool is_scaled = node.is("Selu");
+  const float alpha = attributes.get<float>("alpha", is_scaled ? 1.67326319F : 1);
+  attributes.set("alpha", alpha);
+  attributes.set("gamma", attributes.get<float>("gamma", is_scaled ? 1.05070102F : 1));
+  attributes.set("width", node.is("Celu") ? alpha : 1.0F);
+}
+
 Step bind_elu(const Site& site) {
-  const bool is_scaled = site.node().is("Selu");
-  const double alpha = site.attributes().get<float>("alpha", is_scaled ? 1.67326319F : 1);
-  const double gamma = site.attributes().get<float>("gamma", is_scaled ? 1.05070102F : 1);
-  const double width = site.node().is("Celu") ? alpha : 1;
+  const double alpha = site.attributes().get<float>("alpha");
+  const double gamma = site.attributes().get<float>("gamma");
+  const double width = site.attributes().get<float>("width");
   return bind_rounded(
       site, [=](double x) { return gamma * (x < 0 ? alpha * std::expm1(x / width) : x); });
 }
 
 Step bind_thresholded_relu(const Site& site) {
-  const double alpha = site.attributes().get<float>("alpha", 1);
-  return bind_rounded(site, [=](double x) { return x <= alpha ? 0 : x; });
+  const float alpha = site.attributes().get<float>("alpha", 1);
+  return bind_unary<FloatTypes>(site, [=]<class T>(T x) { return x <= alpha ? 0 : x; });
 }
 
 Step bind_shrink(const Site& site) {
@@ -136,9 +146,9 @@ constexpr std::array kOperators{
     activation("Softplus", bind_fixed<softplus>),
     activation("Softsign", bind_fixed<softsign>),
     activation("Mish", bind_fixed<mish>),
-    activation("Elu", bind_elu, "alpha"),
-    activation("Celu", bind_elu, "alpha"),
-    activation("Selu", bind_elu, "alpha gamma"),
+    activation("Elu", bind_elu, "alpha", infer_elu),
+    activation("Celu", bind_elu, "alpha", infer_elu),
+    activation("Selu", bind_elu, "alpha gamma", infer_elu),
     activation("ThresholdedRelu", bind_thresholded_relu, "alpha"),
     activation("Shrink", bind_shrink, "bias lambd", same_as_input<NumberTypes>),
     activation("LeakyRelu", bind_leaky_relu, "alpha"),

@@ -73,8 +73,10 @@ struct Power {
         return static_cast<T>(result);
       }
     }
-    const auto x = static_cast<double>(base);
-    return convert<T>(exponent == 2 ? x * x : std::pow(x, static_cast<double>(exponent)));
+    if constexpr (std::is_same_v<T, float> && std::is_same_v<Exponent, float>) {
+      return std::pow(base, exponent);
+    }
+    return convert<T>(std::pow(static_cast<double>(base), static_cast<double>(exponent)));
   }
 };
 
@@ -87,6 +89,11 @@ void infer_pow(Node& node) {
 }
 
 Step bind_pow(const Site& site) {
+  const std::optional<double> power = site.node().input(1)->scalar();
+  if (FloatTypes::contains(site.output_dtype()) && (power == 2.0 || power == 3.0)) {
+    return power == 2.0 ? bind_unary<FloatTypes>(site, [](auto x) { return x * x; })
+                        : bind_unary<FloatTypes>(site, [](auto x) { return x * x * x; });
+  }
   return bind_rows(site, 2, BaseTypes::dispatch(site.input_dtype(0), [&]<class T>(T) {
                      return NumberTypes::dispatch(site.input_dtype(1),
                                                   []<class Exponent>(Exponent) {

@@ -47,15 +47,18 @@ class Overlap {
       return std::min(divide_up(std::max<int64_t>(place - starts[axis], 0), stride),
                       positions_[axis]);
     };
-    const bool is_last = axis + 1 == plane_.size();
-    for (int64_t i = positions_before(0), end = positions_before(plane_[axis]); i < end; ++i) {
-      const int64_t place = starts[axis] + i * stride;
-      if (is_last) {
-        y[place] += x[i];
-      } else {
+    const int64_t begin = positions_before(0);
+    const int64_t end = positions_before(plane_[axis]);
+    const int64_t start = starts[axis];
+    if (axis + 1 < plane_.size()) {
+      for (int64_t i = begin; i < end; ++i) {
         add_from(axis + 1, starts, x + i * position_strides_[axis],
-                 y + place * plane_strides_[axis]);
+                 y + (start + i * stride) * plane_strides_[axis]);
       }
+    } else if (stride == 1) {
+      for (int64_t i = begin; i < end; ++i) y[start + i] += x[i];
+    } else {
+      for (int64_t i = begin; i < end; ++i) y[start + i * stride] += x[i];
     }
   }
 
@@ -162,7 +165,11 @@ struct TransposedConvolution {
           filters * taps};
       const T* x = frame.input<T>(0) + plane / filters * channels * positions;
       T* columns = reinterpret_cast<T*>(frame.scratch) + thread * taps * positions;
-      for (int64_t top = 0; top < taps; top += kTileRows) {
+      for (int64_t tap = 0; channels == 1 && tap < taps; ++tap) {
+        std::transform(x, x + positions, columns + tap * positions,
+                       [weight = weights.at(tap, 0)](T pixel) { return weight * pixel; });
+      }
+      for (int64_t top = 0; channels != 1 && top < taps; top += kTileRows) {
         for (int64_t left = 0; left < positions; left += kTileColumns) {
           const int64_t width = std::min(kTileColumns, positions - left);
           multiply_tile(

@@ -172,15 +172,21 @@ Computation prepare_cast_map(const Node& node) {
     const std::span<const Datum> map = call.inputs[0].items(ValueKind::kMap);
     const Tensor& keys = map[0].tensor();
     expect_dtype(keys, DType::kInt64);
-    const Tensor order = is_sparse ? Tensor(DType::kInt64, {length}, call.allocator, kResults)
-                                   : keys.copy(call.allocator, kResults);
-    const std::span<int64_t> wanted = order.elements<int64_t>();
-    if (is_sparse) std::iota(wanted.begin(), wanted.end(), 0);
-    std::sort(wanted.begin(), wanted.end());
+    Ints places(keys.count());
+    if (is_sparse) {
+      const Tensor wanted(DType::kInt64, {length}, call.allocator, kResults);
+      std::iota(wanted.data<int64_t>(), wanted.data<int64_t>() + length, 0);
+      places = Vocabulary(keys).find(wanted);
+    } else {
+      std::iota(places.begin(), places.end(), 0);
+      std::stable_sort(
+          places.begin(), places.end(),
+          [key = keys.data<int64_t>()](int64_t a, int64_t b) { return key[a] < key[b]; });
+    }
     const Tensor padding =
         to == DType::kString ? string_tensor({"0"}, call.allocator) : zeros(to, {}, call.allocator);
-    return {elements_at(cast_values(map[1].tensor(), to, call.allocator),
-                        Vocabulary(keys).find(order), {1, order.count()}, padding, call.allocator)};
+    return {elements_at(cast_values(map[1].tensor(), to, call.allocator), places,
+                        {1, std::ssize(places)}, padding, call.allocator)};
   }};
 }
 

@@ -112,14 +112,42 @@ Order slice_order(const Sliced& x) {
   });
 }
 
+// A stable sort, a byte of the keys at a time. Bytes in which no two differ are skipped.
+void sort_numbers(const Tensor& x, std::span<int64_t> order, const Allocator& allocator) {
+  const Buffer room =
+      allocator.allocate(checked_mul(order.size(), 2 * sizeof(Ranked)), "a list of indices");
+  std::span from(room.data<Ranked>(), order.size());
+  std::span to(room.data<Ranked>() + order.size(), order.size());
+  uint64_t differences = 0;
+  ComputeTypes::dispatch(x.dtype(), [&]<class T>(T) {
+    for (const int64_t i : order) {
+      from[i] = {order_key(x.data<T>()[i]), i};
+      differences |= from[i].key ^ from[0].key;
+    }
+  });
+  for (int shift = 0; shift < 64; shift += 8) {
+    if ((differences >> shift & 255) == 0) continue;
+    std::array<size_t, 256> starts{};
+    for (const Ranked& item : from) ++starts[item.key >> shift & 255];
+    std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), size_t{0});
+    for (const Ranked& item : from) to[starts[item.key >> shift & 255]++] = item;
+    std::swap(from, to);
+  }
+  std::transform(from.begin(), from.end(), order.begin(), std::mem_fn(&Ranked::index));
+}
+
 std::vector<Datum> unique(const Call& call, const Attributes& attributes) {
   const Sliced x(call, attributes);
   const Order is_before = slice_order(x);
   const Tensor order = integers({x.lanes.length}, call);
   const std::span<int64_t> sorted = order.elements<int64_t>();
   std::iota(sorted.begin(), sorted.end(), 0);
-  std::stable_sort(sorted.begin(), sorted.end(),
-                   [&](int64_t a, int64_t b) { return is_before(a, b); });
+  if (x.lanes.outer * x.lanes.inner == 1 && x.tensor.dtype() != DType::kString) {
+    sort_numbers(x.tensor, sorted, call.allocator);
+  } else {
+    std::stable_sort(sorted.begin(), sorted.end(),
+                     [&](int64_t a, int64_t b) { return is_before(a, b); });
+  }
 
   // At first each slice's entry is the index of the first that equals it.
   const Tensor inverse = integers({x.lanes.length}, call);

@@ -28,6 +28,7 @@ constexpr Operator elementwise(std::string_view name, size_t inputs) {
 constexpr std::array kOperators{
     layer("IntegerLinear"),          layer("IntegerConvNhwc"),          layer("CodedLinear"),
     elementwise("QuantiseBytes", 1), elementwise("DequantiseBytes", 1), elementwise("AddBytes", 2),
+    elementwise("MulBytes", 2),
 };
 
 }  // namespace

@@ -10,6 +10,9 @@
 namespace sprat::ops {
 namespace {
 
+// Elements that are worth handing to another thread.
+constexpr int64_t kGrain = 1 << 15;
+
 DType type_of_value(const Node& node, size_t /*output*/, InputTypes /*inputs*/) {
   return node.attributes.has("value") ? node.attributes.get<Tensor>("value").dtype()
                                       : DType::kFloat32;
@@ -26,8 +29,16 @@ Step bind_constant_of_shape(const Site& site) {
   const int64_t count = element_count(site.output_shape());
   const Attributes& attributes = site.attributes();
   return dispatch_width(site.output_dtype(), [&]<class T>(T zero) {
+    constexpr int64_t kBlock = 4096 / sizeof(T);
     const T value = attributes.has("value") ? *attributes.get<Tensor>("value").data<T>() : zero;
-    return Step{[=](const Frame& frame) { std::fill_n(frame.output<T>(), count, value); }};
+    const std::vector<T> block(std::min(kBlock, count), value);
+    return Step{[=](const Frame& frame) {
+      frame.team.for_ranges(count, kGrain, [&](int64_t begin, int64_t end) {
+        for (; begin < end; begin += kBlock) {
+          std::copy_n(block.data(), std::min(kBlock, end - begin), frame.output<T>() + begin);
+        }
+      });
+    }};
   });
 }
 

@@ -121,8 +121,12 @@ void sample(std::span<const std::span<const Tap>> positions, const Frame& frame,
   const T* x = frame.input<T>(0) + plane;
   T* y = frame.output<T>() + target;
   for (const std::span<const Tap> taps : positions) {
-    double sum = 0;
-    for (const Tap& tap : taps) sum += tap.weight * static_cast<double>(x[tap.offset]);
+    const auto term = [&](size_t k) {
+      return taps[k].weight * static_cast<double>(x[taps[k].offset]);
+    };
+    // Four is what a linear sample inside an image has.
+    double sum = taps.size() == 4 ? (term(0) + term(1)) + (term(2) + term(3)) : 0;
+    for (size_t k = 0; taps.size() != 4 && k < taps.size(); ++k) sum += term(k);
     *y++ = convert<T>(sum);
   }
 }
@@ -137,17 +141,21 @@ Step bind_grid_sample(const Site& site) {
   const int64_t most_taps = element_count(Shape(plane.size(), sampler.taps_per_axis()));
   const auto write =
       NumberTypes::dispatch(site.output_dtype(), []<class T>(T) { return &sample<T>; });
-  constexpr int64_t kRun = 128;
-  const int64_t runs = divide_up(positions, kRun);
+  // Each run reads every plane, so it is long, but no longer than leaves each thread a few.
+  constexpr int64_t kLongestRun = 1024;
+  const int64_t run_length =
+      std::min(std::max<int64_t>(divide_up(shape[0] * positions, int64_t{4} * site.threads()), 128),
+               divide_up(4 * kLongestRun, std::max<int64_t>(most_taps, 4)));
+  const int64_t runs = divide_up(positions, run_length);
   return FloatTypes::dispatch(site.input_dtype(1), [&]<class T>(T) {
     const auto run = [=](const Frame& frame) {
       frame.team.for_each(shape[0] * runs, [&](int64_t task, int thread) {
         const int64_t image = task / runs;
-        const int64_t first = task % runs * kRun;
-        const int64_t length = std::min(kRun, positions - first);
+        const int64_t first = task % runs * run_length;
+        const int64_t length = std::min(run_length, positions - first);
         const T* grid = frame.input<T>(1) + (image * positions + first) * plane.size();
-        Tap* room = reinterpret_cast<Tap*>(frame.scratch) + thread * kRun * most_taps;
-        std::array<std::span<const Tap>, kRun> taps;
+        Tap* room = reinterpret_cast<Tap*>(frame.scratch) + thread * run_length * most_taps;
+        std::array<std::span<const Tap>, kLongestRun> taps;
         for (int64_t i = 0; i < length; ++i, room += most_taps) {
           taps[i] = {room, room + sampler.locate(grid + i * plane.size(), plane, room)};
         }
@@ -156,7 +164,7 @@ Step bind_grid_sample(const Site& site) {
         }
       });
     };
-    return Step{run, checked_mul<size_t>(most_taps, site.threads() * kRun * sizeof(Tap))};
+    return Step{run, checked_mul<size_t>(most_taps, site.threads() * run_length * sizeof(Tap))};
   });
 }
 

@@ -22,17 +22,27 @@ Value* affine_grid(const Formula& f) {
   }
   const int64_t axes = std::ssize(image) - 2;
   expect_shape(theta, {image[0], axes, axes + 1});
-  Dims shape(image.begin() + 2, image.end());
+  // A row of the grid is linear in the coordinates of the other axes, so the product is a wide one.
+  Dims shape(image.begin() + 2, image.end() - 1);
   shape.emplace_back(1);
   Values columns;
-  for (int64_t back = 1; back <= axes; ++back) {
-    columns.push_back(f.broadcast(pixel_centres(f, shape[axes - back], back, theta->dtype), shape));
+  for (int64_t back = 1; back < axes; ++back) {
+    columns.push_back(
+        f.broadcast(pixel_centres(f, shape[axes - 1 - back], back, theta->dtype), shape));
   }
   columns.push_back(f.filled(1, theta->dtype, shape));
-  Value* points = f.reshape(f.concat(columns, axes), {product(shape), axes + 1});
-  shape.back() = axes;
+  Value* rows = f.reshape(f.concat(columns, axes - 1), {product(shape), axes});
+
+  const Dim width = image.back();
+  Value* slopes = f.unsqueeze(f.transpose(theta, {0, 2, 1}), 2);
+  Value* along = f("Mul", {f.slice(slopes, 1, 0, 1), pixel_centres(f, width, 1, theta->dtype)});
+  Value* terms = f.concat({f.broadcast(f.slice(slopes, 1, 1, axes), {width, axes}),
+                           f("Add", {along, f.slice(slopes, 1, axes, axes + 1)})},
+                          1);
+  shape.back() = width;
+  shape.emplace_back(axes);
   shape.insert(shape.begin(), image[0]);
-  return f.reshape(f("MatMul", {points, f.transpose(theta, {0, 2, 1})}), shape);
+  return f.reshape(f("MatMul", {rows, f.reshape(terms, {image[0], axes, width * axes})}), shape);
 }
 
 // Where each tap of each window lies before it is moved, as [taps..., positions..., axes].

@@ -1,4 +1,7 @@
 // Operators that mark one place along an axis.
+#include <cstring>
+
+#include "ops/cast.h"
 #include "ops/formula.h"
 #include "ops/numbers.h"
 
@@ -7,7 +10,10 @@ namespace {
 
 // `places` has size 1 on `axis`, and the result has `size`.
 Value* marks(const Formula& f, Value* places, size_t axis, const Dim& size) {
-  return f("Equal", {places, f.indices(size, places->rank() - 1 - axis)});
+  // Narrow integers compare faster, and none that is out of range may wrap round into it.
+  const DType dtype = size <= std::numeric_limits<int32_t>::max() ? DType::kInt32 : DType::kInt64;
+  places = f.cast(f("Clip", {places, f.size(-1), f.size(size)}), dtype);
+  return f("Equal", {places, f.indices(size, places->rank() - 1 - axis, dtype)});
 }
 
 Dim one_hot_depth(const Value& depth) {
@@ -34,12 +40,25 @@ DType eye_type(const Node& node, size_t /*output*/, InputTypes inputs) {
   return named_type(node, "dtype", inputs[0]);
 }
 
-Value* eye_like(const Formula& f) {
-  const Value* x = f.input(0);
+void infer_eye(Node& node) {
+  const Value* x = node.input(0);
   expect_rank(x, 2);
-  Value* columns =
-      f("Add", {f.indices(x->shape[0], 1), f.size(f.attributes().get<int64_t>("k", 0))});
-  return f.cast(marks(f, columns, 1, x->shape[1]), eye_type(f.node(), 0, {&x->dtype, 1}));
+  node.output()->set_type(eye_type(node, 0, {&x->dtype, 1}), x->shape);
+  if (!is_number(node.output()->dtype)) refuse_type(*node.output());
+}
+
+Step bind_eye(const Site& site) {
+  const int64_t rows = site.output_shape()[0];
+  const int64_t columns = site.output_shape()[1];
+  const int64_t k = std::clamp(site.attributes().get<int64_t>("k", 0), -rows, columns);
+  const Tensor one = cast_tensor(Tensor::of<float>({1}, {}, site.allocator()), site.output_dtype(),
+                                 site.allocator());
+  return {[=, width = one.bytes()](const Frame& frame) {
+    std::memset(frame.output(), 0, rows * columns * width);
+    for (int64_t row = std::max<int64_t>(-k, 0); row < std::min(rows, columns - k); ++row) {
+      std::memcpy(frame.output() + (row * columns + row + k) * width, one.data(), width);
+    }
+  }};
 }
 
 // The reader sets "flattens" before opset 13, when the axes from "axis" on counted as one.
@@ -62,7 +81,8 @@ constexpr std::array kOperators{
              .result_type = type_of_input<2>},
     Operator{.name = "EyeLike",
              .attributes = "dtype k",
-             .expand = defined_by<eye_like>,
+             .infer = infer_eye,
+             .bind = bind_eye,
              .result_type = eye_type},
     Operator{.name = "Hardmax", .attributes = "axis", .expand = defined_by<hardmax>},
 };

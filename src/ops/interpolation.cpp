@@ -45,6 +45,13 @@ class Pass {
     const int64_t* index = indices_.data<int64_t>() + from * taps_;
     const T* weight = weights_.data<T>() + from * taps_;
     const auto term = [&](int k) { return weight[k] != 0 ? weight[k] * x[index[k]] : 0; };
+    if (taps_ == 2) {
+      for (int64_t i = from; i < to; ++i, index += 2, weight += 2) {
+        const T sum = weight[0] * x[index[0]] + weight[1] * x[index[1]];
+        y[i] = std::isnan(sum) ? term(0) + term(1) : sum;
+      }
+      return;
+    }
     for (int64_t i = from; i < to; ++i) {
       T sum = 0;
       for (int64_t k = 0; k < taps_; k += 2, index += 2, weight += 2) sum += term(0) + term(1);
@@ -56,11 +63,19 @@ class Pass {
     const int64_t inner = input_.inner;
     for (int64_t i = from; i < to; ++i) {
       T* sums = y + i * inner;
-      std::fill_n(sums, inner, 0);
-      for (int64_t k = i * taps_; k < (i + 1) * taps_; ++k) {
-        const T weight = weights_.data<T>()[k];
-        const T* row = x + indices_.data<int64_t>()[k] * inner;
-        for (int64_t j = 0; weight != 0 && j < inner; ++j) sums[j] += weight * row[j];
+      for (int64_t k = i * taps_; k < (i + 1) * taps_; k += 2) {
+        const T* weight = weights_.data<T>() + k;
+        const T* first = x + indices_.data<int64_t>()[k] * inner;
+        const T* second = x + indices_.data<int64_t>()[k + 1] * inner;
+        const T a = weight[0];
+        const T b = weight[1];
+        if (k == i * taps_ && a != 0 && b != 0) {
+          for (int64_t j = 0; j < inner; ++j) sums[j] = a * first[j] + b * second[j];
+          continue;
+        }
+        if (k == i * taps_) std::fill_n(sums, inner, 0);
+        for (int64_t j = 0; a != 0 && j < inner; ++j) sums[j] += a * first[j];
+        for (int64_t j = 0; b != 0 && j < inner; ++j) sums[j] += b * second[j];
       }
     }
   }

@@ -78,18 +78,31 @@ Step bind_loops(const Site& site, const Reduction& reduction) {
   const int64_t outputs = element_count(kept);
   const StridedLoop<2> loop(shape, {broadcast_strides(kept, kept.size()), dense_strides(shape)});
   const size_t width = size_of(site.input_dtype(0));
-  // Threads share out the first axis, if each output lies under one of its indices.
+  // Threads share out the first axis, if each output lies under one of its indices; or else the
+  // columns of a matrix whose rows are reduced.
   constexpr int64_t kGrain = 1 << 14;
   const int64_t blocks = loop.axes()[0].strides[0] != 0 ? loop.axes()[0].size : 1;
   const int64_t block = loop.count() / blocks;
+  const bool shares_columns = blocks == 1 && loop.axes().size() == 2 && loop.count() > 0;
   const auto run = [=](const Frame& frame) {
     reduction.start(frame.scratch, outputs);
-    frame.team.for_ranges(blocks, kGrain / (block + 1), [&](int64_t begin, int64_t end) {
-      loop.for_each_row(begin * block, end * block, [&](const auto& at, int64_t length) {
+    const auto add = [&](int64_t begin, int64_t end) {
+      loop.for_each_row(begin, end, [&](const auto& at, int64_t length) {
         reduction.add(frame.scratch + at[0] * reduction.reducer_size, loop.row().strides[0],
                       frame.input(0) + at[1] * width, length);
       });
-    });
+    };
+    if (shares_columns) {
+      constexpr int64_t kNarrowest = 128;
+      frame.team.for_ranges(outputs, std::max(kNarrowest, kGrain / (block / outputs)),
+                            [&](int64_t begin, int64_t end) {
+                              for (int64_t row = 0; row < block; row += outputs)
+                                add(row + begin, row + end);
+                            });
+    } else {
+      frame.team.for_ranges(blocks, kGrain / (block + 1),
+                            [&](int64_t begin, int64_t end) { add(begin * block, end * block); });
+    }
     reduction.finish(frame.scratch, outputs, loop.count() / outputs, frame.output());
   };
   return {run, checked_mul<size_t>(outputs, reduction.reducer_size)};

@@ -168,27 +168,47 @@ std::array<int64_t, 2> bin_bounds(float low, float high, int64_t bin, int64_t bi
           pixel(start + std::ceil(static_cast<float>(bin + 1) * step))};
 }
 
+using Bounds = std::array<int64_t, 2>;
+
+// An empty bin gives 0.
+template <class T>
+T largest_in(const T* plane, int64_t width, Bounds rows, Bounds columns) {
+  T best = rows[0] < rows[1] && columns[0] < columns[1] ? kLowest<T> : 0;
+  for (const T* row = plane + rows[0] * width; row < plane + rows[1] * width; row += width) {
+    for (int64_t x = columns[0]; x < columns[1]; ++x) {
+      if (std::isnan(row[x])) return row[x];
+      best = std::max(best, row[x]);
+    }
+  }
+  return best;
+}
+
 Step bind_max_roi_pool(const Site& site) {
   const float scale = site.attributes().get<float>("spatial_scale", 1);
   const Shape in = site.input_shape(0);
   const Shape out = site.output_shape();
   return FloatTypes::dispatch(site.output_dtype(), [&]<class T>(T) {
     return Step{[=](const Frame& frame) {
-      frame.team.for_each(out[0] * out[1], [&](int64_t task, int /*thread*/) {
-        const T* region = frame.input<T>(1) + task / in[1] * 5;
-        const auto corner = [&](size_t k) { return static_cast<float>(region[k] * scale); };
+      frame.team.for_each(out[0], [&](int64_t index, int /*thread*/) {
+        const T* region = frame.input<T>(1) + index * 5;
         const int64_t image = checked_image(convert<int64_t>(region[0]), in[0]);
-        const T* plane = frame.input<T>(0) + (image * in[1] + task % in[1]) * in[2] * in[3];
-        for (int64_t bin = 0; bin < out[2] * out[3]; ++bin) {
-          const auto rows = bin_bounds(corner(2), corner(4), bin / out[3], out[2], in[2]);
-          const auto columns = bin_bounds(corner(1), corner(3), bin % out[3], out[3], in[3]);
-          T best = rows[0] < rows[1] && columns[0] < columns[1] ? kLowest<T> : 0;
-          for (int64_t y = rows[0]; y < rows[1]; ++y) {
-            for (int64_t x = columns[0]; x < columns[1]; ++x) {
-              best = larger(best, plane[y * in[3] + x]);
-            }
+        const auto bounds = [&](size_t corner, size_t axis) {
+          std::vector<Bounds> all(out[axis]);
+          for (int64_t bin = 0; bin < out[axis]; ++bin) {
+            all[bin] = bin_bounds(static_cast<float>(region[corner] * scale),
+                                  static_cast<float>(region[corner + 2] * scale), bin, out[axis],
+                                  in[axis]);
           }
-          frame.output<T>()[task * out[2] * out[3] + bin] = best;
+          return all;
+        };
+        const std::vector<Bounds> down = bounds(2, 2);
+        const std::vector<Bounds> across = bounds(1, 3);
+        T* y = frame.output<T>() + index * out[1] * out[2] * out[3];
+        for (int64_t c = image * in[1]; c < (image + 1) * in[1]; ++c) {
+          const T* plane = frame.input<T>(0) + c * in[2] * in[3];
+          for (const Bounds& rows : down) {
+            for (const Bounds& columns : across) *y++ = largest_in(plane, in[3], rows, columns);
+          }
         }
       });
     }};

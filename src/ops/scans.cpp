@@ -61,26 +61,53 @@ void infer_running_log_sum(Node& node) {
   settle_axis(node, 0);
 }
 
+// Neighbouring lanes go together, so that memory is read in order.
+template <class T, class Reducer>
+struct Running {
+  static constexpr int64_t kStrip = 1024;
+
+  Lanes lanes;
+  bool exclusive;
+  bool reverse;
+
+  void operator()(const Frame& frame) const {
+    constexpr int64_t kGrain = 1 << 14;
+    const int64_t strips = divide_up(lanes.inner, kStrip);
+    const int64_t grain = kGrain / (lanes.length * std::min(kStrip, lanes.inner));
+    frame.team.for_ranges(lanes.outer * strips, grain, [&](int64_t begin, int64_t end) {
+      for (int64_t strip = begin; strip < end; ++strip) {
+        const int64_t left = strip % strips * kStrip;
+        const int64_t row = strip / strips * lanes.length + (reverse ? lanes.length - 1 : 0);
+        const T* x = frame.input<T>(0) + row * lanes.inner + left;
+        T* y = frame.output<T>() + row * lanes.inner + left;
+        lanes.inner == 1 ? run<1>(x, 1, y)
+                         : run<kStrip>(x, std::min(kStrip, lanes.inner - left), y);
+      }
+    });
+  }
+
+  template <int64_t kMost>
+  void run(const T* x, int64_t width, T* y) const {
+    std::array<Reducer, kMost> reducers;
+    const int64_t step = reverse ? -lanes.inner : lanes.inner;
+    const int64_t steps = lanes.length - (exclusive ? 1 : 0);
+    if (exclusive) std::fill_n(std::exchange(y, y + step), width, Reducer{}.result(0));
+    for (int64_t i = 1; i <= steps; ++i, x += step, y += step) {
+      for (int64_t j = 0; j < (kMost == 1 ? 1 : width); ++j) {
+        reducers[j].add(x[j]);
+        y[j] = reducers[j].result(i);
+      }
+    }
+  }
+};
+
 template <template <class> class Reducer, class Allowed = WideTypes>
 Step bind_running(const Site& site) {
   const Lanes lanes(site.input_shape(0), site.attributes().get<int64_t>("axis"));
   const bool exclusive = flag(site.attributes(), "exclusive");
   const bool reverse = flag(site.attributes(), "reverse");
-  const int64_t first = reverse ? (lanes.length - 1) * lanes.inner : 0;
-  const int64_t step = reverse ? -lanes.inner : lanes.inner;
   return Allowed::dispatch(site.output_dtype(), [&]<class T>(T) {
-    return Step{[=](const Frame& frame) {
-      lanes.for_each(frame.team, [&](int64_t /*lane*/, int64_t start) {
-        const T* x = frame.input<T>(0) + start + first;
-        T* y = frame.output<T>() + start + first;
-        Reducer<T> reducer;
-        for (int64_t i = 0; i < lanes.length; ++i) {
-          const Reducer<T> before = reducer;
-          reducer.add(x[i * step]);
-          y[i * step] = exclusive ? before.result(i) : reducer.result(i + 1);
-        }
-      });
-    }};
+    return Step{Running<T, Reducer<T>>{lanes, exclusive, reverse}};
   });
 }
 

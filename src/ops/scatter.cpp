@@ -85,7 +85,13 @@ Step bind_scatter(const Site& site, int64_t length, const Locate& locate) {
     auto* offsets = reinterpret_cast<int64_t*>(frame.scratch);
     locate(frame, offsets);
     const Slices slices{{offsets, count}, length, frame.output(), frame.input(2)};
-    if (merge == Merge::kReplace) {
+    if (merge == Merge::kReplace && length > 1) {
+      const size_t width = size_of(dtype);
+      for (size_t i = 0; i < count; ++i) {
+        std::memcpy(frame.output() + offsets[i] * width, frame.input(2) + i * length * width,
+                    length * width);
+      }
+    } else if (merge == Merge::kReplace) {
       dispatch_width(dtype, [&]<class T>(T) {
         slices.for_each<T>([](T& y, T update, int64_t /*offset*/) { y = update; });
       });
@@ -170,32 +176,43 @@ Step bind_scatter_nd(const Site& site) {
   return bind_scatter(site, length, locate);
 }
 
-Dims unpooled_shape(const Formula& f) {
-  Dims shape = f.input(0)->shape;
-  if (f.input(2) != nullptr) {
-    expect_shape(f.input(2), {std::ssize(shape)});
-    return listed_sizes(*f.input(2));
+Dims unpooled_shape(const Node& node) {
+  Dims shape = node.input(0)->shape;
+  if (node.input(2) != nullptr) {
+    expect_shape(node.input(2), {std::ssize(shape)});
+    return listed_sizes(*node.input(2));
   }
   const size_t axes = shape.size() - 2;
-  const Ints kernel = window_list(f.attributes(), "kernel_shape", axes, 1);
-  const Ints strides = window_list(f.attributes(), "strides", axes, 1);
-  const Ints pads = window_list(f.attributes(), "pads", 2 * axes, 0);
+  const Ints kernel = window_list(node.attributes, "kernel_shape", axes, 1);
+  const Ints strides = window_list(node.attributes, "strides", axes, 1);
+  const Ints pads = window_list(node.attributes, "pads", 2 * axes, 0);
   for (size_t i = 0; i < axes; ++i) {
     shape[i + 2] = max((shape[i + 2] - 1) * strides[i] + (kernel[i] - pads[i] - pads[axes + i]), 0);
   }
   return shape;
 }
 
-Value* max_unpool(const Formula& f) {
-  Value* x = f.input(0);
-  expect_type<FloatTypes>(*x);
-  expect_rank_at_least(*x, 3);
-  expect_shape(f.input(1), x->shape);
-  const Dims shape = unpooled_shape(f);
-  const Dims flat{product(x->shape)};
-  return f.reshape(f("ScatterElements", {f.filled(0, x->dtype, {product(shape)}),
-                                         f.reshape(f.input(1), flat), f.reshape(x, flat)}),
-                   shape);
+void infer_unpool(Node& node) {
+  const Value& x = *node.input(0);
+  expect_type<FloatTypes>(x);
+  expect_type<Types<int64_t>>(*node.input(1));
+  expect_rank_at_least(x, 3);
+  expect_shape(node.input(1), x.shape);
+  node.output()->set_type(x.dtype, unpooled_shape(node));
+}
+
+Step bind_unpool(const Site& site) {
+  const int64_t count = element_count(site.input_shape(0));
+  const int64_t size = element_count(site.output_shape());
+  return FloatTypes::dispatch(site.output_dtype(), [&]<class T>(T) {
+    return Step{[=](const Frame& frame) {
+      const T* x = frame.input<T>(0);
+      T* y = frame.output<T>();
+      std::memset(y, 0, size * sizeof(T));
+      for (const int64_t place : std::span(frame.input<int64_t>(1), count))
+        y[checked_index(place, size)] = *x++;
+    }};
+  });
 }
 
 Value* old_scatter(const Formula& f) {
@@ -222,7 +239,8 @@ constexpr std::array kOperators{
     Operator{.name = "MaxUnpool",
              .inputs = {2, 3},
              .attributes = "kernel_shape pads strides",
-             .expand = defined_by<max_unpool>},
+             .infer = infer_unpool,
+             .bind = bind_unpool},
 };
 
 }  // namespace

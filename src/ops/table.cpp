@@ -17,6 +17,7 @@ std::span<const Operator> each_string_operators();
 std::span<const Operator> image_file_operators();
 std::span<const Operator> piece_operators();
 std::span<const Operator> ragged_string_operators();
+std::span<const Operator> cpu_fused_operators();
 std::span<const Operator> einsum_operators();
 std::span<const Operator> encoder_operators();
 std::span<const Operator> feature_operators();
@@ -83,6 +84,7 @@ const OperatorTable& builtin_operators() {
     all.add(ops::image_file_operators());
     all.add(ops::piece_operators());
     all.add(ops::ragged_string_operators());
+    all.add(ops::cpu_fused_operators());
     all.add(ops::einsum_operators());
     all.add(ops::encoder_operators());
     all.add(ops::feature_operators());

@@ -22,7 +22,8 @@ void infer_top_k(Node& node) {
 }
 
 // Candidates are gathered until there is no room, and then cut down to the best k, whose worst is
-// the bar for the rest. That takes linear time, and most elements fail one comparison.
+// the bar for the rest. That takes linear time, and most elements fail one comparison. With no
+// room to spare, the best are kept in order instead.
 struct TopK {
   Lanes lanes;
   int64_t k;
@@ -39,6 +40,18 @@ struct TopK {
     int64_t next = 0;
     int64_t count = 0;
     for (; next < room; ++next) best[count++] = ranked(next);
+    if (room == k) {
+      std::sort(best, best + k);
+      for (; (next = next_rival(x, next, lanes, x[best[k - 1].index * step], seeks_largest)) <
+             lanes.length;
+           ++next) {
+        const Ranked rival = ranked(next);
+        if (!(rival < best[k - 1])) continue;
+        Ranked* place = best + k - 1;
+        for (; place > best && rival < place[-1]; --place) *place = place[-1];
+        *place = rival;
+      }
+    }
     while (next < lanes.length) {
       std::nth_element(best, best + k - 1, best + count);
       const T bar = x[best[k - 1].index * step];
@@ -63,7 +76,9 @@ Step bind_top_k(const Site& site) {
   const int64_t axis = site.attributes().get<int64_t>("axis");
   const Lanes lanes(site.input_shape(0), axis);
   const int64_t k = site.output_shape()[axis];
-  const TopK top{lanes, k, std::min(lanes.length, 2 * k), flag(site.attributes(), "largest", true)};
+  constexpr int64_t kFew = 16;
+  const TopK top{lanes, k, k <= kFew ? k : std::min(lanes.length, 2 * k),
+                 flag(site.attributes(), "largest", true)};
   const auto pick =
       NumberTypes::dispatch(site.output_dtype(), []<class T>(T) { return &TopK::pick<T>; });
   constexpr int64_t kGrain = 1 << 12;

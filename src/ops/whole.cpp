@@ -1,9 +1,22 @@
 #include "ops/whole.h"
 
-#include "ops/copy.h"
+#include "ops/lanes.h"
 #include "ops/rules.h"
 
 namespace sprat::ops {
+namespace {
+
+void copy_rows(const std::byte* from, int64_t from_stride, std::byte* to, int64_t to_stride,
+               int64_t rows, int64_t bytes, const Call& call) {
+  constexpr int64_t kGrain = 1 << 16;
+  if (bytes == 0) return;
+  call.team.for_ranges(rows, kGrain / bytes, [=](int64_t begin, int64_t end) {
+    for (int64_t row = begin; row < end; ++row)
+      std::copy_n(from + row * from_stride, bytes, to + row * to_stride);
+  });
+}
+
+}  // namespace
 
 Tensor owning(const Tensor& tensor, const Allocator& allocator) {
   return tensor.dtype() == DType::kString ? tensor.copy(allocator, kResults) : tensor;
@@ -59,15 +72,17 @@ void expect_dtype(const Tensor& tensor, DType dtype) {
 
 Tensor slice(const Tensor& tensor, size_t axis, int64_t begin, int64_t count, const Call& call) {
   Shape shape = tensor.shape();
-  const Shape strides = dense_strides(shape);
+  const Lanes lanes(shape, axis);
   shape[axis] = count;
-  const Tensor part(tensor.dtype(), shape, call.allocator, kResults);
-  StridedCopy(shape, tensor.dtype(), {0, dense_strides(shape)}, {begin * strides[axis], strides})
-      .run(call.team, part.data(), tensor.data());
+  const Tensor part(tensor.dtype(), std::move(shape), call.allocator, kResults);
+  const int64_t width = lanes.inner * static_cast<int64_t>(size_of(tensor.dtype()));
+  copy_rows(tensor.data() + begin * width, lanes.length * width, part.data(), count * width,
+            lanes.outer, count * width, call);
   return owning(part, call.allocator);
 }
 
 Tensor pick(const Tensor& tensor, size_t axis, int64_t index, const Call& call) {
+  if (axis == 0) return tensor.row(index);
   Shape shape = tensor.shape();
   shape.erase(shape.begin() + static_cast<int64_t>(axis));
   return slice(tensor, axis, index, 1, call).reshaped(std::move(shape));
@@ -89,11 +104,13 @@ Tensor concatenate(std::span<const Tensor> parts, int64_t axis, const Call& call
   }
   shape[axis] = length;
   const Tensor whole(first.dtype(), shape, call.allocator, kResults);
-  StridedCopy::Layout target{0, dense_strides(shape)};
+  const Lanes lanes(shape, axis);
+  const int64_t width = lanes.inner * static_cast<int64_t>(size_of(first.dtype()));
+  std::byte* target = whole.data();
   for (const Tensor& part : parts) {
-    StridedCopy(part.shape(), part.dtype(), target, {0, dense_strides(part.shape())})
-        .run(call.team, whole.data(), part.data());
-    target.offset += part.shape()[axis] * target.strides[axis];
+    const int64_t bytes = part.shape()[axis] * width;
+    copy_rows(part.data(), bytes, target, length * width, lanes.outer, bytes, call);
+    target += bytes;
   }
   return owning(whole, call.allocator);
 }

@@ -63,23 +63,23 @@ Value* quantise_layer(Match& m) {
   return m.emit(layer->op->name, layer->inputs, with_scale(layer->attributes, "y", m.root(), "y"));
 }
 
-Value* add_bytes(Match& m) {
+Value* combine_bytes(Match& m) {
   Attributes attributes = m.root().attributes;
   const Node* last = sole_source(m.root().input(0));
   if (last == nullptr) return nullptr;
-  const Node* add = last;
+  const Node* combination = last;
   if (const std::optional<Activation> activation = ops::as_activation(*last)) {
     if (activation->kind != Activation::Kind::kClamp) return nullptr;
     attributes.set("activation", *activation);
-    add = sole_source(last->input(0));
+    combination = sole_source(last->input(0));
   }
-  if (add == nullptr || !add->is("Add")) return nullptr;
-  const Node* x = made_by(add->input(0), "DequantiseBytes");
-  const Node* other = made_by(add->input(1), "DequantiseBytes");
+  if (combination == nullptr || !(combination->is("Add") || combination->is("Mul"))) return nullptr;
+  const Node* x = made_by(combination->input(0), "DequantiseBytes");
+  const Node* other = made_by(combination->input(1), "DequantiseBytes");
   if (x == nullptr || other == nullptr || x->output()->shape != other->output()->shape)
     return nullptr;
-  for (const Node* node : {last, add, x, other}) m.absorb(*node);
-  return m.emit("AddBytes", {x->input(0), other->input(0)},
+  for (const Node* node : {last, combination, x, other}) m.absorb(*node);
+  return m.emit(combination->is("Add") ? "AddBytes" : "MulBytes", {x->input(0), other->input(0)},
                 with_scale(with_scale(std::move(attributes), "x", *x, "x"), "other", *other, "x"));
 }
 
@@ -92,7 +92,7 @@ void make_byte_steps(Graph& graph) {
 
 void fuse_quantisation(Graph& graph) {
   rewrite(graph, op("QuantiseBytes", any()), quantise_layer);
-  rewrite(graph, op("QuantiseBytes", any()), add_bytes);
+  rewrite(graph, op("QuantiseBytes", any()), combine_bytes);
 }
 
 }  // namespace sprat::passes

@@ -1,6 +1,7 @@
 #include "passes/passes.h"
 
 #include "graph/subgraphs.h"
+#include "passes/join_lone_nodes.h"
 #include "passes/quantised.h"
 #include "passes/split_transposed_convs.h"
 #include "passes/tune_forests.h"
@@ -50,6 +51,7 @@ void fuse(Graph& graph) {
 }
 
 void fuse_for_cpu(Graph& graph) {
+  join_lone_nodes(graph);
   make_channel_scales(graph);
   skip_padding(graph);
 }

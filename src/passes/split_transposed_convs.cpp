@@ -16,36 +16,55 @@ namespace {
 
 // From [groups * channels, filters, kernel...] to [groups * phases * filters, channels, taps...].
 // The taps are reversed, and a phase that has fewer than the others is filled out with zeros.
-Tensor weights_by_phase(const Tensor& weights, int64_t groups, const Ints& strides,
-                        const Allocator& allocator) {
-  const Shape& from = weights.shape();
-  const int64_t phases = element_count(strides);
-  Shape to{checked_mul(groups * from[1], phases), from[0] / groups};
-  for (size_t i = 0; i < strides.size(); ++i) to.push_back(divide_up(from[2 + i], strides[i]));
-  Tensor result(DType::kFloat32, to, allocator, "the weights");
-  std::fill_n(result.data<float>(), result.count(), 0);
-  const Shape source = dense_strides(from);
-  const Shape target = dense_strides(to);
-  for (int64_t phase = 0; phase < phases; ++phase) {
-    Shape shape{groups, to[1], from[1]};
-    Shape reading{to[1] * source[0], source[0], source[1]};
-    Shape writing{phases * from[1] * target[0], target[1], target[0]};
-    int64_t first = 0;
-    int64_t last = phase * from[1] * target[0];
-    for (size_t i = 0; i < strides.size(); ++i) {
-      const int64_t own = phase / dense_strides(strides)[i] % strides[i];
-      shape.push_back(divide_up(from[2 + i] - own, strides[i]));
-      reading.push_back(strides[i] * source[2 + i]);
-      writing.push_back(-target[2 + i]);
-      first += own * source[2 + i];
-      last += (to[2 + i] - 1) * target[2 + i];
-    }
-    const StridedLoop<2> loop = copy_loop(shape, sizeof(float), writing, reading);
-    copy_strided(loop, sizeof(float), result.data<float>() + last, weights.data<float>() + first, 0,
-                 loop.count());
+struct Phasing {
+  Shape from;
+  int64_t groups;
+  Ints strides;
+  Allocator allocator;
+
+  Tensor by_phase(const Tensor& weights) const {
+    Shape to{checked_mul(groups * from[1], element_count(strides)), from[0] / groups};
+    for (size_t i = 0; i < strides.size(); ++i) to.push_back(divide_up(from[2 + i], strides[i]));
+    Tensor result(DType::kFloat32, to, allocator, "the weights");
+    std::fill_n(result.data<float>(), result.count(), 0);
+    copy(weights, result, /*goes_back=*/false);
+    return result;
   }
-  return result;
-}
+
+  Tensor as_given(const Tensor& phased) const {
+    Tensor weights(DType::kFloat32, from, allocator, "the weights");
+    copy(weights, phased, /*goes_back=*/true);
+    return weights;
+  }
+
+  void copy(const Tensor& weights, const Tensor& phased, bool goes_back) const {
+    const Shape& to = phased.shape();
+    const int64_t phases = element_count(strides);
+    const Shape source = dense_strides(from);
+    const Shape target = dense_strides(to);
+    for (int64_t phase = 0; phase < phases; ++phase) {
+      Shape shape{groups, to[1], from[1]};
+      Shape reading{to[1] * source[0], source[0], source[1]};
+      Shape writing{phases * from[1] * target[0], target[1], target[0]};
+      auto* first = weights.data<float>();
+      float* last = phased.data<float>() + phase * from[1] * target[0];
+      for (size_t i = 0; i < strides.size(); ++i) {
+        const int64_t own = phase / dense_strides(strides)[i] % strides[i];
+        shape.push_back(divide_up(from[2 + i] - own, strides[i]));
+        reading.push_back(strides[i] * source[2 + i]);
+        writing.push_back(-target[2 + i]);
+        first += own * source[2 + i];
+        last += (to[2 + i] - 1) * target[2 + i];
+      }
+      if (goes_back) {
+        std::swap(reading, writing);
+        std::swap(first, last);
+      }
+      const StridedLoop<2> loop = copy_loop(shape, sizeof(float), writing, reading);
+      copy_strided(loop, sizeof(float), last, first, 0, loop.count());
+    }
+  }
+};
 
 Tensor bias_by_phase(const Tensor& bias, int64_t groups, int64_t phases,
                      const Allocator& allocator) {
@@ -132,19 +151,19 @@ Value* split(Match& m) {
     if (std::max(pads[i], pads[axes + i]) > limits::kWindow) return nullptr;
     skipped.push_back(begin - first * strides[i]);
   }
-  // Derived, so that all of a model's programs share them.
-  const Allocator& allocator = m.graph().allocator();
-  const auto derive = [&](size_t input, const auto& make) -> Value* {
-    if (node.input(input) == nullptr) return nullptr;
-    return m.graph().add_constant(node.input(input)->constant->derived(
-        fmt::format("phases {} {}", groups, fmt::join(strides, " ")),
-        [&](const Tensor& tensor) { return Constant(make(tensor)); }));
-  };
-  Value* weights =
-      derive(1, [&](const Tensor& w) { return weights_by_phase(w, groups, strides, allocator); });
-  Value* bias = derive(2, [&](const Tensor& b) {
-    return bias_by_phase(b, groups, element_count(strides), allocator);
-  });
+  // Forms of the constants, so that all of a model's programs share them.
+  const std::string key = fmt::format("phases {} {}", groups, fmt::join(strides, " "));
+  const Constant& given = *node.input(1)->constant;
+  const Phasing phasing{given.shape(), groups, strides, m.graph().allocator()};
+  Value* weights = m.graph().add_constant(given.packed(
+      key, [&](const Tensor& tensor) { return Constant(phasing.by_phase(tensor)); },
+      [phasing](const Constant& phased) { return phasing.as_given(phased.tensor()); }));
+  Value* bias = nullptr;
+  if (node.input(2) != nullptr) {
+    bias = m.graph().add_constant(node.input(2)->constant->derived(key, [&](const Tensor& tensor) {
+      return Constant(bias_by_phase(tensor, groups, element_count(strides), phasing.allocator));
+    }));
+  }
   return interleave(m,
                     m.emit("Conv", {node.input(0), weights, bias},
                            {{"group", groups}, {"dilations", dilations}, {"pads", pads}}),

@@ -35,25 +35,25 @@ int32_t quantised_number(float x, const ByteScale& scale) {
 }
 
 struct Packed {
-  Packed(const std::vector<int16_t>& b, int64_t columns, int64_t panel)
-      : sums(round_up(columns, panel)) {
-    for (int64_t first = 0; first < columns; first += panel) {
-      for (int32_t row = 0; row < std::ssize(b) / columns; row += kQuad) {
-        std::vector<int16_t> rest(panel * kQuad);
-        for (int64_t i = 0; i < std::min(panel, columns - first) * kQuad; ++i) {
-          rest[i] = b[(row + i % kQuad) * columns + first + i / kQuad];
-          sums[first + i / kQuad] += rest[i];
+  Packed(const std::vector<int16_t>& b, int64_t columns, const Kernels& kernels)
+      : sums(round_up(columns, kernels.panel)) {
+    const int64_t strip = quantised(kernels).strip;
+    const int64_t depth = std::ssize(b) / columns;
+    for (int64_t first = 0; first < std::ssize(sums); first += strip) {
+      std::vector<int16_t> rest(depth * strip);
+      for (int64_t j = 0; j < std::min(strip, columns - first); ++j) {
+        for (int64_t k = 0; k < depth; ++k) {
+          const int16_t weight = b[k * columns + first + j];
+          rest[(k / kQuad * strip + j) * kQuad + k % kQuad] = weight;
+          sums[first + j] += weight;
         }
-        do {
-          rows.push_back(row);
-          weights.resize(rows.size() * rest.size());
-        } while (!take_step(rest, &weights[weights.size() - rest.size()]));
       }
+      take_strip(rest, strip, rows, weights);
       starts.push_back(std::ssize(rows));
     }
   }
 
-  QuadPanels panels() const { return {starts.data(), rows.data(), weights.data(), sums.data()}; }
+  QuadStrips panels() const { return {starts.data(), rows.data(), weights.data(), sums.data()}; }
 
   std::vector<int64_t> starts{0};
   std::vector<int32_t> rows;
@@ -64,7 +64,7 @@ struct Packed {
 TEST_P(Kernel, integer_product_is_exact_for_any_bytes) {
   for (int round = 0; round < 200; ++round) {
     const int64_t rows = one_of({1, between(1, 13), between(40, 110)});
-    const int64_t depth = kQuad * one_of({1, between(1, 10), between(50, 75)});
+    const int64_t depth = kOctet * one_of({1, between(1, 10), between(25, 40)});
     const int64_t columns = one_of({between(1, 20), between(1, 80)});
     // The ends of the ranges are where a sum in 16 bits would saturate.
     const Guarded<uint8_t> a(rows * depth);
@@ -72,7 +72,7 @@ TEST_P(Kernel, integer_product_is_exact_for_any_bytes) {
     std::vector<int16_t> b(depth * columns);
     for (int16_t& weight : b)
       weight = static_cast<int16_t>(one_of({127, -128, between(-255, 255)}));
-    const Packed packed(b, columns, kernels().panel);
+    const Packed packed(b, columns, kernels());
     const auto zero_point = static_cast<int32_t>(between(0, 255));
     const Guarded<int32_t> offsets(columns);
     for (int64_t j = 0; j < columns; ++j)
@@ -138,8 +138,8 @@ TEST_P(Kernel, bytes_are_converted_exactly) {
     const Floats numbers(count);
     set.quantise(x.data(), count, scale, bytes.data());
     const ByteScale other{!is_signed, 7, 0.02F};
-    set.add_bytes(bytes.data(), bytes.data(), count, {scale, other, scale},
-                  {Activation::Kind::kClamp, -1, 2}, sums.data());
+    set.combine_bytes(false, bytes.data(), bytes.data(), count, {scale, other, scale},
+                      {Activation::Kind::kClamp, -1, 2}, sums.data());
     set.dequantise(bytes.data(), count, scale, numbers.data());
     for (int64_t i = 0; i < count; ++i) {
       ASSERT_EQ(number_in(bytes[i], scale), quantised_number(x[i], scale));

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "kernels/functions.h"
 #include "kernels/harness.h"
 #include "kernels/row_kernels.h"
 
@@ -16,6 +17,16 @@ double exactly(Function function, double x) {
     case Function::kErf: return std::erf(x);
     case Function::kSin: return std::sin(x);
     case Function::kCos: return std::cos(x);
+    case Function::kAtan: return std::atan(x);
+    case Function::kAsin: return std::asin(x);
+    case Function::kAcos: return std::acos(x);
+    case Function::kSoftsign: return x / (1 + std::abs(x));
+    case Function::kSoftplus: return x > 100 ? x : std::log1p(std::exp(x));
+    case Function::kMish: return x * std::tanh(exactly(Function::kSoftplus, x));
+    case Function::kFloor: return std::floor(x);
+    case Function::kCeil: return std::ceil(x);
+    case Function::kRound: return std::nearbyint(x);
+    case Function::kSign: return std::abs(x) > 0 ? std::copysign(1, x) : x;
     case Function::kSqrt: return std::sqrt(x);
     case Function::kReciprocal: return 1 / x;
     case Function::kAbs: return std::abs(x);
@@ -31,18 +42,19 @@ TEST_P(Kernel, elementary_functions_keep_their_stated_error_at_every_magnitude) 
   }
   const std::array special{NAN, INFINITY, -INFINITY, 0.0F, -0.0F, 88.7F, 88.8F, -103.0F};
   std::copy(special.begin(), special.end(), x.data());
-  for (int k = 0; k <= static_cast<int>(Function::kNeg); ++k) {
+  for (int k = 0; k <= static_cast<int>(Function::kSign); ++k) {
     const auto function = static_cast<Function>(k);
     const bool is_wave = function == Function::kSin || function == Function::kCos;
+    const int steps = function == Function::kSoftplus || function == Function::kMish ? 8 : 4;
     const Floats y(x.size());
-    row_kernels(kernels()).apply(function, x.data(), x.size(), y.data());
+    function_kernels(kernels()).apply(function, x.data(), x.size(), y.data());
     for (int64_t i = 0; i < x.size(); ++i) {
       const auto expected = static_cast<float>(exactly(function, x[i]));
       if (std::isnan(expected)) {
         ASSERT_TRUE(std::isnan(y[i])) << "function " << k << " of " << x[i];
       } else if (y[i] != expected) {
         const double size = is_wave && std::abs(x[i]) > 1 ? 1 : std::abs(expected);
-        ASSERT_LT(std::abs(y[i] - expected), 4 * FLT_EPSILON * std::max<double>(size, FLT_MIN))
+        ASSERT_LT(std::abs(y[i] - expected), steps * FLT_EPSILON * std::max<double>(size, FLT_MIN))
             << "function " << k << " of " << x[i];
       }
     }

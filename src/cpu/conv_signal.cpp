@@ -1,0 +1,247 @@
+// A dilated convolution is one without dilation on each of several interleaved sequences. A long
+// filter is cut into groups of four taps, and since tiles are four samples apart too, the points
+// that one group needs are those of the next tile: they only make each product deeper.
+#include "cpu/conv_signal.h"
+
+#include <cmath>
+#include <numeric>
+
+#include "cpu/product.h"
+#include "kernels/signals.h"
+#include "ops/fused.h"
+
+namespace sprat::cpu {
+namespace {
+
+using kernels::kSignalTile;
+using kernels::SignalTiles;
+
+// The last group may have a fifth tap.
+struct Form {
+  explicit Form(int64_t taps)
+      : groups(divide_up(taps - 1, kSignalTile)),
+        points(kSignalTile - 1 +
+               std::max(taps - (groups - 1) * kSignalTile, groups > 1 ? kSignalTile : 0)) {}
+
+  // How much of each of a group's taps goes into one point.
+  std::vector<double> shares(int64_t point) const {
+    std::vector<double> finite;
+    for (int64_t pair = 0; pair < kernels::pair_count(points); ++pair) {
+      finite.insert(finite.end(),
+                    {kernels::pair_point(points, pair), -kernels::pair_point(points, pair)});
+    }
+    std::vector<double> all(points - kSignalTile + 1);
+    if (point == std::ssize(finite)) {
+      all.back() = 1;
+      return all;
+    }
+    if (points % 2 == 0) finite.push_back(0);
+    const double own = finite[std::min(point, std::ssize(finite) - 1)];
+    all[0] = 1;
+    for (const double other : finite) all[0] /= other == own ? 1 : own - other;
+    for (size_t k = 1; k < all.size(); ++k) all[k] = all[k - 1] * own;
+    return all;
+  }
+
+  int64_t groups;
+  int64_t points;
+};
+
+// Panels of [group][channel] by [filter], for each point.
+PackedWeights weights_by_point(const Kernels& kernels, const Tensor& tensor,
+                               const Allocator& allocator) {
+  const int64_t filters = tensor.shape()[0];
+  const int64_t channels = tensor.shape()[1];
+  const int64_t taps = tensor.shape().back();
+  const Form form(taps);
+  const int64_t depth = form.groups * channels;
+  const int64_t floats = kernels.packed_floats(depth, filters);
+  PackedWeights packed{
+      allocator.allocate(byte_size(DType::kFloat32, Shape{form.points, floats}), "the weights"),
+      floats};
+  const Tensor matrix(DType::kFloat32, {filters, depth}, allocator, "the weights");
+  for (int64_t point = 0; point < form.points; ++point) {
+    const std::vector<double> shares = form.shares(point);
+    auto* next = matrix.data<float>();
+    for (int64_t row = 0; row < filters * form.groups; ++row) {
+      const int64_t first = row % form.groups * kSignalTile;
+      const int64_t count = (row + 1) % form.groups == 0 ? taps - first : kSignalTile;
+      const float* weights = tensor.data<float>() + row / form.groups * channels * taps + first;
+      for (int64_t c = 0; c < channels; ++c, weights += taps) {
+        *next++ =
+            static_cast<float>(std::inner_product(weights, weights + count, shares.begin(), 0.0));
+      }
+    }
+    kernels.pack({matrix.data<float>(), depth, filters, 1, depth},
+                 packed.buffer.data<float>() + point * floats);
+  }
+  return packed;
+}
+
+// As for images: a sample that is not finite, or whose rounding error would swamp another's.
+bool has_outlier(const SignalTiles& input, const float* x, Range samples) {
+  float least = std::numeric_limits<float>::infinity();
+  float most = 0;
+  for (int64_t i = std::max<int64_t>(samples.begin, 0); i < std::min(samples.end, input.length);
+       ++i) {
+    float largest = 0;
+    for (const float element : std::span(x + i * input.stride, input.channels)) {
+      if (!std::isfinite(element)) return true;
+      largest = std::max(largest, std::abs(element));
+    }
+    least = std::min(least, largest);
+    most = std::max(most, largest);
+  }
+  return most > kernels::kHarmlessInput && most / 128 > least;
+}
+
+class SignalConv {
+ public:
+  SignalConv(const Site& site, const Kernels& kernels, const Convolution& conv)
+      : kernels_(&kernels),
+        signals_(&signal_kernels(kernels)),
+        conv_(conv),
+        form_(conv.taps()),
+        sequences_(conv.images * conv.sweep.x.dilation),
+        by_point_(site.node()
+                      .input(ops::kWeightsInput)
+                      ->constant->derived(fmt::format("signal points {}", kernels.panel),
+                                          [&](const Tensor& tensor) {
+                                            return weights_by_point(kernels, tensor,
+                                                                    site.allocator());
+                                          })),
+        direct_(pack_weights(site, kernels,
+                             {1, conv.taps() * conv.sweep.channels, conv.filters, conv.taps()})),
+        down_(tiles(), kernels::kTileRows, divide_up(tiles(), most_tiles())),
+        across_(conv.filters, kernels.panel, column_parts(site.threads())),
+        point_floats_(round_up<int64_t>(
+            form_.points * (down_.longest() + form_.groups) * conv.sweep.channels, kAlignment)),
+        scratch_(point_floats_ + form_.points * down_.longest() * across_.longest()) {}
+
+  size_t scratch_bytes(int threads) const { return scratch_.bytes(threads); }
+
+  // Neighbouring tasks take the same stretch of each sequence, and so the same part of memory.
+  void operator()(const Frame& frame) const {
+    const int64_t dilation = conv_.sweep.x.dilation;
+    for_each_product(frame.team, sequences_ * down_.parts() * across_.parts(),
+                     [&](int64_t task, int thread) {
+                       const int64_t block = task / across_.parts();
+                       run(frame, block / dilation / down_.parts(), block % dilation,
+                           down_[block / dilation % down_.parts()], across_[task % across_.parts()],
+                           scratch_.of(frame.scratch, thread));
+                     });
+  }
+
+ private:
+  // In the longest sequence.
+  int64_t tiles() const {
+    return divide_up(conv_.sweep.x.output, conv_.sweep.x.dilation * kSignalTile);
+  }
+
+  int64_t most_tiles() const {
+    return std::clamp(cache_floats() / 2 / (form_.points * conv_.sweep.channels),
+                      6 * kernels::kTileRows, 8 * kernels::kTileRows);
+  }
+
+  // Each part spreads the tiles again, which costs as much as a few columns.
+  int64_t column_parts(int threads) const {
+    const int64_t blocks = sequences_ * down_.parts();
+    const int64_t to_share = blocks < int64_t{3} * threads ? threads : 1;
+    return round_up(divide_up<int64_t>(conv_.filters, 128), to_share);
+  }
+
+  void run(const Frame& frame, int64_t image, int64_t phase, Range tiles, Range columns,
+           float* points) const {
+    const kernels::Slide& slide = conv_.sweep.x;
+    const int64_t channels = conv_.sweep.channels;
+    const int64_t outputs = divide_up(slide.output - phase, slide.dilation);
+    tiles.end = std::min(tiles.end, divide_up(outputs, kSignalTile));
+    if (tiles.size() <= 0) return;
+    const int64_t before = divide_up(std::max<int64_t>(slide.pad_begin - phase, 0), slide.dilation);
+    const int64_t start = slide.position(phase, before);
+    const SignalTiles input{form_.points,
+                            {tiles.begin, tiles.end + form_.groups - 1},
+                            -before,
+                            divide_up(std::max<int64_t>(slide.input - start, 0), slide.dilation),
+                            slide.dilation * channels,
+                            channels};
+    const SignalTiles output{form_.points,  tiles, 0, outputs, slide.dilation * conv_.filters,
+                             columns.size()};
+    const float* x = frame.input<float>(0) + (image * slide.input + start) * channels;
+    const int64_t offset = (image * slide.output + phase) * conv_.filters + columns.begin;
+    const kernels::Epilogue epilogue =
+        epilogue_of(frame, conv_.activation).at(offset, columns.begin);
+    float* y = frame.output<float>() + offset;
+
+    const bool is_harmless = signals_->spread(input, x, points);
+    float* sums = points + point_floats_;
+    const int64_t depth = form_.groups * channels;
+    for (int64_t point = 0; point < form_.points; ++point) {
+      kernels_->multiply({points + point * input.tiles.size() * channels, channels,
+                          by_point_->group(point) + columns.begin * depth,
+                          sums + point * tiles.size() * columns.size(), columns.size(),
+                          tiles.size(), depth, columns.size()});
+    }
+    signals_->gather(output, sums, epilogue, y);
+
+    const int64_t reach = (form_.groups - 1) * kSignalTile + form_.points;
+    for (int64_t tile = tiles.begin; !is_harmless && tile < tiles.end; ++tile) {
+      const int64_t first = tile * kSignalTile;
+      const Range samples{first - before, first - before + reach};
+      if (!has_outlier(input, x, samples)) continue;
+      for (int64_t i = samples.begin; i < samples.end; ++i) {
+        float* copy = points + (i - samples.begin) * channels;
+        i >= 0 && i < input.length ? std::copy_n(x + i * input.stride, channels, copy)
+                                   : std::fill_n(copy, channels, 0);
+      }
+      const int64_t patch = conv_.taps() * channels;
+      kernels_->multiply({points, channels, direct_->group(0) + columns.begin * patch,
+                          y + first * output.stride, output.stride,
+                          std::min(kSignalTile, outputs - first), patch, columns.size(),
+                          epilogue.at(first * output.stride, 0)});
+    }
+  }
+
+  const Kernels* kernels_;
+  const kernels::SignalKernels* signals_;
+  Convolution conv_;
+  Form form_;
+  int64_t sequences_;
+  std::shared_ptr<const PackedWeights> by_point_;
+  std::shared_ptr<const PackedWeights> direct_;
+  Partition down_;
+  Partition across_;
+  int64_t point_floats_;
+  ThreadScratch scratch_;
+};
+
+bool pays(const Convolution& conv) {
+  const kernels::Slide& slide = conv.sweep.x;
+  const bool is_signal =
+      conv.sweep.y.kernel == 1 && conv.sweep.y.input == 1 && conv.sweep.y.output == 1;
+  // With fewer tiles, reading the larger weights takes longer than multiplying did.
+  constexpr int64_t kLeastTiles = 8;
+  if (!is_signal || conv.groups != 1 || slide.stride != 1 || slide.kernel < 2 ||
+      slide.output / slide.dilation < kLeastTiles * kSignalTile) {
+    return false;
+  }
+  // Spreading or gathering a point costs about as much as multiplying it this many times.
+  constexpr double kTransform = 10;
+  const Form form(slide.kernel);
+  const auto channels = static_cast<double>(conv.sweep.channels);
+  const auto filters = static_cast<double>(round_up<int64_t>(conv.filters, 16));
+  const double per_point =
+      static_cast<double>(form.groups) * channels * filters + kTransform * (channels + filters);
+  return channels >= 16 && static_cast<double>(form.points) * per_point <
+                               static_cast<double>(kSignalTile * slide.kernel) * channels * filters;
+}
+
+}  // namespace
+
+std::optional<Step> signal_conv(const Site& site, const Kernels& kernels, const Convolution& conv) {
+  if (!pays(conv)) return std::nullopt;
+  const SignalConv run(site, kernels, conv);
+  return Step{run, run.scratch_bytes(site.threads()), 1 << ops::kWeightsInput};
+}
+
+}  // namespace sprat::cpu
