@@ -83,9 +83,12 @@ std::unique_ptr<Source> open_only_model(const Folder& folder, const SourceOption
   const Files candidates = ending_in(folder, "");
   Files models;
   std::unique_ptr<Source> source;
+  std::pair<size_t, std::string> largest_failure;  // Most likely the one that was meant.
   for (const SourcePart* file : candidates) {
+    size_t size = 0;
     try {
       SourceBytes bytes = bytes_of(*file, folder);
+      size = bytes.view().size();
       // An archive can be made to hold itself.
       if (folder.unpacked && bytes.view().starts_with("\x1f\x8b")) continue;
       source = open_file(std::move(bytes), options);
@@ -93,6 +96,7 @@ std::unique_ptr<Source> open_only_model(const Folder& folder, const SourceOption
     } catch (const Error& error) {
       const bool is_expected = candidates.size() == 1 || file->name.ends_with(".onnx");
       if (is_expected || error.fault() != Fault::kModel) throw;
+      largest_failure = std::max(largest_failure, {size, std::string("; ") + error.what()});
     }
     expect_one(models, "model", folder);
   }
@@ -100,7 +104,8 @@ std::unique_ptr<Source> open_only_model(const Folder& folder, const SourceOption
   if (folder.files.empty()) fail(Fault::kModel, "{} holds no model: it has no files", folder.label);
   Files all;
   for (const SourcePart& file : folder.files) all.push_back(&file);
-  fail(Fault::kModel, "{} holds no model that Sprat reads, only {}", folder.label, names_of(all));
+  fail(Fault::kModel, "{} holds no model that Sprat reads, only {}{}", folder.label, names_of(all),
+       largest_failure.second);
 }
 
 }  // namespace

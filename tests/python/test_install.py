@@ -46,6 +46,20 @@ def test_c_example_is_twenty_lines_of_c99_and_builds_with_pkg_config(prefix, mod
     assert execute(tmp_path / "run", model).stdout == "7.5 8\n"
 
 
+def test_program_for_dlr_builds_with_find_package(prefix, tmp_path):
+    (tmp_path / "CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.25)
+        project(client C)
+        find_package(sprat REQUIRED)
+        add_executable(client {REPOSITORY / "tests/python/compiled/oldest_client.c"})
+        target_link_libraries(client PRIVATE sprat::dlr)
+    """)
+    execute("cmake", "-S", tmp_path, "-B", tmp_path, "-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}")
+    execute("cmake", "--build", tmp_path)
+    fixed = samples.save(samples.identity(np.float32, [2]), tmp_path, "fixed.onnx")
+    assert execute(tmp_path / "client", fixed, 1, 2).stdout == "0 0.125 \n"
+
+
 def test_installed_command_finds_its_library(prefix, model):
     assert "[batch, 4]" in execute(prefix / "bin" / "sprat", "inspect", model).stdout
 
@@ -79,7 +93,7 @@ def test_pip_installs_the_last_commit(model, tmp_path):
     execute(sys.executable, "-m", "venv", tmp_path / "venv")
     run("pip", "install", f"git+{REPOSITORY.as_uri()}")
     script = """
-import importlib.metadata, pathlib, sprat
+import importlib.metadata, pathlib, sprat, sprat.dlr
 assert pathlib.Path(sprat.library_path()).is_file()
 assert pathlib.Path(sprat.include_dir(), "sprat/sprat.hpp").is_file()
 assert pathlib.Path(sprat.__file__).with_name("py.typed").is_file()

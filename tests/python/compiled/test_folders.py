@@ -108,9 +108,9 @@ def test_folder_with_no_model(tmp_path):
     (tmp_path / "empty").mkdir()
     with pytest.raises(sprat.ModelError, match=r'empty" holds no model: it has no files'):
         load(tmp_path / "empty")
-    for name in ("config.json", "notes.txt"):
-        (tmp_path / "empty" / name).write_text("{}")
-    with pytest.raises(sprat.ModelError, match=r'no model.*"config\.json", "notes\.txt"'):
+    (tmp_path / "empty" / "config.json").write_text("{}")
+    (tmp_path / "empty" / "net").write_bytes(samples.BAD_FILES["lfs"][0])
+    with pytest.raises(sprat.ModelError, match=r'no model.*"config\.json", "net"; "net".*Git LFS'):
         load(tmp_path / "empty")
 
 
