@@ -70,7 +70,10 @@ void Array::copy_to(void* target) const {
 Array Memory::allocate(sprat_dtype dtype, Shape shape) const {
   Array array{dtype, std::move(shape)};
   const bool is_own = malloc != nullptr && free != nullptr;
-  array.data = (is_own ? malloc : std::malloc)(std::max<size_t>(array.bytes(), 1));
+  constexpr size_t kBoundary =
+      128;  // TVM's kernels read an input that is on it with no more copies.
+  const size_t bytes = (array.bytes() / kBoundary + 1) * kBoundary;
+  array.data = is_own ? malloc(bytes) : std::aligned_alloc(kBoundary, bytes);
   if (array.data == nullptr) fail("there is no memory for {} bytes", array.bytes());
   array.owner = {array.data, is_own ? free : std::free};
   return array;

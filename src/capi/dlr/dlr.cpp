@@ -88,7 +88,8 @@ int create(DLRModelHandle* handle, std::optional<int> pipeline_length, int type,
     const Memory own = apply_memory();
     std::vector<Stage> stages;
     for (int i = 0; i < pipeline_length.value_or(1); ++i) stages.emplace_back(source_at(i), device);
-    *handle = new Session(std::move(stages), pipeline_length.has_value(), own);
+    *handle =
+        std::make_unique<Session>(std::move(stages), pipeline_length.has_value(), own).release();
   });
 }
 

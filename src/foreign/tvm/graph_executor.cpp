@@ -15,7 +15,9 @@ constexpr int kTensorCode = 7;
 // The memory of one run, with every kernel's arguments pointing into it.
 struct Workspace {
   std::optional<Storage> arena;
+  std::vector<std::byte*> addresses;  // Of each storage.
   std::vector<DLTensor> tensors;
+  std::vector<size_t> storages;  // Of each of those tensors.
   std::vector<void*> arguments;
   std::vector<int> type_codes;
   std::vector<Scratch> scratch;
@@ -47,17 +49,14 @@ class Executor final : public Callee {
   std::vector<Datum> call(const Call& call) const override {
     std::unique_ptr<Workspace> workspace = spares_.take();
     if (!workspace) workspace = make_workspace(call.allocator);
-    for (size_t i = 0; i < schedule_.inputs.size(); ++i) {
-      const Tensor& input = call.tensor(i);
-      std::copy_n(input.data(), input.bytes(), address(schedule_.inputs[i].entry, *workspace));
-    }
+    take_inputs(call, *workspace);
     run_kernels(call, *workspace);
     std::vector<Datum> results;
     results.reserve(schedule_.outputs.size());
     for (const size_t output : schedule_.outputs) {
       const Schedule::Entry& entry = schedule_.entries[output];
       Tensor result(entry.dtype, entry.shape, call.allocator, "the results");
-      std::copy_n(address(output, *workspace), result.bytes(), result.data());
+      std::copy_n(workspace->addresses[entry.storage], result.bytes(), result.data());
       results.emplace_back(std::move(result));
     }
     spares_.put_back(std::move(workspace));
@@ -68,6 +67,7 @@ class Executor final : public Callee {
   // Weights are shared by all runs; the rest is in each run's arena.
   struct Place {
     bool is_weight = false;
+    bool is_written = false;
     size_t bytes = 0;
     size_t offset = 0;
   };
@@ -76,7 +76,12 @@ class Executor final : public Callee {
   size_t place_storage() {
     for (const Schedule::Entry& entry : schedule_.entries) {
       size_t& bytes = places_[entry.storage].bytes;
-      bytes = std::max(bytes, round_up(byte_size(entry.dtype, entry.shape), Storage::kBoundary));
+      bytes = std::max(bytes, byte_size(entry.dtype, entry.shape));
+    }
+    for (const Schedule::Kernel& kernel : schedule_.kernels) {
+      for (const size_t result : std::span(kernel.entries).subspan(kernel.input_count)) {
+        places_[schedule_.entries[result].storage].is_written = true;
+      }
     }
     for (const Schedule::Named& weight : schedule_.weights) {
       places_[schedule_.entries[weight.entry].storage].is_weight = true;
@@ -84,27 +89,45 @@ class Executor final : public Callee {
     size_t weight_bytes = 0;
     for (Place& place : places_) {
       size_t& end = place.is_weight ? weight_bytes : arena_bytes_;
-      place.offset = std::exchange(end, checked_add(end, place.bytes));
+      place.offset =
+          std::exchange(end, checked_add(end, round_up(place.bytes, Storage::kBoundary)));
     }
     return weight_bytes;
   }
 
-  std::byte* address(size_t entry, const Workspace& workspace) const {
-    const Place& place = places_[schedule_.entries[entry].storage];
-    return (place.is_weight ? weight_storage_ : workspace.arena)->data() + place.offset;
+  // An input is read where it is if that is aligned, and nothing else is put in its storage.
+  void take_inputs(const Call& call, Workspace& workspace) const {
+    for (size_t i = 0; i < schedule_.inputs.size(); ++i) {
+      const Tensor& input = call.tensor(i);
+      const size_t storage = schedule_.entries[schedule_.inputs[i].entry].storage;
+      const Place& place = places_[storage];
+      std::byte*& address = workspace.addresses[storage] = input.data();
+      if (place.is_written || place.bytes != input.bytes() ||
+          reinterpret_cast<uintptr_t>(address) % Storage::kBoundary != 0) {
+        address = workspace.arena->data() + place.offset;
+        std::copy_n(input.data(), input.bytes(), address);
+      }
+    }
+    for (size_t i = 0; i < workspace.tensors.size(); ++i) {
+      workspace.tensors[i].data = workspace.addresses[workspace.storages[i]];
+    }
   }
 
   std::unique_ptr<Workspace> make_workspace(const Allocator& allocator) const {
     auto workspace = std::make_unique<Workspace>();
     workspace->arena.emplace(arena_bytes_, allocator, "the run's working memory");
+    for (const Place& place : places_) {
+      const Storage& home = place.is_weight ? *weight_storage_ : *workspace->arena;
+      workspace->addresses.push_back(home.data() + place.offset);
+    }
     for (const Schedule::Kernel& kernel : schedule_.kernels) {
       for (const size_t index : kernel.entries) {
         const Schedule::Entry& entry = schedule_.entries[index];
         const std::span<const int64_t> shape =
             kernel.flattens ? std::span(&counts_[index], 1) : std::span(entry.shape);
+        workspace->storages.push_back(entry.storage);
         workspace->tensors.push_back(
-            {.data = address(index, *workspace),
-             .device = {kDLCPU, 0},
+            {.device = {kDLCPU, 0},
              .ndim = static_cast<int>(shape.size()),
              .dtype = entry.dtype == DType::kBool ? kOldBoolean : to_dlpack(entry.dtype),
              .shape = const_cast<int64_t*>(shape.data())});

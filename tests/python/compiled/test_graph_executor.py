@@ -18,6 +18,21 @@ def test_results_on_any_number_of_threads(graph, threads):
         assert_same(model.run({"x": x, "z": Z}), mixed_results(x))
 
 
+def test_input_at_any_address_is_read_and_never_written(graph):
+    space = np.zeros(X.size + 32, np.float32)
+    content = json.loads((graph / "model.json").read_text())
+    for result_storage in (5, 0):  # Its own, and then that of the input, which is spent by then.
+        storage = content["attrs"]["storage_id"][1]
+        storage[5] = storage[8] = result_storage
+        (graph / "model.json").write_text(json.dumps(content))
+        model = load(graph)
+        for offset in range(32):
+            x = space[offset:][: X.size].reshape(X.shape)
+            x[:] = X
+            assert_same(model.run([x, Z]), mixed_results())
+            assert_same([x], [X])
+
+
 def test_kernels_run_on_sprats_threads_with_no_part_of_tvm(kernels, tmp_path):
     script = (
         "import sprat, sys; from pathlib import Path\n"
