@@ -55,6 +55,7 @@ bench: $(VENV)/full.installed $(VENV)/releases/installed bench-networks
 	$(MODELS_PYTHON) -m bench.costs
 	$(PYTHON) -m bench.extensions
 	$(PYTHON) -m bench.forests
+	$(PYTHON) -m bench.compiled
 
 # For example: make models ARGS="silero piper". transformers needs an older tokenizers than the
 # demo does, so this has an environment of its own.

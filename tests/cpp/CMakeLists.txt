@@ -25,3 +25,7 @@ if(CUDA_HEADERS AND CUDNN_HEADERS)
   target_include_directories(gpu_test SYSTEM PRIVATE ${CUDA_HEADERS} ${CUDNN_HEADERS})
   target_compile_definitions(gpu_test PRIVATE SPRAT_HAS_NVIDIA_HEADERS)
 endif()
+
+# The Python tests build this themselves. As a target, it has flags that the linter can find.
+add_executable(oldest_dlr_client EXCLUDE_FROM_ALL ../python/compiled/oldest_client.c)
+target_link_libraries(oldest_dlr_client PRIVATE sprat::dlr)

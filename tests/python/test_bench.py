@@ -36,6 +36,12 @@ def test_multiply_adds_match_the_architectures():
 
 
 @pytest.mark.slow
+def test_compiled_models_agree_with_their_own_runtimes_at_each_size():
+    table = python("-m", "bench.compiled", "--quick", cwd=REPOSITORY).stdout
+    assert sum(line.endswith("x |") for line in table.splitlines()) == 9
+
+
+@pytest.mark.slow
 def test_harness_prints_a_row_for_each_thread_count():
     table = python("-m", "bench", "perceptron", "--quick", cwd=REPOSITORY).stdout
     assert table.count("| perceptron/1 ") == 2

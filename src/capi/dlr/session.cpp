@@ -113,7 +113,7 @@ std::pair<int64_t, int> Session::tell_size_and_rank(Side side, int index) {
 }
 
 Shape Session::tell_shape(Side side, int index) {
-  const Shape shape = shape_of(side, index).value_or(Shape());
+  Shape shape = shape_of(side, index).value_or(Shape());
   Slot& told = slot(side, index);
   if (told.told_rank.value_or(shape.size()) != shape.size()) {
     fail("{} \"{}\" now has {} axes, not {}; ask for its size and dim again", kSides[side],
