@@ -101,7 +101,9 @@ std::unique_ptr<Source> open_only_model(const Folder& folder, const SourceOption
     expect_one(models, "model", folder);
   }
   if (source) return source;
-  if (folder.files.empty()) fail(Fault::kModel, "{} holds no model: it has no files", folder.label);
+  if (folder.files.empty())
+    fail(Fault::kModel, "{} holds no model: it has no files, and subfolders are not searched",
+         folder.label);
   Files all;
   for (const SourcePart& file : folder.files) all.push_back(&file);
   fail(Fault::kModel, "{} holds no model that Sprat reads, only {}{}", folder.label, names_of(all),
@@ -128,8 +130,14 @@ std::unique_ptr<Source> open_folder(const Folder& folder, const SourceOptions& o
   if (std::optional<compiled::Files> files = compiled_files(folder)) {
     return compiled::open(std::move(*files), options);
   }
-  if (const std::optional<SourceBytes> meta = only(folder, ".meta", ".meta file")) {
-    compiled::expect_no_effect(*meta);
+  for (const SourcePart* file : ending_in(folder, ".meta")) {
+    // TensorFlow's checkpoints have that ending too, but are not JSON text.
+    const SourceBytes meta = bytes_of(*file, folder);
+    const size_t start = meta.view().find_first_not_of("\xef\xbb\xbf \t\r\n");
+    if (start != std::string_view::npos && meta.view().substr(start).starts_with('{') &&
+        meta.view().find('\0') == std::string_view::npos) {
+      compiled::expect_no_effect(meta);
+    }
   }
   return open_only_model(folder, options);
 }

@@ -36,6 +36,7 @@ constexpr auto kBinarySignatures = std::to_array<Signature>({
     {0, "binf", "in XGBoost's old binary format; load it there, and save it as JSON"},
     {4, "\0\0\0\0{\""sv, "a safetensors file, which holds weights but no graph; export to ONNX"},
     {0, "\x1f\x8b", "a gzip archive; unpack it"},
+    {257, "ustar", "a tar archive; unpack it, or compress it with gzip"},
     {0, "\x89HDF", "an HDF5 file, such as a Keras model; export to ONNX"},
     {0, "GGUF", "a GGUF file"},
     {4, "TFL3", "a TensorFlow Lite model"},

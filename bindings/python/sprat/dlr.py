@@ -44,6 +44,15 @@ def _check(status: int) -> None:
         raise DLRError(_library.DLRGetLastError().decode())
 
 
+def _version() -> str:
+    version = c_char_p()
+    _check(_library.GetDLRVersion(byref(version)))
+    return os.fsdecode(version.value or b"")
+
+
+__version__ = _version()
+
+
 def _address(array: _Array) -> c_void_p:
     return c_void_p(array.__array_interface__["data"][0])
 
@@ -103,8 +112,8 @@ class DLRModel:
             for name, value in input_values.items():
                 self._set_input(name, value)
             _check(_library.RunDLRModel(self._handle))
-            if self.backend != "tvm" or not self._output_types:
-                self.output_shapes = [self._output_shape(i) for i in range(self.num_outputs)]
+            # Files declare fixed shapes even for outputs whose size depends on the data.
+            self.output_shapes = [self._output_shape(i) for i in range(self.num_outputs)]
             if not self._output_types:
                 self._output_types = [_native.numpy_dtype(t) for t in self.get_output_dtypes()]
             return [self._output(index) for index in range(self.num_outputs)]
@@ -152,9 +161,7 @@ class DLRModel:
 
     def get_version(self) -> str:
         """The release of DLR whose interface this is."""
-        version = c_char_p()
-        _check(_library.GetDLRVersion(byref(version)))
-        return os.fsdecode(version.value or b"")
+        return __version__
 
     def _number(self, function: str) -> int:
         number = c_int()

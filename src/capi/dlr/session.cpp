@@ -109,6 +109,7 @@ std::pair<int64_t, int> Session::tell_size_and_rank(Side side, int index) {
   Slot& told = slot(side, index);
   told.told_size = shape ? count_of(*shape) : -1;
   told.told_rank = shape ? shape->size() : 0;
+  told.told_shape.reset();
   return {*told.told_size, static_cast<int>(*told.told_rank)};
 }
 
@@ -120,6 +121,7 @@ Shape Session::tell_shape(Side side, int index) {
          told.port->name, shape.size(), *told.told_rank);
   }
   tell_size_and_rank(side, index);
+  if (told.told_size != -1) told.told_shape = shape;
   return shape;
 }
 
@@ -202,6 +204,10 @@ const Array& Session::expected_output(int index) {
         "output \"{}\" now has {} elements, but its size was last given as {}; call "
         "GetDLROutputSizeDim after each run",
         told.port->name, size, *told.told_size);
+  }
+  if (told.told_shape && told.told_shape != result.shape) {
+    fail("output \"{}\" now has the shape {}, but was last given as {}; ask for it after each run",
+         told.port->name, to_string(result.shape), to_string(*told.told_shape));
   }
   return result;
 }

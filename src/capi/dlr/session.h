@@ -53,6 +53,7 @@ class Session {
     bool type_is_known;
     std::optional<int64_t> told_size = {};
     std::optional<size_t> told_rank = {};
+    std::optional<Shape> told_shape = {};  // Empty if it has not been asked for with the size.
     Array lent = {};
   };
 

@@ -57,7 +57,11 @@ Meta meta_of(const Json& root) {
   Meta meta;
   flatten(root, "", 0, meta.fields);
   const Json& device = field(field(root, "Requirements"), "TargetDeviceType");
-  if (!device.is_null()) meta.device = device;
+  if (device == "cpu" || device == "gpu" || device == "opencl") {
+    meta.device = device;
+  } else if (!device.is_null()) {
+    fail(Fault::kModel, "TargetDeviceType is {}, but must be cpu, gpu or opencl", device.dump());
+  }
   const Json& model = field(root, "Model");
   for (const Json& entry : field(model, "Inputs")) {
     meta.declared.inputs.push_back(spec_of(entry, meta));
@@ -67,6 +71,10 @@ Meta meta_of(const Json& root) {
   }
   const Json& sparse = field(model, "SparseInput");
   meta.zeros_are_missing = sparse == "1" || sparse == 1 || sparse == true;
+  if (!meta.zeros_are_missing && !sparse.is_null() && sparse != "0" && sparse != 0 &&
+      sparse != false) {
+    fail(Fault::kModel, R"(SparseInput is {}, but must be "0" or "1")", sparse.dump());
+  }
   meta.has_data_transform = !field(root, "DataTransform").empty();
   return meta;
 }

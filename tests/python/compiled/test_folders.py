@@ -168,6 +168,8 @@ def test_meta_file_names_the_outputs_and_is_the_metadata(graph):
         ({"outputs": ["a", "b"]}, "lists 2 outputs, but the model has 3"),
         ({"outputs": ["a", "b", "a"]}, 'two outputs "a"'),
         ({"outputs": [{"name": 1}]}, r'"model\.meta".* is not a valid \.meta file'),
+        ({"device": "CPU"}, 'TargetDeviceType is "CPU", but must be cpu, gpu or opencl'),
+        ({"model": {"SparseInput": "true"}}, 'SparseInput is "true", but must be'),
         ({"DataTransform": {"Input": {"ColumnTransform": [{"Type": "Float"}]}}}, "DataTransform"),
     ],
 )
@@ -208,6 +210,7 @@ def test_folder_or_archive_of_an_onnx_model_needs_no_consent(tmp_path):
     folder.mkdir()
     samples.save(samples.affine(), folder, external="weights.bin")
     (folder / "config.json").write_text('{"labels": 2}')
+    (folder / "model.ckpt.meta").write_bytes(b"\n{\x12\0")
     (tmp_path / "model.tar.gz").write_bytes(archive_of(folder))
     for source in (folder, tmp_path / "model.tar.gz"):
         model = pickle.loads(pickle.dumps(sprat.load(source)))

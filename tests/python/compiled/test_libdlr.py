@@ -104,6 +104,15 @@ def test_oldest_client_gets_right_answers(oldest_client, kernels, forests, tmp_p
     assert_same(oldest_client(doubles, (1, 5), (50, 5), (2, 5)), [e.astype("f") for e in expected])
 
 
+def test_oldest_client_gets_right_answers_from_xgboosts_own_file(oldest_client, tmp_path):
+    import xgboost
+
+    booster = xgboost.XGBRegressor(n_estimators=3).fit(ramp(40, 5), np.arange(40))
+    booster.save_model(tmp_path / "model.json")
+    for result, rows in zip(oldest_client(tmp_path, (1, 5), (30, 5)), (1, 30), strict=True):
+        np.testing.assert_allclose(result, booster.predict(ramp(rows, 5)), rtol=1e-6)
+
+
 @pytest.mark.parametrize(
     ("operator", "given", "result", "attributes", "cause"),
     [
@@ -134,6 +143,21 @@ def test_output_is_not_written_once_its_size_or_rank_has_changed(client, tmp_pat
         client.GetDLROutputShape(0, buffer.ctypes)
     assert not buffer.any()
     assert_same([client.output(0)], [-X])
+
+
+def test_shape_that_changes_against_the_files_word_is_never_passed_off(client, tmp_path):
+    inputs = {"x": (np.float32, [6]), "shape": (np.int64, [2])}
+    nodes = [node("Reshape", "x shape", "y")]
+    path = samples.save(make_model(nodes, inputs, {"y": (np.float32, [2, 3])}), tmp_path)
+    client.create(path).get("GetDLRInputType", c_char_p, 1)
+    client.run(x=ramp(6), shape=np.array([2, 3]))
+    client.set("shape", np.array([3, 2]))
+    client.RunDLRModel()
+    with pytest.raises(CallError, match=r"shape \[3, 2\], but was last given as \[2, 3\]"):
+        client.GetDLROutput(0, ramp(6).ctypes)
+    model = dlr.DLRModel(path)
+    for shape in (2, 3), (3, 2):
+        assert_same(model.run({"x": ramp(6), "shape": np.array(shape)}), [ramp(*shape)])
 
 
 def test_other_types_are_served_once_they_have_been_asked_for(client, relax):
