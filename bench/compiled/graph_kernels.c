@@ -39,7 +39,9 @@ static int check(DLTensor** tensors, const int* codes, int count, int expected, 
   return 0;
 }
 
-static int64_t share(int64_t count, int id, const Group* group) { return count * id / group->tasks; }
+static int64_t share(int64_t count, int id, const Group* group) {
+  return count * id / group->tasks;
+}
 
 static int dense_rows(int id, Group* group, void* data) {
   DLTensor** tensors = data;

@@ -54,7 +54,9 @@ int dlr_hexagon_model_exec(int graph_id, uint8_t* input, uint8_t* output) {
   return 0;
 }
 
-void dlr_hexagon_model_close(int graph_id) { note("close", graph_id == kGraph ? "graph" : "nothing"); }
+void dlr_hexagon_model_close(int graph_id) {
+  note("close", graph_id == kGraph ? "graph" : "nothing");
+}
 
 #ifndef NO_LOG
 int dlr_hexagon_nn_getlog(int graph_id, unsigned char* buffer, int size) {
@@ -73,7 +75,8 @@ int dlr_hexagon_input_spec(int id, char** name, int* rank, int** shape, int* ele
   return id == 0 ? 0 : -1;
 }
 
-int dlr_hexagon_output_spec(int id, char** name, int* rank, int** shape, int* elements, int* bytes) {
+int dlr_hexagon_output_spec(int id, char** name, int* rank, int** shape, int* elements,
+                            int* bytes) {
   *name = id == 0 ? "scores" : "boxes";
   *rank = 1;
   *shape = output_shape;
