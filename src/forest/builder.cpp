@@ -156,6 +156,7 @@ std::span<double> Builder::add_oblivious_tree(std::span<const Test> tests) {
 
 Forest Builder::finish() && {
   if (!forest_.leaves.lines.empty()) add_plain_lines(leaf_count());
+  forest_.channels.finish();
   forest_.sets.resize(sets_.size());
   while (!sets_.empty()) {
     auto entry = sets_.extract(sets_.begin());

@@ -55,6 +55,9 @@ class Channels {
   int32_t add(int32_t feature, Reading reading);
   int32_t add(std::shared_ptr<const Counters> counters);
 
+  // Call it after the last.
+  void finish() { selection_.sort_pairs(); }
+
   int64_t size() const { return size_; }
 
   // One more than the last feature that is read.

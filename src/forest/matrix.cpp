@@ -12,14 +12,14 @@ namespace {
 // line of the block is written once.
 template <int kRows, class Stored, class T>
 void copy_rows(const std::byte* data, int64_t row_stride, int64_t feature_stride,
-               std::span<const int32_t> features, T* values, int64_t stride) {
-  for (const int32_t feature : features) {
+               std::span<const Selection::Pair> pairs, T* block, int64_t stride) {
+  for (const auto [feature, channel] : pairs) {
     const std::byte* column = data + feature * feature_stride;
+    T* values = block + channel * stride;
 #pragma GCC unroll 16
     for (int row = 0; row < kRows; ++row) {
       values[row] = static_cast<T>(load<Stored>(column + row * row_stride));
     }
-    values += stride;
   }
 }
 
@@ -73,7 +73,7 @@ void Matrix::fill(const Selection& selection, int64_t first, const Block<T>& blo
   if (is_by_rows && FloatTypes::contains(first_column_.dtype)) {
     return FloatTypes::dispatch(first_column_.dtype, [&]<class Stored>(Stored) {
       const auto copy = [&](auto copy_some, int64_t row) {
-        copy_some(first_column_.at(first + row), row_stride, feature_stride_, selection.features(),
+        copy_some(first_column_.at(first + row), row_stride, feature_stride_, selection.pairs(),
                   block.values + row, block.stride);
       };
       int64_t row = 0;

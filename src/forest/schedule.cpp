@@ -10,7 +10,7 @@ namespace {
 
 // All costs are cycles on an AVX2 core.
 constexpr double kRows = kernels::kSweepRows;
-constexpr double kWalkedLevel = 3;     // For one row.
+constexpr double kWalkedLevel = 5;     // For one row.
 constexpr double kWalkedTree = 6;      // For one row.
 constexpr double kSweptSplit = 5;      // For a block; also for each page of a set.
 constexpr double kSweptTree = 80;      // For a block.

@@ -1,6 +1,7 @@
 // A forest's input: rows that stay where the caller keeps them, and are read a block at a time.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -22,13 +23,25 @@ struct Block {
 // The features that the trees test, one for each channel. A feature may have several channels.
 class Selection {
  public:
+  struct Pair {
+    int32_t feature;
+    int32_t channel;
+
+    auto operator<=>(const Pair&) const = default;
+  };
+
   void add(int32_t feature) {
     const uint32_t entry = index_.add(feature);
     last_.resize(index_.size() + 1, -1);
     earlier_.push_back(last_[entry]);
     last_[entry] = static_cast<int32_t>(features_.size());
+    pairs_.push_back({feature, last_[entry]});
     features_.push_back(feature);
   }
+
+  // Once sorted, they take a row's features in the order of memory.
+  void sort_pairs() { std::sort(pairs_.begin(), pairs_.end()); }
+  const std::vector<Pair>& pairs() const { return pairs_; }
 
   const std::vector<int32_t>& features() const { return features_; }
   int64_t size() const { return std::ssize(features_); }
@@ -42,6 +55,7 @@ class Selection {
 
  private:
   std::vector<int32_t> features_;
+  std::vector<Pair> pairs_;
   HashIndex index_;
   std::vector<int32_t> last_{-1};
   std::vector<int32_t> earlier_;

@@ -41,11 +41,10 @@ class Tuned final : public Evaluator {
         channels_(forest.channels),
         codes_(forest),
         schedule_(forest, codes_),
-        walker_(forest, codes_, allocator),
+        walker_(forest, schedule_.order, codes_, allocator),
         adder_(forest, schedule_, kernels_, allocator),
         leaf_ids_(forest.leaf_ids, allocator),
         may_be_unset_(forest.leaves.aggregate != Aggregate::kSum) {
-    for (const uint32_t tree : schedule_.order) roots_.push_back(walker_.root_of(forest, tree));
     if (schedule_.swept_trees == 0 || kernels_.sweep == nullptr) return;
     sweeper_ = Sweeper::of(forest, std::span(schedule_.order).first(schedule_.swept_trees), codes_,
                            kernels_, allocator);
@@ -76,7 +75,7 @@ class Tuned final : public Evaluator {
           rows, round_up<int64_t>(divide_up(rows, height), is_shared ? job.team.threads() : 1));
     }
     const int64_t blocks = divide_up(rows, height);
-    const bool walks = !may_sweep || schedule_.swept_trees < roots_.size() ||
+    const bool walks = !may_sweep || schedule_.swept_trees < schedule_.order.size() ||
                        !sweeps(rows - (blocks - 1) * height);
 
     Layout layout;
@@ -118,7 +117,7 @@ class Tuned final : public Evaluator {
     channels_.read(job.table, first, block);
     codes_.encode(block);
     const bool has_missing = is_swept && sweeper_->fill_lanes(block, lanes);
-    if (!is_swept || schedule_.swept_trees < roots_.size()) {
+    if (!is_swept || schedule_.swept_trees < schedule_.order.size()) {
       kernels_.of<T>().negate(block.values, channels_.size() * block.stride,
                               block.channel(channels_.size()));
     }
@@ -126,7 +125,7 @@ class Tuned final : public Evaluator {
     adder_.start(sums);
     for (const TreeRun& run : schedule_.runs) {
       if (!is_swept || !run.is_swept) {
-        walker_.find_leaves(std::span(roots_).subspan(run.first, run.trees), block, leaves);
+        walker_.find_leaves(walker_.roots().subspan(run.first, run.trees), block, leaves);
       } else if (adder_.takes_places(run) && job.leaves == nullptr) {
         for (uint32_t i = 0; i < run.trees; ++i) {
           sweeper_->find_places(run.first + i, has_missing, lanes, places[i]);
@@ -152,8 +151,9 @@ class Tuned final : public Evaluator {
       for (uint32_t i = 0; i < run.trees; ++i) {
         const uint32_t leaf = leaves[i * stride + row];
         names[schedule_.order[run.first + i]] =
-            leaf_ids_.empty() ? static_cast<int32_t>(leaf - roots_[run.first + i].first_leaf)
-                              : leaf_ids_[leaf];
+            leaf_ids_.empty()
+                ? static_cast<int32_t>(leaf - walker_.roots()[run.first + i].first_leaf)
+                : leaf_ids_[leaf];
       }
     }
   }
@@ -166,7 +166,6 @@ class Tuned final : public Evaluator {
   Adder adder_;
   Array<int32_t> leaf_ids_;
   bool may_be_unset_;
-  std::vector<Walker::Root> roots_;  // In the schedule's order.
   std::optional<Sweeper> sweeper_;
 };
 

@@ -50,7 +50,8 @@ void Walker::add_sets(const Forest& forest, const Codes& codes, const Allocator&
 }
 
 // The children of a tree's split i are its nodes 2i + 1 and 2i + 2.
-Walker::Walker(const Forest& forest, const Codes& codes, const Allocator& allocator)
+Walker::Walker(const Forest& forest, std::span<const uint32_t> order, const Codes& codes,
+               const Allocator& allocator)
     : is_oblivious_(forest.is_oblivious),
       nodes_(is_oblivious_ ? forest.splits.size() : forest.splits.size() * 2 + forest.trees.size(),
              allocator) {
@@ -64,10 +65,13 @@ Walker::Walker(const Forest& forest, const Codes& codes, const Allocator& alloca
     return {mirrors ? mirrored(test.threshold) : test.threshold,
             test.channel + (mirrors ? channels : 0), child};
   };
-  for (size_t i = 0; i < forest.trees.size(); ++i) {
+  uint32_t next_root = 0;
+  for (const uint32_t i : order) {
     const Tree& tree = forest.trees[i];
     const std::span<const Split> splits = forest.splits_of(tree);
-    const uint32_t root = root_of(forest, i).node;
+    const uint32_t root = next_root;
+    next_root += is_oblivious_ ? tree.splits : 2 * tree.splits + 1;
+    roots_.push_back({root, tree.first_leaf, tree.depth});
     if (is_oblivious_) {
       for (size_t level = 0; level < splits.size(); ++level) {
         nodes_[root + level] = node_of(splits[level].test, is_mirrored(splits[level].test));
@@ -85,12 +89,6 @@ Walker::Walker(const Forest& forest, const Codes& codes, const Allocator& alloca
       place(root + 2 * split + 2 - swap, splits[split].right);
     }
   }
-}
-
-Walker::Root Walker::root_of(const Forest& forest, size_t tree) const {
-  const Tree& found = forest.trees[tree];
-  return {is_oblivious_ ? found.first_split : found.first_split * 2 + static_cast<uint32_t>(tree),
-          found.first_leaf, found.depth};
 }
 
 // With one row, a step has a third fewer instructions.

@@ -18,9 +18,11 @@ class Walker {
   // The most walks that advance together, and so the most rows in a block.
   static constexpr int64_t kMostWalks = 512;
 
-  Walker(const Forest& forest, const Codes& codes, const Allocator& allocator);
+  // The trees are stored in this order, in which one row then streams through them.
+  Walker(const Forest& forest, std::span<const uint32_t> order, const Codes& codes,
+         const Allocator& allocator);
 
-  Root root_of(const Forest& forest, size_t tree) const;
+  std::span<const Root> roots() const { return roots_; }
 
   // The block has each channel, and then each again with its sign changed. Writes each row's leaf,
   // among all the forest's, to leaves[tree * block.stride + row].
@@ -49,6 +51,7 @@ class Walker {
                 std::vector<uint32_t>& starts);
 
   bool is_oblivious_;
+  std::vector<Root> roots_;
   Array<Node> nodes_;
   Array<uint32_t> set_bits_;
 };
