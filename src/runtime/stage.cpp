@@ -1,6 +1,7 @@
 #include "runtime/stage.h"
 
 #include "graph/subgraphs.h"
+#include "ops/forest.h"
 #include "runtime/procedure.h"
 
 namespace sprat {
@@ -97,7 +98,8 @@ std::vector<Datum> Caller::run(std::span<Datum> inputs, Run& run) const {
     blame(node_, error);
   }
   if (run.observer != nullptr) {
-    (*run.observer)({node_, DimValues(), {{}, {}, nullptr, run.team}, true, nullptr, 0});
+    const bool is_plain = !node_.attributes.has(ops::kForest) || ops::forest_of(node_) != nullptr;
+    (*run.observer)({node_, DimValues(), {{}, {}, nullptr, run.team}, is_plain, nullptr, 0});
   }
   return outputs;
 }

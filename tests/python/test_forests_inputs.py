@@ -141,6 +141,12 @@ def test_lightgbm_s_ordered_categories_are_placed_by_the_frame():
         predict(fitted, frame.astype({"shop": int}))
 
 
+def test_names_of_several_levels():
+    frame = pd.DataFrame(X, columns=pd.MultiIndex.from_product([list("ab"), list("cdef")]))
+    fitted = xgboost().fit(frame, SIGNAL)
+    assert_close(predict(fitted, frame.iloc[:, ::-1]), fitted.predict(frame))
+
+
 def test_a_model_without_names_takes_columns_by_position():
     fitted = lightgbm().fit(X, SIGNAL, categorical_feature=[6])
     frame = pd.DataFrame(X, columns=list("abcdefgh"))
@@ -201,6 +207,7 @@ def test_what_a_forest_says_of_itself(on_frame):
     assert description.tensors == ["prediction", "margin", "leaves"]
     assert description.forest["trees"] == 10
     assert description.forest["features"][0] == {"name": "age", "kind": "number"}
+    assert [step.plain for step in model.profile(FRAME).steps] == [False]
     with pytest.raises(sprat.InputError, match='no tensor "label"'):
         sprat.load(on_frame, outputs=["label"])
 

@@ -51,7 +51,7 @@ def _booster(estimator: Any, attribute: str) -> Any:
     if is_a(estimator, "Booster"):
         return estimator
     if not hasattr(estimator, "__sklearn_is_fitted__"):
-        raise ModelError(f"a {type(estimator).__name__} is not a model")
+        raise ModelError(f"{type(estimator).__name__} is not a model")
     if not estimator.__sklearn_is_fitted__():
         raise unfitted(estimator)
     return getattr(estimator, attribute)
@@ -94,7 +94,7 @@ def _save_lightgbm(estimator: Any) -> bytes:
 
 def _save_catboost(estimator: Any) -> bytes:
     if not hasattr(estimator, "is_fitted"):
-        raise ModelError(f"a {type(estimator).__name__} is not a model")
+        raise ModelError(f"{type(estimator).__name__} is not a model")
     if not estimator.is_fitted():
         raise unfitted(estimator)
     if not is_a(estimator, "CatBoostClassifier", "CatBoostRegressor"):

@@ -34,7 +34,7 @@ def save_sklearn(estimator: Any) -> bytes:
                 raise unfitted(estimator)
             return save(estimator)
     raise ModelError(
-        f"a {type(estimator).__name__} is not one of scikit-learn's trees, forests or gradient "
+        f"{type(estimator).__name__} is not one of scikit-learn's trees, forests or gradient "
         "boosters; convert it to ONNX with skl2onnx"
     )
 

@@ -72,7 +72,9 @@ def _column_of_objects(items: list[Any]) -> Column:
 
 
 def _columns_of_frame(frame: Any) -> list[Column]:
-    names = [str(name) for name in frame.columns.tolist()]
+    # XGBoost joins the levels of a name with spaces.
+    labels = frame.columns.tolist()
+    names = [" ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in labels]
     dtypes = set(frame.dtypes.tolist())
     # Taking a column out costs pandas more than Sprat takes to score a row.
     if len(dtypes) == 1 and len(frame) < 1000 and _is_plain(dtypes.pop()):
