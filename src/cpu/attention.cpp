@@ -55,6 +55,7 @@ std::optional<Step> bind_attention(const Site& site, const Kernels& kernels) {
   const ThreadScratch scratch(
       kernels.attention_scratch_floats(shape.keys, shape.depth, shape.value_depth));
   const bool zeroes_nan_rows = site.attributes().get<int64_t>("zeroes_nan_rows") != 0;
+  const bool mask_replaces = site.attributes().has("mask_replaces");
   const auto run = [=, &kernels](const Frame& frame) {
     for_each_product(frame.team, heads * queries.parts(), [&](int64_t task, int thread) {
       const int64_t head = task / queries.parts();
@@ -68,6 +69,7 @@ std::optional<Step> bind_attention(const Site& site, const Kernels& kernels) {
           head_of(one, frame, head % shape.heads, rows,
                   live != nullptr ? live_runs(live)[sequence].packed_at : sequence * shape.queries);
       work.zeroes_nan_rows = zeroes_nan_rows;
+      work.mask_replaces = mask_replaces;
       kernels.attend(work, scratch.of(frame.scratch, thread));
     });
   };

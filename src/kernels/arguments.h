@@ -50,7 +50,7 @@ inline constexpr int64_t kPairedRun = 8;
 // What Kernels::balance_weights found out about b, whose columns it has brought to one size.
 struct Balance {
   const float* scales = nullptr;     // For each column, the power of two that undoes that.
-  const float* pair_sums = nullptr;  // [panel][slice][column]
+  const float* pair_sums = nullptr;  // [panel][slice][column]; NaN if the panel is unfit.
   const float* gains = nullptr;      // For each of b's rows, the square of its weights' size.
   float most_energy = 0;             // Of a row of a, as the sum of its squares.
 };
@@ -211,6 +211,7 @@ struct AttentionHead {
   float* output;
   int64_t output_stride;
   bool zeroes_nan_rows = false;  // Whether a row of weights that is NaN counts as zeros.
+  bool mask_replaces = false;    // Whether the mask, where it is not 0, stands in for the score.
 };
 
 enum class Arithmetic { kAdd, kSubtract, kMultiply, kDivide };

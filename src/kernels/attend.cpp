@@ -13,11 +13,14 @@ namespace {
 
 // Turns a row of products into weights, and returns what they must still be scaled by. The row has
 // room for whole vectors.
-HWY_INLINE float weigh(float* row, int64_t keys, float scale, const float* mask) {
+HWY_INLINE float weigh(float* row, int64_t keys, float scale, const float* mask, bool replaces) {
   const Vector lowest = splat(-std::numeric_limits<float>::infinity());
   const Vector largest = largest_along(keys, [&](auto lanes, int64_t i) SPRAT_LAMBDA {
     Vector score = Whole::load(row + i) * splat(scale);
-    if (mask != nullptr) score += lanes.load(mask + i);
+    if (mask != nullptr) {
+      const Vector term = lanes.load(mask + i);
+      score = replaces ? hn::IfThenElse(hn::Eq(term, zeros()), score, term) : score + term;
+    }
     Whole::store(lanes.keep(score, lowest), row + i);
     return score;
   });
@@ -44,7 +47,7 @@ void attend(const AttentionHead& head, float* scratch) {
     for (int64_t row = 0; row < rows; ++row) {
       const float* mask =
           head.mask != nullptr ? head.mask + (first + row) * head.mask_stride : nullptr;
-      factors[row] = weigh(scores + row * stride, keys, head.scale, mask);
+      factors[row] = weigh(scores + row * stride, keys, head.scale, mask, head.mask_replaces);
       if (head.zeroes_nan_rows && std::isnan(factors[row])) {
         std::fill_n(scores + row * stride, keys, 0.0F);
         factors[row] = 1;

@@ -4,8 +4,8 @@
 // A pair adds an input to a weight, so both must be of one size or the smaller loses digits: each
 // column of b and each row of a is scaled by a power of two. A sum's rounding error then follows
 // the norms of its row and its column, where a direct sum's follows its own terms. The two are
-// alike unless large inputs meet only small weights, and the tests here send such operands the
-// direct way.
+// alike unless large inputs meet only small weights or the reverse, and the tests here send such
+// operands the direct way.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/balance.cpp"
 #include <hwy/foreach_target.h>
@@ -19,12 +19,23 @@ HWY_BEFORE_NAMESPACE();
 namespace sprat::kernels::HWY_NAMESPACE {
 namespace {
 
-// Operands are scaled to about 2^-6, so that a sum overflows no sooner than with usual weights.
-constexpr int kLevel = -6;
+// Operands are scaled to about 2^-14, so that even sums of the largest floats do not overflow.
+constexpr int kLevel = -14;
 
-// A column may have this share of weights so far below the others of their rows of b.
-constexpr float kMostSmallShare = 1.0F / 8;
-constexpr float kSmall = 1.0F / 256;
+// Scaling larger weights down would flush the products of tiny inputs.
+constexpr float kMostMean = 16;
+
+// At most `share` of a column's weights may be below `size` times the others in their rows of b.
+struct Smallness {
+  float size;
+  float share;
+};
+constexpr std::array kSmallness{Smallness{1.0F / 256, 1.0F / 8}, Smallness{1.0F / 32, 1.0F / 2}};
+
+// Large weights, and above all pairs of them, sit in the sums even where their inputs are zero. A
+// column's mean square, and its pairs' mean product, may be this many times its squared mean.
+constexpr float kMostSquare = 16;
+constexpr float kMostPair = 4;
 
 // How much of a row's energy may lie where the weights are small.
 constexpr float kMostIdleEnergy = 64;
@@ -38,56 +49,75 @@ constexpr float kLeastEnergy = 1e-24F;
 int exponent_of(float x) { return (std::bit_cast<int32_t>(x) >> 23) - 127; }
 float power_of_two(int exponent) { return std::bit_cast<float>((exponent + 127) << 23); }
 
-template <class Visit>
-HWY_INLINE void for_weights(int64_t depth, const Visit& visit) {
-  for (int64_t k = 0; k < depth; ++k) {
-    SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) visit(k, v, k * kPanel + v * kLanes);
-  }
-}
-
 // Scales one panel, and adds its magnitudes to `sizes`. Returns the largest column's mean magnitude
-// as it was, or NaN if a weight is not finite or would not come back bit for bit.
-float scale_panel(float* panel, int64_t depth, float* scales, float* sizes) {
-  Vector totals[kPanelVectors];
-  for (Vector& total : totals) total = zeros();
-  for_weights(depth, [&](int64_t /*k*/, int v, int64_t at)
-                         SPRAT_LAMBDA { totals[v] += hn::Abs(Whole::load(panel + at)); });
+// as it was. Empty, with no change, if a weight is too large or would not come back bit for bit.
+std::optional<float> scale_panel(float* panel, int64_t depth, float* scales, float* sizes) {
+  std::array<float, kPanel> totals;
+  std::array<float, kPanel> least;
+  for (int64_t column = 0; column < kPanel; column += kLanes) {
+    Vector total = zeros();
+    Vector smallest = splat(1);
+    for (int64_t k = 0; k < depth; ++k) {
+      const Vector size = hn::Abs(Whole::load(panel + k * kPanel + column));
+      total += size;
+      smallest = hn::Min(smallest, hn::IfThenElse(hn::Gt(size, zeros()), size, splat(1)));
+    }
+    Whole::store(total, &totals[column]);
+    Whole::store(smallest, &least[column]);
+  }
   std::array<float, kPanel> factors;
-  for (int v = 0; v < kPanelVectors; ++v) Whole::store(totals[v], &factors[v * kLanes]);
   float largest = 0;
   for (int64_t column = 0; column < kPanel; ++column) {
-    const float mean = factors[column] / static_cast<float>(depth);
-    if (!(mean < 1e30F)) return NAN;
-    largest = std::max(largest, mean);
+    const float mean = totals[column] / static_cast<float>(depth);
     const int shift = std::min(kLevel - exponent_of(mean), 120);
+    if (!(mean <= kMostMean) || (shift < 0 && exponent_of(least[column]) + shift < -126)) {
+      std::fill_n(scales, kPanel, 1.0F);
+      return std::nullopt;
+    }
+    largest = std::max(largest, mean);
     // A column of zeros must give zeros, not rounding errors.
-    scales[column] = factors[column] == 0 ? 0 : power_of_two(-shift);
+    scales[column] = totals[column] == 0 ? 0 : power_of_two(-shift);
     factors[column] = power_of_two(shift);
   }
-  auto is_whole = hn::FirstN(kTag, kLanes);
-  for_weights(depth, [&](int64_t k, int v, int64_t at) SPRAT_LAMBDA {
-    const Vector weight = Whole::load(panel + at);
-    const Vector scaled = weight * Whole::load(&factors[v * kLanes]);
-    is_whole = hn::And(is_whole, hn::Eq(scaled * Whole::load(scales + v * kLanes), weight));
-    Whole::store(scaled, panel + at);
-    Whole::store(Whole::load(sizes + k * kLanes) + hn::Abs(scaled), sizes + k * kLanes);
-  });
-  return hn::AllTrue(kTag, is_whole) ? largest : NAN;
+  for (int64_t k = 0; k < depth; ++k, panel += kPanel, sizes += kLanes) {
+    Vector size = Whole::load(sizes);
+    SPRAT_UNROLL for (int64_t column = 0; column < kPanel; column += kLanes) {
+      const Vector scaled = Whole::load(panel + column) * Whole::load(&factors[column]);
+      Whole::store(scaled, panel + column);
+      size += hn::Abs(scaled);
+    }
+    Whole::store(size, sizes);
+  }
+  return largest;
 }
 
-bool is_dense(const float* panel, int64_t depth, const float* scales, const float* gains) {
-  Vector small[kPanelVectors];
-  for (Vector& count : small) count = zeros();
-  for_weights(depth, [&](int64_t k, int v, int64_t at) SPRAT_LAMBDA {
-    const Vector least = splat(gains[k] * (kSmall * power_of_two(kLevel)));
-    small[v] += hn::IfThenElseZero(hn::Lt(hn::Abs(Whole::load(panel + at)), least), splat(1));
-  });
-  const Vector most = splat(kMostSmallShare * static_cast<float>(depth));
-  for (int v = 0; v < kPanelVectors; ++v) {
-    const auto counts = hn::Gt(Whole::load(scales + v * kLanes), zeros());
-    if (!hn::AllFalse(kTag, hn::And(counts, hn::Gt(small[v], most)))) return false;
+// Whether the weights of each column, in a vector of them, are alike enough in size.
+bool is_even(const float* columns, int64_t depth, const float* gains) {
+  Vector total = zeros();
+  Vector squares = zeros();
+  Vector pairs = zeros();
+  Vector small[] = {zeros(), zeros()};
+  for (int64_t k = 0; k < depth; k += 4) {
+    Vector sizes[4];
+    SPRAT_UNROLL for (int i = 0; i < 4; ++i) {
+      sizes[i] = hn::Abs(Whole::load(columns + (k + i) * kPanel)) * splat(power_of_two(-kLevel));
+      squares = hn::MulAdd(sizes[i], sizes[i], squares);
+      SPRAT_UNROLL for (size_t test = 0; test < kSmallness.size(); ++test) {
+        const Vector least = splat(gains[k + i] * kSmallness[test].size);
+        small[test] += hn::IfThenElseZero(hn::Lt(sizes[i], least), splat(1));
+      }
+    }
+    total += (sizes[0] + sizes[1]) + (sizes[2] + sizes[3]);
+    pairs = hn::MulAdd(sizes[0], sizes[1], pairs);
   }
-  return true;
+  const auto count = static_cast<float>(depth);
+  const Vector usual = total * total / splat(count);
+  auto fails = hn::Or(hn::Gt(squares, usual * splat(kMostSquare)),
+                      hn::Gt(pairs, usual * splat(kMostPair / 4)));
+  for (size_t test = 0; test < kSmallness.size(); ++test) {
+    fails = hn::Or(fails, hn::Gt(small[test], splat(kSmallness[test].share * count)));
+  }
+  return hn::AllFalse(kTag, hn::And(fails, hn::Gt(total, zeros())));
 }
 
 void sum_pairs(const float* panel, Range slice, float* sums) {
@@ -167,23 +197,36 @@ std::optional<Balance> balance_weights(float* panels, int64_t depth, int64_t col
   float* pair_sums = scales + padded;
   float* gains = pair_sums + padded * slices.count();
 
+  const auto sums_of = [&](int64_t column) { return pair_sums + column * slices.count(); };
+  const auto decline = [&](int64_t column) {
+    std::fill_n(sums_of(column), kPanel * slices.count(), NAN);
+  };
+
   std::fill_n(scratch, depth * kLanes, 0.0F);
   float largest = 0;
+  int64_t scaled = 0;
   for (int64_t column = 0; column < columns; column += kPanel) {
     float* panel = panels + column * depth;
-    const float size = scale_panel(panel, depth, scales + column, scratch);
-    if (std::isnan(size)) return std::nullopt;
-    largest = std::max(largest, size);
+    const std::optional<float> size = scale_panel(panel, depth, scales + column, scratch);
     for (int64_t index = 0; index < slices.count(); ++index) {
-      sum_pairs(panel, slices[index], pair_sums + column * slices.count() + index * kPanel);
+      sum_pairs(panel, slices[index], sums_of(column) + index * kPanel);
     }
+    scaled += size ? std::min(kPanel, columns - column) : 0;
+    if (!size) decline(column);
+    largest = std::max(largest, size.value_or(0));
   }
-  const float to_gain = power_of_two(-kLevel) / static_cast<float>(columns);
-  for (int64_t k = 0; k < depth; ++k)
+  const float to_gain = power_of_two(-kLevel) / static_cast<float>(std::max<int64_t>(scaled, 1));
+  for (int64_t k = 0; k < depth; ++k) {
     gains[k] = sum_of(Whole::load(scratch + k * kLanes)) * to_gain;
-  for (int64_t column = 0; column < columns; column += kPanel) {
-    if (!is_dense(panels + column * depth, depth, scales + column, gains)) return std::nullopt;
   }
+  int64_t declined = 0;
+  for (int64_t column = 0; column < columns; column += kPanel) {
+    for (int64_t i = 0; i < kPanel; i += kLanes) {
+      if (!is_even(panels + column * depth + i, depth, gains)) decline(column);
+    }
+    if (std::isnan(*sums_of(column))) declined += kPanel;
+  }
+  if (2 * declined > columns) return std::nullopt;
   for (int64_t k = 0; k < depth; ++k) gains[k] *= gains[k];
   const float most_norm = std::min(kMostResult / largest, 1e12F);
   return Balance{scales, pair_sums, gains, most_norm * most_norm};

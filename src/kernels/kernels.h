@@ -25,7 +25,7 @@ using Multiply = void(const Product& product);
 
 // Readies packed weights, whose depth is a multiple of kPairedRun, for multiplying by pairs.
 // `notes` has room for Kernels::balance_floats, and `scratch` for one panel. Empty, with the panels
-// spoilt, if pairs would lose digits on these weights.
+// spoilt, if pairs would lose digits on most of these weights.
 using BalanceWeights = std::optional<Balance>(float* panels, int64_t depth, int64_t columns,
                                               float* notes, float* scratch);
 

@@ -3,6 +3,7 @@
 #define HWY_TARGET_INCLUDE "kernels/multiply.cpp"
 #include <hwy/foreach_target.h>
 
+#include <cmath>
 #include <utility>
 
 #include "kernels/epilogue-inl.h"
@@ -300,7 +301,7 @@ void multiply_slice(const Product& product, const Slices& slices, int64_t index,
                         : multiply_tiles<2, kSumsInFlight / 2>(strip, 1);
     } else if (width % kLanes != 0) {
       multiply_ragged(strip, product.rows, width);
-    } else if (is_paired) {
+    } else if (is_paired && !std::isnan(product.pair_sums[column * slices.count()])) {
       multiply_by_pairs(product, slices, index, column, strip, width / kLanes);
     } else {
       tiles.run(strip, width / kLanes);

@@ -47,7 +47,7 @@ Dims layout(const Value& value, const Placed& placed, const Dims& shape) {
   return result;
 }
 
-Value* emit_attention(Match& m, Value* scores, Value* mask, Value* v, bool zeroes_nan_rows) {
+Value* emit_attention(Match& m, Value* scores, Value* mask, Value* v, Attributes attributes) {
   double scale = 1;
   const Value* unscaled = without_scale(m, scores, scale);
   const Node* product = made_by(unscaled, "MatMul");
@@ -78,10 +78,9 @@ Value* emit_attention(Match& m, Value* scores, Value* mask, Value* v, bool zeroe
   std::swap(swap.back(), swap.rbegin()[1]);
   k = transpose(m, k, swap);
 
-  Attributes attributes{{"shape", Dims{shape[0], shape[2], shape[1], shape[3]}},
-                        {"keys_and_depth", Dims{keys, depth}},
-                        {"scale", static_cast<float>(scale)},
-                        {"zeroes_nan_rows", int64_t{zeroes_nan_rows ? 1 : 0}}};
+  attributes.set("shape", Dims{shape[0], shape[2], shape[1], shape[3]});
+  attributes.set("keys_and_depth", Dims{keys, depth});
+  attributes.set("scale", static_cast<float>(scale));
   std::vector<Value*> inputs;
   const auto add = [&](std::string_view name, Value* value, const Dim& rows, const Dim& columns) {
     const Placed placed = with_dense_rows(value);
@@ -111,18 +110,19 @@ Value* fills_as_terms(Match& m, const Node& where, const Value* scores) {
 
 }  // namespace
 
-void fuse_attention(Graph& graph) {
+void fuse_attention(Graph& graph, Target target) {
   const Pattern scores = any(is_float32);
   const Pattern mask = any();
   const Pattern bias = any();
   const Pattern v = any();
-  // Older exports write a fill over the scores. One this low would swallow a score added to it.
-  const Pattern fill = any([](const Value& value) { return value.scalar().value_or(0) < -1e38; });
+  // Older exports write a fill over the scores. Only the CPU's kernel can.
+  const Pattern fill = any([target](const Value& value) {
+    return target == Target::kCpu && value.scalar().value_or(0) < 0;
+  });
   const Pattern picks = any();
   const Pattern filled = either(op("Where", picks, fill, scores), op("Where", picks, scores, fill));
-  const Pattern masked = either(filled, scores);
-  const Pattern weights =
-      op("Softmax", either(either(masked + mask, masked + bias + mask), masked));
+  const Pattern added = either(scores + mask, scores + bias + mask);
+  const Pattern weights = op("Softmax", either(either(added, filled), scores));
   // PyTorch exports this guard against rows whose keys are all masked.
   const Pattern guarded = op("Where", op("IsNaN", weights), 0.0, weights);
   rewrite(graph, op("MatMul", either(weights, guarded), v), [&](Match& m) -> Value* {
@@ -130,12 +130,13 @@ void fuse_attention(Graph& graph) {
     if (axis + 1 != m[weights]->rank()) return nullptr;
     if (!is_product(m[scores])) return nullptr;
     Value* terms = m[bias] != nullptr ? m.emit("Add", {m[bias], m[mask]}) : m[mask];
+    Attributes attributes{{"zeroes_nan_rows", int64_t{m[guarded] != nullptr ? 1 : 0}}};
     if (m[filled] != nullptr) {
       if (m[filled]->shape != m[scores]->shape) return nullptr;
-      Value* fills = fills_as_terms(m, m.node(filled), m[scores]);
-      terms = terms != nullptr ? m.emit("Add", {fills, terms}) : fills;
+      terms = fills_as_terms(m, m.node(filled), m[scores]);
+      attributes.set("mask_replaces", int64_t{1});
     }
-    return emit_attention(m, m[scores], terms, m[v], m[guarded] != nullptr);
+    return emit_attention(m, m[scores], terms, m[v], std::move(attributes));
   });
 }
 

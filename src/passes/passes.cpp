@@ -31,12 +31,12 @@ void simplify(Graph& graph) {
   tune_forests(graph);
 }
 
-void fuse(Graph& graph) {
+void fuse(Graph& graph, Target target) {
   unify_views(graph);
   recognise_activations(graph);
   recognise_layer_norms(graph);
   expand_batch_norms(graph);
-  fuse_attention(graph);
+  fuse_attention(graph, target);
   make_integer_layers(graph);
   make_byte_steps(graph);
   make_linears(graph);
@@ -48,9 +48,7 @@ void fuse(Graph& graph) {
   fuse_quantisation(graph);
   drop_unread_rows(graph);
   graph.remove_unused();
-}
-
-void fuse_for_cpu(Graph& graph) {
+  if (target != Target::kCpu) return;
   join_lone_nodes(graph);
   make_channel_scales(graph);
   skip_padding(graph);

@@ -12,11 +12,10 @@ void tidy(Graph& graph);
 // all programs share them.
 void simplify(Graph& graph);
 
-// On a specialised graph: fuses operators and chooses layouts.
-void fuse(Graph& graph);
+enum class Target { kCpu, kGpu };
 
-// After fuse(), for a program that runs on the CPU.
-void fuse_for_cpu(Graph& graph);
+// On a specialised graph: fuses operators and chooses layouts.
+void fuse(Graph& graph, Target target);
 
 // The steps of simplify().
 void fold_constants(Graph& graph);
@@ -30,14 +29,14 @@ void unify_views(Graph& graph);
 void recognise_activations(Graph& graph);
 void recognise_layer_norms(Graph& graph);
 void expand_batch_norms(Graph& graph);
-void fuse_attention(Graph& graph);
+void fuse_attention(Graph& graph, Target target);
 void make_linears(Graph& graph);
 void put_channels_last(Graph& graph);
 void sink_transposes(Graph& graph);
 void fuse_epilogues(Graph& graph);
 void drop_unread_rows(Graph& graph);
 
-// The steps of fuse_for_cpu().
+// Its steps for the CPU alone.
 void make_channel_scales(Graph& graph);
 void skip_padding(Graph& graph);
 

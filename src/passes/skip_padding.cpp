@@ -95,8 +95,8 @@ class PaddingSkipper {
     return is_masked_attention(node) && always_equal(batch_and_keys(node), tokens_);
   }
 
-  // The inputs that are packed if the node is. Empty if it mixes tokens, or could make a NaN from a
-  // finite row.
+  // The inputs that are packed if the node is. Empty if it mixes tokens, or is undefined for some
+  // finite rows, as a division is.
   std::vector<size_t> row_inputs(const Node& node) const {
     const Value* output = node.output();
     if (node.outputs.size() != 1 || !has_token_rows(output)) return {};

@@ -71,3 +71,28 @@ def test_weights_come_back_whole_after_they_were_balanced():
     inputs = {"x": floats(30, 128), "z": np.zeros(1, np.float32)}
     model = sprat.load(make_model(nodes, inputs, "at y", {"w": weights}))
     assert_same_bits({"y": model.run(inputs)["y"]}, {"y": weights})
+
+
+@pytest.mark.parametrize("depth", [128, 768, 3072])
+@pytest.mark.parametrize("unit", [10, 30, 100, 300, 3000])
+@pytest.mark.parametrize("features", [1, 2, 16])
+def test_neighbouring_features_in_small_units(features, unit, depth):
+    x, weights = floats(24, depth), floats(depth, 128) / np.float32(depth**0.5)
+    x[:, :features] /= unit
+    weights[:features] *= unit
+    assert_tuned_agrees([node("MatMul", "x w", "y")], {"x": x}, {"w": weights})
+
+
+@pytest.mark.parametrize(("x", "w"), [(5e37, 1e-10), (1e-36, 1e20), (1e-25, 1e-3), (1e15, 1e15)])
+def test_a_product_keeps_the_range_of_floats(x, w):
+    inputs, weights = {"x": floats(24, 768) * np.float32(x)}, floats(768, 128) * np.float32(w)
+    assert_tuned_agrees([node("MatMul", "x w", "y")], inputs, {"w": weights})
+
+
+@pytest.mark.parametrize("garbage", [np.nan, np.inf, 1e38])
+def test_a_fill_hides_whatever_a_masked_key_holds(garbage):
+    inputs = {"q": floats(1, 2, 5, 8), "k": floats(1, 2, 8, 6), "v": floats(1, 2, 6, 8)}
+    inputs["k"][..., -1] = garbage
+    nodes = [node("MatMul", "q k", "s"), node("Where", "shown s fill", "t")]
+    nodes += [node("Softmax", "t", "p"), node("MatMul", "p v", "y")]
+    assert_tuned_agrees(nodes, inputs, {"shown": np.arange(6) < 5, "fill": np.float32(-3.4e38)})

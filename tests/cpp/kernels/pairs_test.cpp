@@ -145,20 +145,35 @@ TEST_P(Kernel, rows_that_would_lose_digits_in_pairs_go_directly) {
   EXPECT_TRUE(keeps_digits(product.times(nothing), nothing, b, depth));
 }
 
-TEST_P(Kernel, weights_that_would_lose_digits_in_pairs_are_declined) {
-  const int64_t size = 64;
-  const auto is_balanced = [&](const std::function<void(const Floats&)>& change) {
-    const Floats b = random_floats(size * size);
+TEST_P(Kernel, panels_that_would_lose_digits_in_pairs_go_directly) {
+  const int64_t depth = 256;
+  const int64_t columns = 192;
+  const Floats a = random_floats(8 * depth);
+  for (int64_t i = 0; i < a.size(); ++i)
+    a[i] *= i % depth < 2 ? 0 : i % depth < depth / 2 ? 1 : 1e-4F;
+  const std::array<std::function<void(const Floats&)>, 6> changes{
+      [](const Floats& b) { b[9] = INFINITY; },
+      [](const Floats& b) { b[9] = NAN; },
+      [](const Floats& b) { b[9] = FLT_TRUE_MIN; },
+      [](const Floats& b) { b[9] = 1e4F; },
+      [](const Floats& b) { b[9] = b[columns + 9] = 30; },
+      [](const Floats& b) {
+        for (int64_t k = 0; k < depth / 2; ++k) b[k * columns + 3] *= 1e-6F;
+      }};
+  for (const auto& change : changes) {
+    const Floats b = random_floats(depth * columns, 0.1F);
     change(b);
-    return Paired(kernels(), b, size, size).is_balanced();
-  };
-  EXPECT_TRUE(is_balanced([](const Floats&) {}));
-  EXPECT_FALSE(is_balanced([](const Floats& b) { b[9] = INFINITY; }));
-  EXPECT_FALSE(is_balanced([](const Floats& b) { b[9] = NAN; }));
-  EXPECT_FALSE(is_balanced([](const Floats& b) { b[9] = FLT_TRUE_MIN; }));
-  EXPECT_FALSE(is_balanced([](const Floats& b) {
-    for (int64_t k = 0; k < size / 2; ++k) b[k * size + 3] *= 1e-6F;
-  }));
+    const Paired product(kernels(), b, depth, columns);
+    ASSERT_TRUE(product.is_balanced());
+    EXPECT_TRUE(keeps_digits(product.times(a), a, b, depth)) << &change - changes.data();
+  }
+}
+
+TEST_P(Kernel, sparse_weights_are_not_balanced) {
+  const int64_t size = 64;
+  const Floats b = random_floats(size * size);
+  for (int64_t i = 0; i < b.size(); i += 3) b[i] = 0;
+  EXPECT_FALSE(Paired(kernels(), b, size, size).is_balanced());
 }
 
 }  // namespace
