@@ -21,7 +21,7 @@ def main() -> None:
     cases = [case for case in CASES if any(w in case.name or w in case.family for w in words)]
     if not cases:
         parser.error(f"the cases are {', '.join(case.name for case in CASES)}")
-    effort = Effort(rounds=3, seconds=0.05) if arguments.quick else Effort(rounds=9, seconds=0.1)
+    effort = Effort(rounds=3, seconds=0.05) if arguments.quick else Effort(9, 0.06, most_seconds=3)
 
     print_setting(arguments.threads)
     ratios = print_results(

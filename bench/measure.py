@@ -13,7 +13,7 @@ from bench.quantised import error, onnxruntime_session
 from bench.timing import Effort, interleave
 from bench.work import multiply_adds, peak_flops
 
-_TRIAL = Effort(rounds=3, seconds=0.03)
+_TRIAL = Effort(rounds=3, seconds=0.03, most_seconds=0.5, least_rounds=1)
 
 # Rounding falls differently in each engine, so their errors are alike but not the same.
 _PRECISION_SLACK = 1.25

@@ -1,5 +1,6 @@
 """Times several functions side by side, so that the machine's drift reaches them all alike."""
 
+import math
 import time
 import timeit
 from collections.abc import Callable, Sequence
@@ -16,6 +17,10 @@ _WARM_SECONDS = 0.2
 class Effort(NamedTuple):
     rounds: int
     seconds: float  # For one function in one round.
+
+    # Slow calls vary little, so a limit on the whole may end them after fewer rounds.
+    most_seconds: float = math.inf
+    least_rounds: int = 3
 
 
 def wait_until_idle() -> None:
@@ -49,7 +54,10 @@ def _time_alone(function: Callable[[], object], seconds: float) -> float:
 def interleave(functions: Sequence[Callable[[], object]], effort: Effort) -> list[list[float]]:
     """For each function, the seconds that a call took in each round."""
     times: list[list[float]] = [[] for _ in functions]
+    start = time.monotonic()
     for number in range(effort.rounds):
+        if number >= effort.least_rounds and time.monotonic() - start > effort.most_seconds:
+            break
         for turn in range(len(functions)):
             which = (number + turn) % len(functions)
             times[which].append(_time_alone(functions[which], effort.seconds))
