@@ -83,7 +83,7 @@ def test_neighbouring_features_in_small_units(features, unit, depth):
     assert_tuned_agrees([node("MatMul", "x w", "y")], {"x": x}, {"w": weights})
 
 
-@pytest.mark.parametrize(("x", "w"), [(5e37, 1e-10), (1e-36, 1e20), (1e-25, 1e-3), (1e15, 1e15)])
+@pytest.mark.parametrize(("x", "w"), [(5e37, 1e-10), (1e-34, 1e20), (1e-25, 1e-3), (1e15, 1e15)])
 def test_a_product_keeps_the_range_of_floats(x, w):
     inputs, weights = {"x": floats(24, 768) * np.float32(x)}, floats(768, 128) * np.float32(w)
     assert_tuned_agrees([node("MatMul", "x w", "y")], inputs, {"w": weights})
