@@ -51,11 +51,22 @@ Fork Builder::member(int32_t channel, std::vector<double> members, Branches bran
   std::erase_if(members, [](double member) { return std::isnan(member); });
   std::sort(members.begin(), members.end());
   members.erase(std::unique(members.begin(), members.end()), members.end());
-  const auto entry =
-      sets_.try_emplace({channel, std::move(members)}, static_cast<int32_t>(sets_.size())).first;
-  return {{.channel = channel, .set = entry->second, .missing_goes_right = branches.missing_is_yes},
-          branches.no,
-          branches.yes};
+  uint64_t hash = channel;
+  for (const double member : members)
+    hash = std::rotl(hash * 0x9E3779B97F4A7C15, 23) ^ std::bit_cast<uint64_t>(member);
+  const uint32_t entry = set_hashes_.add(hash);
+  set_tests_.resize(set_hashes_.size() + 1);
+  Test& test = set_tests_[entry];
+  Sets& sets = forest_.sets;
+  const std::span<const double> known = test.set >= 0 ? sets[test.set] : std::span<const double>();
+  if (test.set < 0 || test.channel != channel ||
+      !std::equal(known.begin(), known.end(), members.begin(), members.end())) {
+    test = {.channel = channel, .set = static_cast<int32_t>(sets.size())};
+    sets.members.insert(sets.members.end(), members.begin(), members.end());
+    sets.starts.push_back(sets.members.size());
+  }
+  test.missing_goes_right = branches.missing_is_yes;
+  return {test, branches.no, branches.yes};
 }
 
 std::span<double> Builder::add_values(size_t leaves) {
@@ -157,11 +168,6 @@ std::span<double> Builder::add_oblivious_tree(std::span<const Test> tests) {
 Forest Builder::finish() && {
   if (!forest_.leaves.lines.empty()) add_plain_lines(leaf_count());
   forest_.channels.finish();
-  forest_.sets.resize(sets_.size());
-  while (!sets_.empty()) {
-    auto entry = sets_.extract(sets_.begin());
-    forest_.sets[entry.mapped()] = std::move(entry.key().second);
-  }
   return std::move(forest_);
 }
 

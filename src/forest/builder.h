@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <optional>
 
 #include "forest/forest.h"
@@ -81,7 +80,8 @@ class Builder {
   Forest forest_;
   HashIndex channels_;
   std::vector<int32_t> channel_numbers_{0};
-  std::map<std::pair<int32_t, std::vector<double>>, int32_t> sets_;
+  HashIndex set_hashes_;
+  std::vector<Test> set_tests_{Test()};  // For each hash, a test of the last set that had it.
   std::vector<Pending> pending_;
   std::vector<uint32_t>
       last_tree_;  // For each of the file's nodes, the last tree that split there.

@@ -40,6 +40,18 @@ struct Tree {
   int32_t depth = 0;
 };
 
+// Each set is sorted, and belongs to one channel.
+struct Sets {
+  std::vector<double> members;
+  std::vector<size_t> starts{0};
+
+  size_t size() const { return starts.size() - 1; }
+  bool empty() const { return size() == 0; }
+  std::span<const double> operator[](size_t set) const {
+    return std::span(members).subspan(starts[set], starts[set + 1] - starts[set]);
+  }
+};
+
 enum class Aggregate { kSum, kMin, kMax };
 
 struct Leaves {
@@ -94,7 +106,7 @@ struct Forest : Payload {
   bool is_oblivious = false;
   std::vector<Tree> trees;
   std::vector<Split> splits;
-  std::vector<std::vector<double>> sets;  // Each is sorted, and belongs to one channel.
+  Sets sets;
   Leaves leaves;
   std::vector<int32_t> leaf_ids;  // What the library calls each leaf. Empty if that is its place.
   Head head;

@@ -13,7 +13,7 @@ namespace {
 template <int kRows, class Stored, class T>
 void copy_rows(const std::byte* data, int64_t row_stride, int64_t feature_stride,
                std::span<const Selection::Pair> pairs, T* block, int64_t stride) {
-  for (const auto [feature, channel] : pairs) {
+  for (const auto& [feature, channel] : pairs) {
     const std::byte* column = data + feature * feature_stride;
     T* values = block + channel * stride;
 #pragma GCC unroll 16

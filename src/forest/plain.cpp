@@ -57,7 +57,7 @@ class Plain final : public Evaluator {
     const double x = values[test.channel];
     if (std::isnan(x)) return test.missing_goes_right;
     if (test.set < 0) return x >= test.threshold;
-    const std::vector<double>& members = forest_->sets[test.set];
+    const std::span<const double> members = forest_->sets[test.set];
     return std::binary_search(members.begin(), members.end(), x);
   }
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "forest/hash_index.h"
@@ -23,19 +24,14 @@ struct Block {
 // The features that the trees test, one for each channel. A feature may have several channels.
 class Selection {
  public:
-  struct Pair {
-    int32_t feature;
-    int32_t channel;
-
-    auto operator<=>(const Pair&) const = default;
-  };
+  using Pair = std::pair<int32_t, int32_t>;  // A feature and its channel.
 
   void add(int32_t feature) {
     const uint32_t entry = index_.add(feature);
     last_.resize(index_.size() + 1, -1);
     earlier_.push_back(last_[entry]);
     last_[entry] = static_cast<int32_t>(features_.size());
-    pairs_.push_back({feature, last_[entry]});
+    pairs_.emplace_back(feature, last_[entry]);
     features_.push_back(feature);
   }
 

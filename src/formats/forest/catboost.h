@@ -25,6 +25,7 @@ struct Combination {
   std::vector<std::pair<int64_t, double>> borders;
   std::vector<std::pair<int64_t, double>> hashes;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 sees the 0 that it is compared with.
   auto operator<=>(const Combination&) const = default;
 };
 

@@ -60,6 +60,7 @@ std::vector<T> Numbers::as(std::string_view name) const {
     const bool swaps = is_big_endian;
     for (T& number : numbers) {
       std::memcpy(&stored, next, sizeof(Stored));
+      // NOLINTNEXTLINE(bugprone-signed-char-misuse): these bytes are signed numbers.
       number = static_cast<T>(swaps ? byte_swapped(stored) : stored);
       next += sizeof(Stored);
     }
