@@ -150,6 +150,26 @@ class SignalConv {
     return round_up(divide_up<int64_t>(conv_.filters, 128), to_share);
   }
 
+  // Gathering magnifies the rounding errors of the sums, so they go in slices that are short enough
+  // to make up for that.
+  void multiply(const float* a, int64_t point, int64_t rows, Range columns, float* sums) const {
+    const int64_t depth = form_.groups * conv_.sweep.channels;
+    const int64_t slice = conv_.sweep.channels > 128 ? 32 : 64;
+    const float* panels = by_point_->group(point) + columns.begin * depth;
+    for (int64_t k = 0; k < depth; k += slice) {
+      kernels_->multiply({.a = a + k,
+                          .a_stride = conv_.sweep.channels,
+                          .panels = panels + k * kernels_->panel,
+                          .c = sums,
+                          .c_stride = columns.size(),
+                          .rows = rows,
+                          .depth = std::min(slice, depth - k),
+                          .columns = columns.size(),
+                          .epilogue = {.residual = k > 0 ? sums : nullptr},
+                          .packed_depth = depth});
+    }
+  }
+
   void run(const Frame& frame, int64_t image, int64_t phase, Range tiles, Range columns,
            float* points) const {
     const kernels::Slide& slide = conv_.sweep.x;
@@ -175,12 +195,9 @@ class SignalConv {
 
     const bool is_harmless = signals_->spread(input, x, points);
     float* sums = points + point_floats_;
-    const int64_t depth = form_.groups * channels;
     for (int64_t point = 0; point < form_.points; ++point) {
-      kernels_->multiply({points + point * input.tiles.size() * channels, channels,
-                          by_point_->group(point) + columns.begin * depth,
-                          sums + point * tiles.size() * columns.size(), columns.size(),
-                          tiles.size(), depth, columns.size()});
+      multiply(points + point * input.tiles.size() * channels, point, tiles.size(), columns,
+               sums + point * tiles.size() * columns.size());
     }
     signals_->gather(output, sums, epilogue, y);
 
