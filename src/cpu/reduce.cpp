@@ -6,6 +6,7 @@
 #include "cpu/work.h"
 #include "kernels/row_kernels.h"
 #include "ops/lanes.h"
+#include "ops/rules.h"
 
 namespace sprat::cpu {
 namespace {
@@ -97,6 +98,29 @@ std::optional<Step> bind_reduction(const Site& site, const Kernels& kernels) {
   if (!(seeks_max || node.is("ReduceMin")) || lanes.length * lanes.inner < kShortestRow)
     return std::nullopt;
   return bind_extreme(kernels::row_kernels(kernels), lanes, seeks_max ? 1 : -1);
+}
+
+std::optional<Step> bind_running_sum(const Site& site, const Kernels& kernels) {
+  constexpr int64_t kMostRows = 1024;  // Beyond this, sums in float32 would lose digits.
+  const ops::Lanes lanes(site.input_shape(0), site.attributes().get<int64_t>("axis"));
+  if (lanes.inner < kShortestRow || lanes.length > kMostRows ||
+      ops::flag(site.attributes(), "exclusive") || ops::flag(site.attributes(), "reverse")) {
+    return std::nullopt;
+  }
+  const int64_t block = lanes.length * lanes.inner;
+  return Step{[=, &kernels](const Frame& frame) {
+    frame.team.for_ranges(lanes.outer, grain_for(block), [&](int64_t begin, int64_t end) {
+      for (int64_t start = begin * block; start < end * block; start += block) {
+        const float* x = frame.input<float>(0) + start;
+        float* y = frame.output<float>() + start;
+        std::copy_n(x, lanes.inner, y);
+        for (int64_t at = lanes.inner; at < block; at += lanes.inner) {
+          kernels.combine(kernels::Arithmetic::kAdd, {y + at - lanes.inner, 1}, {x + at, 1},
+                          lanes.inner, y + at);
+        }
+      }
+    });
+  }};
 }
 
 std::optional<Step> bind_batch_norm(const Site& site, const Kernels& kernels) {

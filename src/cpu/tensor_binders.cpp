@@ -12,6 +12,7 @@ constexpr auto kBinders = std::to_array<std::pair<std::string_view, Binder*>>({
     {"Celu", bind_elu},
     {"Conv", bind_plane_window},
     {"Conv", bind_channels_first_conv},
+    {"CumSum", bind_running_sum},
     {"Elu", bind_elu},
     {"LayerNormalization", bind_group_norm},
     {"LogSoftmax", bind_other_softmax},

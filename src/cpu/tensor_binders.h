@@ -13,6 +13,7 @@ Binder bind_elu;
 Binder bind_cast;
 Binder bind_reduction;
 Binder bind_group_norm;
+Binder bind_running_sum;
 Binder bind_batch_norm;
 Binder bind_rms_norm;
 Binder bind_other_softmax;

@@ -15,7 +15,8 @@ bool is_within_width(T amount) {
 struct ShiftLeft {
   template <class T>
   T operator()(T x, T amount) const {
-    return is_within_width(amount) ? static_cast<T>(static_cast<uint64_t>(x) << amount) : T{0};
+    const uint64_t kept = is_within_width(amount) ? static_cast<uint64_t>(x) : 0;
+    return static_cast<T>(kept << (amount & 63));
   }
 };
 

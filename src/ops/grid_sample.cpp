@@ -3,6 +3,7 @@
 
 #include "ops/attribute_checks.h"
 #include "ops/checks.h"
+#include "ops/lanes.h"
 #include "ops/numbers.h"
 
 namespace sprat::ops {
@@ -115,19 +116,43 @@ void infer_grid_sample(Node& node) {
   node.output()->set_type(x.dtype, std::move(shape));
 }
 
+// The taps of some neighbouring positions, in some neighbouring planes.
+struct Samples {
+  std::span<const std::span<const Tap>> positions;
+  Lanes input;  // As [images, channels, pixels].
+  int64_t output_plane;
+};
+
+// Several planes go at once, so that each tap is read less often.
+template <int kPlanes, class T>
+void sample_planes(const Samples& samples, const T* x, T* y) {
+  using Real = std::conditional_t<std::is_same_v<T, float>, float, double>;
+  const int64_t from = samples.input.inner;
+  const int64_t to = samples.output_plane;
+  for (const std::span<const Tap> taps : samples.positions) {
+    std::array<Real, kPlanes> sums{};
+    for (const Tap& tap : taps) {
+      const auto weight = static_cast<Real>(tap.weight);
+#pragma GCC unroll 8
+      for (int c = 0; c < kPlanes; ++c)
+        sums[c] += weight * static_cast<Real>(x[c * from + tap.offset]);
+    }
+#pragma GCC unroll 8
+    for (int c = 0; c < kPlanes; ++c) y[c * to] = convert<T>(sums[c]);
+    ++y;
+  }
+}
+
 template <class T>
-void sample(std::span<const std::span<const Tap>> positions, const Frame& frame, int64_t plane,
-            int64_t target) {
-  const T* x = frame.input<T>(0) + plane;
-  T* y = frame.output<T>() + target;
-  for (const std::span<const Tap> taps : positions) {
-    const auto term = [&](size_t k) {
-      return taps[k].weight * static_cast<double>(x[taps[k].offset]);
-    };
-    // Four is what a linear sample inside an image has.
-    double sum = taps.size() == 4 ? (term(0) + term(1)) + (term(2) + term(3)) : 0;
-    for (size_t k = 0; taps.size() != 4 && k < taps.size(); ++k) sum += term(k);
-    *y++ = convert<T>(sum);
+void sample(const Samples& samples, const Frame& frame, int64_t image, int64_t first) {
+  constexpr int kPlanes = 4;
+  const int64_t end = (image + 1) * samples.input.length;
+  for (int64_t plane = image * samples.input.length; plane < end;) {
+    const T* x = frame.input<T>(0) + plane * samples.input.inner;
+    T* y = frame.output<T>() + plane * samples.output_plane + first;
+    const bool has_several = plane + kPlanes <= end;
+    has_several ? sample_planes<kPlanes>(samples, x, y) : sample_planes<1>(samples, x, y);
+    plane += has_several ? kPlanes : 1;
   }
 }
 
@@ -135,7 +160,7 @@ Step bind_grid_sample(const Site& site) {
   const Sampler sampler(site.attributes());
   const Shape shape = site.input_shape(0);
   const Shape plane(shape.begin() + 2, shape.end());
-  const int64_t plane_size = element_count(plane);
+  const Lanes planes(shape, 1);
   const int64_t channels = shape[1];
   const int64_t positions = element_count(site.output_shape()) / (shape[0] * channels);
   const int64_t most_taps = element_count(Shape(plane.size(), sampler.taps_per_axis()));
@@ -159,9 +184,7 @@ Step bind_grid_sample(const Site& site) {
         for (int64_t i = 0; i < length; ++i, room += most_taps) {
           taps[i] = {room, room + sampler.locate(grid + i * plane.size(), plane, room)};
         }
-        for (int64_t c = image * channels; c < (image + 1) * channels; ++c) {
-          write(std::span(taps).first(length), frame, c * plane_size, c * positions + first);
-        }
+        write({std::span(taps).first(length), planes, positions}, frame, image, first);
       });
     };
     return Step{run, checked_mul<size_t>(most_taps, site.threads() * run_length * sizeof(Tap))};

@@ -39,42 +39,6 @@ Step bind_is_inf(const Site& site) {
   });
 }
 
-// Truth values are bytes of 0 or 1, so eight go at once as the bytes of one integer.
-constexpr uint64_t kEightTruths = 0x0101010101010101;
-
-template <class Operation, size_t kCount>
-int64_t connect_from(const Row row, int64_t i) {
-  const auto repeated = [&](size_t k) {
-    return row.inputs[k] != nullptr ? *static_cast<const uint8_t*>(row.inputs[k]) * kEightTruths
-                                    : kEightTruths;
-  };
-  uint64_t a = repeated(0);
-  uint64_t b = repeated(1);
-  for (; i + int64_t{kCount} <= row.length; i += kCount) {
-    if (row.steps[0] != 0) std::memcpy(&a, static_cast<const uint8_t*>(row.inputs[0]) + i, kCount);
-    if (row.steps[1] != 0) std::memcpy(&b, static_cast<const uint8_t*>(row.inputs[1]) + i, kCount);
-    const uint64_t bits = Operation{}(a, b);
-    std::memcpy(static_cast<uint8_t*>(row.output) + i, &bits, kCount);
-  }
-  return i;
-}
-
-template <class Operation>
-void connect(const Row& row) {
-  connect_from<Operation, 1>(row, connect_from<Operation, sizeof(uint64_t)>(row, 0));
-}
-
-// A second input that is absent counts as true, which makes Not an Xor.
-template <class Operation, size_t kInputs = 2>
-constexpr Operator connective(std::string_view name, OnSizes on_sizes = nullptr) {
-  return {.name = name,
-          .inputs = {kInputs, kInputs},
-          .flow = Flow::kElementwise,
-          .infer = infer_broadcast<BoolType>,
-          .bind = [](const Site& site) { return bind_rows(site, kInputs, connect<Operation>); },
-          .on_sizes = on_sizes};
-}
-
 void infer_equal(Node& node) {
   if (node.input(0)->dtype == DType::kString)
     return infer_broadcast<Types<Text>, DType::kBool>(node);
@@ -112,10 +76,10 @@ constexpr std::array kOperators{
     comparison<NumberTypes, std::less_equal<>>("LessOrEqual"),
     comparison<NumberTypes, std::greater<>>("Greater"),
     comparison<NumberTypes, std::greater_equal<>>("GreaterOrEqual"),
-    connective<std::bit_xor<>>("Xor"),
-    connective<std::bit_and<>>("And", and_sizes),
-    connective<std::bit_or<>>("Or", or_sizes),
-    connective<std::bit_xor<>, 1>("Not", not_size),
+    comparison<BoolType, std::not_equal_to<>>("Xor"),
+    binary<BoolType>("And", std::logical_and<>{}, and_sizes),
+    binary<BoolType>("Or", std::logical_or<>{}, or_sizes),
+    unary<BoolType>("Not", std::logical_not<>{}, not_size),
     giving_bool(unary<FloatTypes, DType::kBool>("IsNaN", [](auto x) { return is_nan(x); })),
     Operator{.name = "IsInf",
              .attributes = "detect_negative detect_positive",

@@ -108,7 +108,14 @@ bool is_usable_as(const TensorView& tensor, DType dtype) {
   if (dtype != DType::kBool) return true;
   // A caller's boolean may be any byte, while steps take only 0 and 1.
   const std::span bytes(static_cast<const uint8_t*>(tensor.data), element_count(tensor.shape));
-  return std::reduce(bytes.begin(), bytes.end(), 0, std::bit_or<>()) <= 1;
+  uint64_t bits = 0;
+  size_t done = 0;
+  for (uint64_t eight = 0; done + sizeof(eight) <= bytes.size(); done += sizeof(eight)) {
+    std::memcpy(&eight, &bytes[done], sizeof(eight));
+    bits |= eight;
+  }
+  for (const uint8_t byte : bytes.subspan(done)) bits |= byte;
+  return (bits & 0xFEFEFEFEFEFEFEFE) == 0;
 }
 
 Tensor convert(const TensorView& tensor, const Spec& spec, const Allocator& allocator) {

@@ -237,3 +237,23 @@ def test_long_rows_of_truth_values(op, function):
     for left, right in [(a, b), (a[:, :1], b), (a, b[:, :1])]:
         assert_gives(single_node(op, left, right), function(left, right))
     assert_gives(single_node("Not", a), ~a)
+
+
+@pytest.mark.parametrize("place", [0, 7, 15, 18])
+def test_any_byte_but_zero_is_true_wherever_it_lies(place):
+    x = np.where(np.arange(19) == place, 2, 0).astype(np.uint8)
+    assert_gives(single_node("Not", x.view(bool)), x == 0)
+
+
+def test_sampling_takes_any_number_of_planes():
+    case = single_node("GridSample", floats(2, 9, 6, 7), floats(2, 30, 11, 2))
+    assert_agrees(sprat.load(case[0]).run(case[1]), oracle(case[0])(case[1]))
+
+
+@pytest.mark.parametrize(("kernel", "bound"), [(3, 4.5e-7), (7, 8e-7)])
+def test_a_deep_signal_convolution_keeps_nearly_the_digits_of_a_direct_one(kernel, bound):
+    x, w = floats(1, 384, 200), floats(64, 384, kernel)
+    y = sprat.load(single_node("Conv", x, Fixed(w))[0]).run(x)["y0"][0]
+    windows = np.lib.stride_tricks.sliding_window_view(x[0].astype(np.float64), kernel, 1)
+    exact = np.einsum("fck,ctk->ft", w, windows)
+    assert np.std(y - exact) < bound * np.std(exact)
