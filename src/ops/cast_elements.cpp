@@ -21,8 +21,10 @@ bool is_integer(DType dtype) {
 
 template <class From, class To>
 void cast_loop(const void* x, int64_t count, void* y) {
+  // Truth values go into vectors only as bytes.
+  using Read = std::conditional_t<std::is_same_v<From, bool>, uint8_t, From>;
   for (int64_t i = 0; i < count; ++i)
-    static_cast<To*>(y)[i] = convert<To>(static_cast<const From*>(x)[i]);
+    static_cast<To*>(y)[i] = convert<To>(static_cast<const Read*>(x)[i]);
 }
 
 template <class Wide>

@@ -108,14 +108,16 @@ bool is_usable_as(const TensorView& tensor, DType dtype) {
   if (dtype != DType::kBool) return true;
   // A caller's boolean may be any byte, while steps take only 0 and 1.
   const std::span bytes(static_cast<const uint8_t*>(tensor.data), element_count(tensor.shape));
-  uint64_t bits = 0;
+  // A loop of a fixed length becomes vector instructions.
+  std::array<uint8_t, 64> bits{};
   size_t done = 0;
-  for (uint64_t eight = 0; done + sizeof(eight) <= bytes.size(); done += sizeof(eight)) {
-    std::memcpy(&eight, &bytes[done], sizeof(eight));
-    bits |= eight;
+  for (; done + bits.size() <= bytes.size(); done += bits.size()) {
+#pragma GCC unroll 4
+    for (size_t i = 0; i < bits.size(); ++i) bits[i] |= bytes[done + i];
   }
-  for (const uint8_t byte : bytes.subspan(done)) bits |= byte;
-  return (bits & 0xFEFEFEFEFEFEFEFE) == 0;
+  const int first = std::reduce(bits.begin(), bits.end(), 0, std::bit_or<>());
+  const std::span rest = bytes.subspan(done);
+  return std::reduce(rest.begin(), rest.end(), first, std::bit_or<>()) <= 1;
 }
 
 Tensor convert(const TensorView& tensor, const Spec& spec, const Allocator& allocator) {

@@ -239,9 +239,9 @@ def test_long_rows_of_truth_values(op, function):
     assert_gives(single_node("Not", a), ~a)
 
 
-@pytest.mark.parametrize("place", [0, 7, 15, 18])
+@pytest.mark.parametrize("place", [0, 63, 127, 130])
 def test_any_byte_but_zero_is_true_wherever_it_lies(place):
-    x = np.where(np.arange(19) == place, 2, 0).astype(np.uint8)
+    x = np.where(np.arange(131) == place, 2, 0).astype(np.uint8)
     assert_gives(single_node("Not", x.view(bool)), x == 0)
 
 
