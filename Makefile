@@ -19,7 +19,10 @@ export OPENVINO_TELEMETRY_OPTOUT := 1
 export HF_HUB_DISABLE_TELEMETRY := 1
 
 CONFIGURE = cmake -S . -G Ninja --log-level=NOTICE -DSPRAT_TESTS=ON -DSPRAT_PYTHON=ON \
-	-DSPRAT_WERROR=$(WERROR) -DPython_EXECUTABLE=$(PYTHON)
+	-DSPRAT_WERROR=$(WERROR) -DPython_EXECUTABLE=$(PYTHON) \
+	-DCMAKE_INCLUDE_PATH=$(CURDIR)/build/onnxruntime/include
+# Without its headers, the plug-in for ONNX Runtime cannot be linted.
+UNBUILT = $(if $(wildcard build/onnxruntime/include),,%/plug_in/plug_in.cpp)
 files = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 
 .PHONY: build demo test test-full onnx-report models bench bench-networks gpu-check lint format clean configure system-packages
@@ -56,6 +59,7 @@ bench: $(VENV)/full.installed $(VENV)/releases/installed bench-networks
 	$(PYTHON) -m bench.extensions
 	$(PYTHON) -m bench.forests
 	$(PYTHON) -m bench.compiled
+	$(PYTHON) -m bench.features
 
 # For example: make models ARGS="silero piper". transformers needs an older tokenizers than the
 # demo does, so this has an environment of its own.
@@ -72,7 +76,7 @@ lint: $(VENV)/test.installed configure
 	@clang-format-14 --dry-run --Werror $(call files,'*.c' '*.cl' '*.cpp' '*.h' '*.hpp')
 	@echo clang-tidy
 	@$(CONFIGURE) -B build/lint -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON # Clang cannot read GCC's.
-	@printf '%s\n' $(call files,'*.c' '*.cpp') | xargs -n 1 -P "$$(nproc)" \
+	@printf '%s\n' $(filter-out $(UNBUILT),$(call files,'*.c' '*.cpp')) | xargs -n 1 -P "$$(nproc)" \
 		clang-tidy-14 -p build/lint --quiet --extra-arg=-w --extra-arg=-fno-caret-diagnostics
 	$(PYTHON) -m ruff format --check .
 	$(PYTHON) -m ruff check .
@@ -87,6 +91,7 @@ clean:
 	rm -rf build
 
 configure: system-packages $(VENV)/demo.installed
+	@scripts/fetch-onnxruntime-headers.sh $(CURDIR)/build/onnxruntime
 	$(CONFIGURE) -B build
 
 system-packages:

@@ -12,10 +12,10 @@ ExitStatus list_devices(const Arguments& arguments) {
   for (const Json& device : report.at("devices")) {
     const auto text = [&](const char* key) { return device.at(key).get<std::string>(); };
     if (device.at("available").get<bool>()) {
-      say("{:<10}{}, {}", text("name"), text("description"),
+      say("{:<15}{}, {}", text("name"), text("description"),
           bytes_text(device.at("memory_bytes").get<double>()));
     } else {
-      say("{:<10}unavailable: {}", text("name"), text("reason"));
+      say("{:<15}unavailable: {}", text("name"), text("reason"));
     }
   }
   return kDone;

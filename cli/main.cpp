@@ -90,7 +90,8 @@ class CommandLine {
 
     ModelOptions& options = arguments_.model_options;
     command
-        .add_option("--device", options.device, "cpu, cuda or opencl, or several to try in order")
+        .add_option("--device", options.device,
+                    "cpu, cuda, opencl, tensorrt or coreml, or several to try in order")
         ->type_name("KIND[:INDEX],...")
         ->multi_option_policy(CLI::MultiOptionPolicy::Join)
         ->delimiter(',');
@@ -103,6 +104,7 @@ class CommandLine {
         ->type_name("PATH");
     command.add_flag_callback(
         "--no-cache", [&options] { options.cache.emplace(); }, "Keep no compiled GPU kernels");
+    add_path(command, "--calibration", options.calibration, "An int8 table for TensorRT");
     command.add_option("--threads", options.threads, "The most threads that a run uses")
         ->check(positive());
     command

@@ -1,6 +1,7 @@
 # Each folder is a static library that names the layers and libraries beneath it.
 function(sprat_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/plug_in/[^/]*$")
   add_library(sprat_${name} STATIC ${sources})
   target_include_directories(sprat_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(sprat_${name} PUBLIC ${ARGN})
@@ -74,3 +75,5 @@ target_include_directories(dlr PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/in
 target_link_libraries(dlr PRIVATE sprat dlpack_headers fmt::fmt nlohmann_json::nlohmann_json)
 target_link_options(dlr PRIVATE LINKER:--no-undefined
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/capi/dlr/exports.map)
+
+add_subdirectory(foreign/onnxruntime/plug_in)

@@ -261,6 +261,9 @@ SPRAT_API void sprat_source_free(sprat_source* source);
  *                 "memory_bytes": 85017493504, "reason": ""}]} */
 SPRAT_API sprat_status sprat_devices(char** json);
 
+/* The same for one kind, such as "cuda". It starts no other kind's driver. */
+SPRAT_API sprat_status sprat_devices_of_kind(const char* kind, char** json);
+
 /* Names a folder in which pip has put libraries that a device or a model needs, such as
  * site-packages/nvidia or site-packages/tvm. Those beside this library and in the active virtual
  * environment are known already. */
@@ -300,10 +303,11 @@ typedef struct sprat_model_options {
   size_t output_count;        /* default: the file's own outputs */
   const sprat_shape* shapes;  /* an input outside its ranges is refused */
   size_t shape_count;
-  int64_t warmup; /* dry runs at the `opt` sizes */
+  int64_t warmup;          /* dry runs at the `opt` sizes */
+  const char* calibration; /* the file of an int8 calibration table, for TensorRT */
 } sprat_model_options;
 #define SPRAT_MODEL_OPTIONS_INIT \
-  { sizeof(sprat_model_options), 0, 0, 0, NULL, NULL, NULL, NULL, 0, NULL, 0, 0 }
+  { sizeof(sprat_model_options), 0, 0, 0, NULL, NULL, NULL, NULL, 0, NULL, 0, 0, NULL }
 
 SPRAT_API sprat_status sprat_model_create(const sprat_source* source,
                                           const sprat_model_options* options, sprat_model** model);

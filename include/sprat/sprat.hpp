@@ -91,6 +91,10 @@ inline size_t element_count(std::span<const int64_t> shape) {
 // JSON, as from sprat_devices.
 inline std::string devices() { return detail::make<char>(sprat_devices).get(); }
 
+inline std::string devices(const char* kind) {
+  return detail::make<char>(sprat_devices_of_kind, kind).get();
+}
+
 // An input or a result of a run.
 class Value {
  public:
@@ -302,6 +306,7 @@ struct ModelOptions {
   std::vector<std::string> outputs = {};
   std::map<std::string, std::vector<Range>> shapes = {};
   int64_t warmup = 0;
+  std::filesystem::path calibration = {};
 
   // The C struct, with the lists that it points to. It points into these options too.
   struct ForC : sprat_model_options {
@@ -328,6 +333,7 @@ struct ModelOptions {
     options.shapes = options.shape_list.data();
     options.shape_count = shapes.size();
     options.warmup = warmup;
+    options.calibration = calibration.c_str();
     return options;
   }
 };

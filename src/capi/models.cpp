@@ -54,6 +54,7 @@ sprat::DeviceWishes device_wishes(const sprat_model_options* given) {
   if (options.device != nullptr) wishes.devices = options.device;
   if (options.precision != nullptr) wishes.precision = options.precision;
   if (options.cache != nullptr) wishes.cache = options.cache;
+  if (options.calibration != nullptr) wishes.calibration = options.calibration;
   return wishes;
 }
 

@@ -168,6 +168,11 @@ sprat_status sprat_devices(char** json) {
   return capi::report(json, [] { return capi::describe(sprat::survey_devices()); });
 }
 
+sprat_status sprat_devices_of_kind(const char* kind, char** json) {
+  return capi::report(
+      json, [&] { return capi::describe(sprat::survey_devices(&capi::required(kind, "kind"))); });
+}
+
 sprat_status sprat_model_placement(const sprat_model* model, char** json) {
   return capi::report(json, [&] {
     return capi::describe(capi::required(model, "model").model.options().placement.fallbacks());

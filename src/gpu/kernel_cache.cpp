@@ -23,17 +23,17 @@ namespace fs = std::filesystem;
 constexpr std::string_view kExtension = ".sprat-kernel";
 constexpr size_t kDigestLength = 32;
 
-std::string digest(std::string_view bytes, uint64_t seed = 0) {
-  const XXH128_hash_t hash = XXH3_128bits_withSeed(bytes.data(), bytes.size(), seed);
-  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
-}
-
 // Starts each file. It depends on the key too, so that a file under another's name is refused.
 std::string checksum(std::string_view key, std::string_view binary) {
   return digest(binary, XXH3_64bits(key.data(), key.size()));
 }
 
 }  // namespace
+
+std::string digest(std::string_view bytes, uint64_t seed) {
+  const XXH128_hash_t hash = XXH3_128bits_withSeed(bytes.data(), bytes.size(), seed);
+  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+}
 
 fs::path KernelCache::default_folder() {
   const fs::path named = os::environment("XDG_CACHE_HOME").value_or("");

@@ -7,6 +7,9 @@
 
 namespace sprat::gpu {
 
+// A hash of 128 bits, in hexadecimal.
+std::string digest(std::string_view bytes, uint64_t seed = 0);
+
 // Compiled kernels on disk, one file each, named by a hash of all that they were made from.
 // Processes may share the folder, and anyone may empty it at any time.
 class KernelCache {

@@ -8,19 +8,31 @@
 
 #include "core/os.h"
 #include "cpu/cpu.h"
+#include "foreign/onnxruntime/library.h"
 #include "gpu/hosts/drivers.h"
 
 namespace sprat {
 namespace {
 
-[[noreturn]] int lacks_plug_in() {
-  fail(Fault::kDevice, "it is not available in this version of Sprat");
+// Returns how many devices of the kind there are.
+int start_providers(std::string_view kind) {
+#ifndef __APPLE__
+  if (kind == "coreml") fail(Fault::kDevice, "Core ML is available only on macOS");
+#endif
+  const foreign::ort::Runtime& runtime = foreign::ort::open_runtime();
+  for (const std::string_view name : providers_of(kind))
+    foreign::ort::start_provider(runtime, {name});
+  return kind == "tensorrt" ? gpu::kCuda.device_count() : 1;
 }
 
 constexpr gpu::Driver kCpu{"cpu"};
-constexpr gpu::Driver kTensorRt{"tensorrt", lacks_plug_in};
-constexpr gpu::Driver kCoreMl{"coreml", lacks_plug_in};
-constexpr std::array kDrivers{&kCpu, &gpu::kCuda, &gpu::kOpenCl, &kTensorRt, &kCoreMl};
+constexpr gpu::Driver kTensorRt{"tensorrt", [] { return start_providers("tensorrt"); }};
+constexpr gpu::Driver kCoreMl{"coreml", [] { return start_providers("coreml"); }};
+constexpr gpu::Driver kOnnxRuntime{"onnxruntime", [] { return start_providers("onnxruntime"); }};
+constexpr std::array kDrivers{&kCpu,      &gpu::kCuda, &gpu::kOpenCl,
+                              &kTensorRt, &kCoreMl,    &kOnnxRuntime};
+
+bool is_provider(const gpu::Driver& driver) { return &driver != &kCpu && driver.open == nullptr; }
 
 struct Wish {
   std::string_view text;
@@ -34,7 +46,9 @@ Wish parse_wish(std::string_view text) {
                                     [&](const gpu::Driver* known) { return known->name == kind; });
   if (driver == kDrivers.end()) {
     fail(Fault::kDevice,
-         "there is no device \"{}\"; the kinds are cpu, cuda, opencl, tensorrt and coreml", text);
+         "there is no device \"{}\"; the kinds are cpu, cuda, opencl, tensorrt, coreml and "
+         "onnxruntime",
+         text);
   }
   Wish wish{text, *driver};
   if (kind.size() == text.size()) return wish;
@@ -59,17 +73,45 @@ std::vector<Wish> parse_wishes(std::string_view list) {
   return wishes;
 }
 
-std::shared_ptr<gpu::Device> open_device(const Wish& wish, const DeviceWishes& wishes) {
-  if (wish.driver == &kCpu) {
-    if (wish.index != 0) fail(Fault::kDevice, "there is no device {}, only cpu", wish.text);
-    return nullptr;
-  }
-  gpu::Host& host = gpu::open_host(*wish.driver, wish.index);
+void expect_optimised(const DeviceWishes& wishes) {
   if (!wishes.optimize) fail(Fault::kDevice, "the plain implementations run only on the CPU");
-  return std::make_shared<gpu::Device>(
-      fmt::format("{}:{}", wish.driver->name, wish.index), host,
-      gpu::DeviceOptions{wishes.precision == "fp16",
-                         wishes.cache.value_or(gpu::KernelCache::default_folder())});
+}
+
+void place(const Wish& wish, const DeviceWishes& wishes, Placement& placement) {
+  const gpu::Driver& driver = *wish.driver;
+  const std::string name = fmt::format("{}:{}", driver.name, wish.index);
+  const std::filesystem::path cache = wishes.cache.value_or(gpu::KernelCache::default_folder());
+  if (&driver == &kCpu) {
+    if (wish.index != 0) fail(Fault::kDevice, "there is no device {}, only cpu", wish.text);
+  } else if (wishes.is_compiled) {
+    gpu::claim_drivers();
+    placement.foreign_device = name;
+  } else if (is_provider(driver)) {
+    gpu::expect_device(driver, wish.index);
+    expect_optimised(wishes);
+    placement.foreign_device = name;
+    placement.provider = {std::string(driver.name), wish.index, wishes.precision, cache,
+                          wishes.calibration};
+  } else {
+    gpu::Host& host = gpu::open_host(driver, wish.index);
+    expect_optimised(wishes);
+    placement.device = std::make_shared<gpu::Device>(
+        name, host, gpu::DeviceOptions{wishes.precision == "fp16", cache});
+  }
+}
+
+DeviceFacts describe(const gpu::Driver& driver, int index, const std::string& name) {
+  const bool is_gpu = &driver == &kTensorRt || !is_provider(driver);
+  DeviceFacts device{name, &driver == &kCoreMl ? "Core ML" : "the CPU", os::usable_memory()};
+  if (is_gpu) {
+    const gpu::HostFacts& facts =
+        gpu::open_host(is_provider(driver) ? gpu::kCuda : driver, index).facts();
+    device = {name, facts.description, facts.memory_bytes};
+  }
+  if (is_provider(driver)) {
+    device.description += " through ONNX Runtime " + foreign::ort::open_runtime().version();
+  }
+  return device;
 }
 
 void survey(const gpu::Driver& driver, std::vector<DeviceFacts>& found) {
@@ -86,10 +128,7 @@ void survey(const gpu::Driver& driver, std::vector<DeviceFacts>& found) {
     if (count == 0) fail(Fault::kDevice, "its driver finds no device");
     for (int index = 0; index < count; ++index) {
       const std::string name = fmt::format("{}:{}", driver.name, index);
-      attempt(name, [&] {
-        const gpu::HostFacts& facts = gpu::open_host(driver, index).facts();
-        found.push_back({name, facts.description, facts.memory_bytes});
-      });
+      attempt(name, [&] { found.push_back(describe(driver, index, name)); });
     }
   });
 }
@@ -110,13 +149,9 @@ void load_on_first_usable(const DeviceWishes& wishes, const std::function<void(P
   for (const Wish& wish : parse_wishes(wishes.devices)) {
     try {
       Placement placement{.choices = passed_over};
-      if (wishes.is_compiled && wish.driver != &kCpu) {
-        gpu::claim_drivers();
-        placement.foreign_device = fmt::format("{}:{}", wish.driver->name, wish.index);
-      } else {
-        placement.device = open_device(wish, wishes);
-      }
-      if (wishes.precision != "fp32" && !(placement.device && placement.device->half_precision())) {
+      place(wish, wishes, placement);
+      if (wishes.precision != "fp32" && !placement.provider &&
+          !(placement.device && placement.device->half_precision())) {
         placement.choices.push_back({"precision", wishes.precision,
                                      wishes.is_compiled
                                          ? "the model runs as it was compiled"
@@ -137,11 +172,19 @@ void load_on_first_usable(const DeviceWishes& wishes, const std::function<void(P
   fail(Fault::kDevice, "{}", fmt::join(causes, "; "));
 }
 
-std::vector<DeviceFacts> survey_devices() {
-  std::vector<DeviceFacts> found{
-      {"cpu", fmt::format("{} CPUs with {}", os::usable_cpus(), cpu::instruction_set()),
-       os::usable_memory()}};
-  for (const gpu::Driver* driver : std::span(kDrivers).subspan(1)) survey(*driver, found);
+std::vector<DeviceFacts> survey_devices(std::optional<std::string_view> kind) {
+  const gpu::Driver* only = kind ? parse_wish(*kind).driver : nullptr;
+  std::vector<DeviceFacts> found;
+  for (const gpu::Driver* driver : kDrivers) {
+    if (only != nullptr && driver != only) continue;
+    if (driver != &kCpu) {
+      survey(*driver, found);
+      continue;
+    }
+    found.push_back({"cpu",
+                     fmt::format("{} CPUs with {}", os::usable_cpus(), cpu::instruction_set()),
+                     os::usable_memory()});
+  }
   return found;
 }
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "gpu/device.h"
+#include "runtime/providers.h"
 
 namespace sprat {
 
@@ -18,6 +19,7 @@ struct DeviceWishes {
   std::optional<std::filesystem::path> cache = {};  // Absent for the user's own; empty for none.
   bool optimize = true;
   bool is_compiled = false;  // The model drives its device itself, so no driver is opened for it.
+  std::filesystem::path calibration = {};
 };
 
 // Where a model runs.
@@ -25,6 +27,7 @@ struct Placement {
   std::shared_ptr<gpu::Device> device;  // Null for the CPU.
   std::vector<gpu::Fallback> choices;   // Those made in choosing it.
   std::string foreign_device = {};      // In place of `device`: one that foreign code drives.
+  std::optional<ProviderWishes> provider = {};  // If that code is ONNX Runtime.
 
   bool is_on_gpu() const { return device || !foreign_device.empty(); }
   const char* device_name() const {
@@ -44,7 +47,8 @@ struct DeviceFacts {
   std::string why_not = {};  // Empty if it can be used.
 };
 
-// Every device of this machine, and each kind of which none can be used.
-std::vector<DeviceFacts> survey_devices();
+// Every device of this machine, and each kind of which none can be used. Given a kind, it starts
+// no other's driver.
+std::vector<DeviceFacts> survey_devices(std::optional<std::string_view> kind = std::nullopt);
 
 }  // namespace sprat

@@ -6,11 +6,13 @@
 #include "core/limits.h"
 #include "core/os.h"
 #include "cpu/cpu.h"
+#include "foreign/onnxruntime/library.h"
 #include "formats/outputs.h"
 #include "gpu/hosts/drivers.h"
 #include "ops/table.h"
 #include "passes/passes.h"
 #include "passes/widen.h"
+#include "runtime/hand_over.h"
 #include "runtime/output_shapes.h"
 #include "runtime/targets.h"
 #include "runtime/warm_up.h"
@@ -45,7 +47,10 @@ auto at_load(const Source& source, const Work& work) {
   }
 }
 
-Graph read_graph(const Source& source, const Allocator& allocator, const ModelOptions& options) {
+Graph read_graph(const Source& source, const Allocator& allocator, ModelOptions& options) {
+  if (options.placement.provider) {
+    return hand_over(source, foreign::ort::open_runtime(), allocator, options);
+  }
   const bool reads_all = options.outputs.empty() || source.is_compiled();
   Graph graph =
       reads_all ? source.read_for(options.placement.device_name(), *options.operators, allocator)

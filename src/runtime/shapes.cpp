@@ -56,7 +56,7 @@ std::optional<int64_t> given_size(const AxisSpec& axis, const Guess& guess) {
 
 }  // namespace
 
-void apply_shapes(Graph& graph, std::span<const InputShape> shapes, bool may_override) {
+bool apply_shapes(Graph& graph, std::span<const InputShape> shapes, bool may_override) {
   std::vector<Port> inputs = graph.inputs();
   std::set<std::string_view> seen;
   bool overrides = false;
@@ -79,13 +79,14 @@ void apply_shapes(Graph& graph, std::span<const InputShape> shapes, bool may_ove
     }
   }
   graph.set_inputs(std::move(inputs));
-  if (!overrides) return;
+  if (!overrides) return false;
   std::vector<Port> outputs = graph.outputs();
   for (Port& port : outputs) {
     if (!port.spec.axes) continue;
     for (AxisSpec& axis : *port.spec.axes) axis.size.reset();
   }
   graph.set_outputs(std::move(outputs));
+  return true;
 }
 
 bool is_fixed(const Spec& spec) {

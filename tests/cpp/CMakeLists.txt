@@ -17,7 +17,12 @@ sprat_test(engine sprat_runtime)
 
 sprat_test(api sprat::sprat protozero)
 
-sprat_test(gpu sprat_runtime)
+sprat_test(gpu sprat_runtime protozero)
+# An empty library, which stands in for one of NVIDIA's that is outside the loader's path.
+file(CONFIGURE OUTPUT spare.c CONTENT "int spare;")
+add_library(spare SHARED ${CMAKE_CURRENT_BINARY_DIR}/spare.c)
+add_dependencies(gpu_test spare)
+target_compile_definitions(gpu_test PRIVATE SPRAT_SPARE_LIBRARY="$<TARGET_FILE:spare>")
 # Where NVIDIA's headers are installed, Sprat's own declarations are held against them.
 find_path(CUDA_HEADERS cublasLt.h HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
 find_path(CUDNN_HEADERS cudnn_graph.h HINTS ${CUDA_HEADERS})

@@ -19,8 +19,8 @@ HALF_TOLERANCE = 5e-3
 def usable(kind):
     """The kind of device, unless this machine has none; then the test is skipped."""
     if kind != REQUIRED:
-        for device in sprat.devices():
-            if device.name.partition(":")[0] == kind and not device.available:
+        for device in sprat.devices(kind):
+            if not device.available:
                 pytest.skip(f"{kind}: {device.reason}")
     return kind
 

@@ -56,10 +56,11 @@ def saved(model, folder):
 def test_every_kind_is_listed_with_a_description_or_a_reason():
     devices = sprat.devices()
     kinds = {device.name.partition(":")[0] for device in devices}
-    assert kinds == {"cpu", "cuda", "opencl", "tensorrt", "coreml"}
+    assert kinds == {"cpu", "cuda", "opencl", "tensorrt", "coreml", "onnxruntime"}
     for device in devices:
         assert device.available == bool(device.description) == (not device.reason)
     assert [sprat.Device(**entry) for entry in command_json("devices")["devices"]] == devices
+    assert sprat.devices("opencl") == [d for d in devices if d.name.startswith("opencl")]
     assert command("devices").startswith("cpu")
 
 

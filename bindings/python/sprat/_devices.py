@@ -26,15 +26,18 @@ class Fallback:
     reason: str
 
 
-def devices() -> list[Device]:
-    """What this machine can use and, for the rest, why not. Starts the GPUs' drivers."""
+def devices(kind: str | None = None) -> list[Device]:
+    """What this machine can use and, for the rest, why not.
+
+    This starts the GPUs' drivers or, given a kind such as "cuda", only that one's.
+    """
     find_packages()
-    return [Device(**entry) for entry in json.loads(_native.devices())["devices"]]
+    return [Device(**entry) for entry in json.loads(_native.devices(kind))["devices"]]
 
 
 def find_packages() -> None:
-    """Tells the library where pip has put CUDA's and TVM's libraries, outside the loader's path."""
+    """Tells the library where pip has put the libraries that it opens, outside the loader's path."""
     for folder in map(Path, sys.path):
-        for package in ("nvidia", "tvm", "tvm_ffi"):
+        for package in ("nvidia", "onnxruntime", "tensorrt_libs", "tvm", "tvm_ffi"):
             if (folder / package).is_dir():
                 _native.add_package_folder(str(folder.absolute() / package))

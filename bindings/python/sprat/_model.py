@@ -119,6 +119,7 @@ def load(
     device: str | Sequence[str] = "cpu",
     precision: str = "fp32",
     cache: StrPath | bool = True,
+    calibration: StrPath | None = None,
     threads: int | None = None,
     outputs: str | Iterable[str] | None = None,
     shapes: Shapes | None = None,
@@ -133,9 +134,12 @@ def load(
 
     Args:
         source: a path, the bytes of a file, an onnx.ModelProto, or a fitted forest.
-        device: "cpu", "cuda" or "opencl", with an optional ":index"; or a list to try in order.
-        precision: the lowest that a GPU may use, "fp32" or "fp16".
-        cache: the folder for compiled GPU kernels; by default the user's own, and False for none.
+        device: "cpu", "cuda", "opencl", "tensorrt", "coreml" or "onnxruntime", with an optional
+            ":index"; or a list to try in order.
+        precision: the lowest that a GPU may use: "fp32", "fp16" or, for TensorRT, "int8".
+        cache: the folder for compiled kernels and engines; by default the user's own, and False
+            for none.
+        calibration: the table that TensorRT needs for int8, unless the model is quantised.
         threads: the most that one run uses; by default, the CPUs that this process may use.
         outputs: names of any tensors in the model; work that none of them needs is dropped.
         shapes: for an input's name, one entry per axis: a size, (min, opt, max), or None for "as
@@ -153,6 +157,7 @@ def load(
         outputs=outputs,
         shapes=None if shapes is None else to_ranges(shapes),
         warmup=warmup,
+        calibration=None if calibration is None else Path(calibration).absolute(),
         threads=threads,
         optimize=optimize,
         memory_limit=memory_limit,

@@ -21,6 +21,7 @@ class Options:
     outputs: tuple[str, ...] | None = None
     shapes: dict[str, list[Range]] | None = None
     warmup: int = 0
+    calibration: Path | None = None
 
     def to_native(self) -> _native.ModelOptions:
         options = _native.ModelOptions()
@@ -36,6 +37,8 @@ class Options:
         options.outputs = list(self.outputs or ())
         for name, axes in (self.shapes or {}).items():
             options.set_shape(name, axes)
+        if self.calibration is not None:
+            options.calibration = self.calibration
         options.warmup = operator.index(self.warmup)
         if self.device != "cpu":
             find_packages()

@@ -59,6 +59,7 @@ void define_model(nb::module_& module) {
       .def_rw("device", &ModelOptions::device)
       .def_rw("precision", &ModelOptions::precision)
       .def_rw("outputs", &ModelOptions::outputs)
+      .def_rw("calibration", &ModelOptions::calibration)
       .def_rw("warmup", &ModelOptions::warmup)
       .def(
           "set_shape",
@@ -102,7 +103,12 @@ NB_MODULE(_native, module) {
   define_model(module);
   define_operators(module);
   module.def("version", &sprat_version);
-  module.def("devices", &sprat::devices, nb::call_guard<Unlocked>());
+  module.def(
+      "devices",
+      [](const std::optional<std::string>& kind) {
+        return kind ? sprat::devices(kind->c_str()) : sprat::devices();
+      },
+      "kind"_a.none(), nb::call_guard<Unlocked>());
   module.def(
       "add_package_folder",
       [](const std::filesystem::path& folder) {

@@ -35,9 +35,10 @@ class ExternalData {
 
   const os::MappedFile& file() const { return *file_; }
 
- private:
+  // The real path of a location's file, which is inside the model's folder.
   std::filesystem::path resolve(std::string_view location) const;
 
+ private:
   const DataFolders& folders_;
 
   // One file is open at a time, since a model may have a file for each of thousands of tensors.

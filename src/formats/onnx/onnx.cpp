@@ -5,6 +5,7 @@
 #include <protozero/exception.hpp>
 
 #include "formats/onnx/describe.h"
+#include "formats/onnx/export.h"
 #include "formats/onnx/functions.h"
 #include "formats/onnx/graph_reader.h"
 #include "formats/onnx/order.h"
@@ -35,7 +36,7 @@ ModelProto parse_or_explain(const SourceBytes& bytes) {
        cause);
 }
 
-class OnnxSource final : public Source {
+class OnnxSource final : public Source, public Exportable {
  public:
   OnnxSource(SourceBytes bytes, const SourceOptions& options)
       : bytes_(std::move(bytes)),
@@ -67,6 +68,10 @@ class OnnxSource final : public Source {
   Graph read_part(const OperatorTable& operators, const Allocator& allocator,
                   std::span<const std::string> outputs) const override {
     return read(part_of(*model_.graph, outputs), operators, allocator);
+  }
+
+  Export export_part(const ExportWishes& wishes) const override {
+    return onnx::export_part(bytes_.view(), *model_.graph, folders_, wishes);
   }
 
  private:

@@ -25,17 +25,22 @@ void claim_drivers() {
   std::call_once(watching, [] { os::on_fork(nullptr, nullptr, [] { lost = true; }); });
 }
 
+void expect_device(const Driver& driver, int index) {
+  claim_drivers();
+  const int count = driver.device_count();
+  if (index >= count) {
+    fail(Fault::kDevice, "there is no device {}:{}; this machine has {} {} device{}", driver.name,
+         index, count, driver.name, count == 1 ? "" : "s");
+  }
+}
+
 Host& open_host(const Driver& driver, int index) {
   claim_drivers();
   static std::mutex mutex;
   // Never destroyed: at exit a driver may be gone before its users are.
   static auto* const hosts = new std::map<std::pair<const Driver*, int>, std::unique_ptr<Host>>;
   const std::lock_guard lock(mutex);
-  const int count = driver.device_count();
-  if (index >= count) {
-    fail(Fault::kDevice, "there is no device {}:{}; this machine has {} {} device{}", driver.name,
-         index, count, driver.name, count == 1 ? "" : "s");
-  }
+  expect_device(driver, index);
   std::unique_ptr<Host>& host = (*hosts)[{&driver, index}];
   if (!host) host = driver.open(index);
   return *host;

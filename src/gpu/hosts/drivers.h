@@ -17,6 +17,9 @@ struct Driver {
 extern const Driver kCuda;
 extern const Driver kOpenCl;
 
+// A device error unless the driver has a device of that index.
+void expect_device(const Driver& driver, int index);
+
 // The process's one host for that device.
 Host& open_host(const Driver& driver, int index);
 

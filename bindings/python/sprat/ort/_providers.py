@@ -3,6 +3,7 @@
 import functools
 import warnings
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import sprat
@@ -24,16 +25,19 @@ def get_all_providers() -> list[str]:
 
 
 @functools.cache
-def _usable_kinds() -> set[str]:
-    return {device.name.partition(":")[0] for device in sprat.devices() if device.available}
+def _is_usable(kind: str) -> bool:
+    # Asking after TensorRT opens ONNX Runtime's library, which is of no use without a GPU.
+    if kind == "tensorrt" and not _is_usable("cuda"):
+        return False
+    return any(device.available for device in sprat.devices(kind))
 
 
 def get_available_providers() -> list[str]:
-    return [provider for provider, kind in _DEVICES.items() if kind in _usable_kinds()]
+    return [provider for provider, kind in _DEVICES.items() if _is_usable(kind)]
 
 
 def get_device() -> str:
-    return "GPU" if "cuda" in _usable_kinds() else "CPU"
+    return "GPU" if _is_usable("cuda") else "CPU"
 
 
 def in_order(providers: Providers, options: ProviderOptions) -> dict[str, dict[str, str]]:
@@ -66,6 +70,8 @@ def load_options(provider: str, settings: dict[str, str]) -> dict[str, Any]:
             options["precision"] = precision
     if folder := settings.get("trt_engine_cache_path") or settings.get("ModelCacheDirectory"):
         options["cache"] = folder
+    if table := settings.get("trt_int8_calibration_table_name"):
+        options["calibration"] = Path(folder or "", table)
     ends = [
         _parse_shapes(settings.get(f"trt_profile_{end}_shapes")) for end in ("min", "opt", "max")
     ]

@@ -1,0 +1,69 @@
+#include "foreign/onnxruntime/callee.h"
+
+#include <algorithm>
+
+#include "core/narrow.h"
+#include "foreign/onnxruntime/library.h"
+
+namespace sprat::foreign::ort {
+namespace {
+
+class SessionCallee final : public Callee {
+ public:
+  explicit SessionCallee(std::shared_ptr<const Session> session) : session_(std::move(session)) {}
+
+  std::vector<Datum> call(const Call& call) const override {
+    std::vector<Elements> inputs;
+    for (const Datum& input : call.inputs) {
+      const Tensor& tensor = input.tensor();
+      inputs.push_back(
+          {static_cast<int32_t>(tensor.dtype()), tensor.shape(), tensor.data(), tensor.bytes()});
+    }
+    std::vector<Datum> results;
+    const auto take = [&](const Elements& result) {
+      const Shape shape(result.shape.begin(), result.shape.end());
+      results.emplace_back(Tensor::borrow(static_cast<DType>(result.dtype), shape, result.data)
+                               .copy(call.allocator, "the results"));
+    };
+    through_plug_in(Fault::kInput, [&] { session_->run(inputs, take); });
+    return results;
+  }
+
+ private:
+  std::shared_ptr<const Session> session_;
+};
+
+}  // namespace
+
+void check_passable(const Spec& spec) {
+  const NarrowType* narrow = NarrowType::find(spec.dtype);
+  if (spec.kind != ValueKind::kTensor || spec.dtype == DType::kUndefined) {
+    fail(Fault::kDevice, "it takes and gives only tensors, and \"{}\" is not one", spec.name);
+  }
+  if (spec.dtype == DType::kString || (narrow != nullptr && narrow->bits < 8)) {
+    fail(Fault::kDevice, "it cannot take or give \"{}\", which is {}", spec.name,
+         name_of(spec.dtype));
+  }
+}
+
+std::vector<Spec> outputs_of(const Session& session) {
+  std::vector<Spec> specs;
+  for (const Output& output : session.outputs()) {
+    Spec& spec =
+        specs.emplace_back(Spec{.name = output.name, .dtype = static_cast<DType>(output.dtype)});
+    check_passable(spec);
+    if (output.shape.empty()) continue;
+    spec.axes.emplace(output.shape.size());
+    for (size_t i = 0; i < output.shape.size(); ++i) {
+      (*spec.axes)[i] = output.shape[i] >= 0 ? AxisSpec{output.shape[i], {}}
+                                             : AxisSpec{std::nullopt, output.symbols[i]};
+    }
+  }
+  return specs;
+}
+
+std::shared_ptr<const Callee> callee_of(std::shared_ptr<const Session> session) {
+  return std::make_shared<SessionCallee>(std::move(session));
+}
+
+}  // namespace sprat::foreign::ort
