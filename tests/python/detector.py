@@ -2,25 +2,12 @@
 
 import numpy as np
 
-from graphs import floats, make_model, node
+from graphs import Writer, floats, make_model, node
 
 CLASSES, BINS, SIZE = 8, 16, 160
 
 
-class _Writer:
-    def __init__(self):
-        self.nodes, self.constants = [], {}
-
-    def op(self, operator, *operands, results=1, **attributes):
-        names = [x if isinstance(x, str) else self.constant(x) for x in operands]
-        outputs = [f"t{len(self.nodes)}_{i}" for i in range(results)]
-        self.nodes.append(node(operator, names, outputs, **attributes))
-        return outputs[0] if results == 1 else outputs
-
-    def constant(self, value):
-        self.constants[name := f"c{len(self.constants)}"] = value
-        return name
-
+class _Writer(Writer):
     def conv(self, x, channels, filters, kernel=3, stride=1, active=True):
         seed = len(self.nodes)
         gain = np.float32(np.sqrt(2.2 / (channels * kernel**2)))

@@ -31,6 +31,23 @@ def make_model(nodes, inputs, outputs, constants=None, *, opset=17, metadata=Non
     return model
 
 
+class Writer:
+    """Collects nodes and constants, and makes up their names."""
+
+    def __init__(self):
+        self.nodes, self.constants = [], {}
+
+    def op(self, operator, *operands, results=1, **attributes):
+        names = [x if isinstance(x, str) else self.constant(x) for x in operands]
+        outputs = [f"t{len(self.nodes)}_{i}" for i in range(results)]
+        self.nodes.append(node(operator, names, outputs, **attributes))
+        return outputs[0] if results == 1 else outputs
+
+    def constant(self, value):
+        self.constants[name := f"c{len(self.constants)}"] = value
+        return name
+
+
 def floats(*shape, seed=0):
     """Seeded float32 values from the standard normal distribution."""
     return np.random.default_rng([seed, *shape]).standard_normal(shape, dtype=np.float32)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import classifiers
 import sprat
 from bench.inputs import images, tokens
 from bench.models import model_path
@@ -50,8 +51,9 @@ def test_random_graphs(kind, seed):
             assert_agrees(model.run(inputs), expected)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-4), ("fp16", 2e-2)])
+@pytest.mark.parametrize(
+    ("precision", "tolerance"), [("fp32", 1e-4), pytest.param("fp16", 2e-2, marks=pytest.mark.slow)]
+)
 @pytest.mark.parametrize("kind", KINDS)
 def test_detector_runs_wholly_on_the_device(kind, precision, tolerance):
     inputs = {"image": floats(2, 3, SIZE, SIZE)}
@@ -63,8 +65,33 @@ def test_detector_runs_wholly_on_the_device(kind, precision, tolerance):
     assert not np.array_equal(*detected)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("name", ["resnet18", "mobilenet_v2", "minilm"])
+@pytest.mark.parametrize(
+    ("make", "parameters"),
+    [(classifiers.resnet18, 11_689_512), (classifiers.mobilenet_v2, 3_504_872)],
+)
+@pytest.mark.parametrize("kind", KINDS)
+def test_classifier_runs_wholly_on_the_device(kind, make, parameters):
+    device, source = usable(kind), make()
+    statistics = {
+        x
+        for n in source.graph.node
+        if n.op_type in ("BatchNormalization", "Clip")
+        for x in n.input[-2:]
+    }
+    trained = [np.prod(w.dims) for w in source.graph.initializer if w.name not in statistics]
+    assert sum(trained) == parameters  # As torchvision's have.
+    inputs = {"image": floats(2, 3, classifiers.SIZE, classifiers.SIZE, seed=1)}
+    logits = assert_matches_plain(source, inputs, device).run(inputs)["logits"]
+    assert np.abs(logits[0] - logits[1]).max() > 0.05 * np.abs(logits).max()
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "minilm",
+        *(pytest.param(name, marks=pytest.mark.slow) for name in ("resnet18", "mobilenet_v2")),
+    ],
+)
 @pytest.mark.parametrize("kind", KINDS)
 def test_published_network_runs_wholly_on_the_device(kind, name):
     inputs = tokens(3, 70, padded=True) if name == "minilm" else images(2)
