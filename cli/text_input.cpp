@@ -31,7 +31,9 @@ std::vector<std::string> lines_of(const Bytes& file) {
     lines.emplace_back(text.substr(0, end));
     text.remove_prefix(std::min(end + (text.substr(end, 2) == "\r\n" ? 2 : 1), text.size()));
   }
-  while (!lines.empty() && lines.back().empty()) lines.pop_back();
+  while (!lines.empty() && lines.back().find_first_not_of(" \t") == std::string::npos) {
+    lines.pop_back();
+  }
   return lines;
 }
 

@@ -7,7 +7,7 @@
 
 namespace sprat::cli {
 
-// The lines of a file in UTF-8, without a byte order mark, their ends, or empty ones at its end.
+// The lines of a file in UTF-8, without a byte order mark, their ends, or blank ones at its end.
 std::vector<std::string> lines_of(const Bytes& file);
 
 // Strings along the input's first axis that can hold them, with any other axis of size 1.

@@ -153,7 +153,7 @@ def test_a_picture_that_is_cut_short_is_refused(folder, name):
 def test_top_classes(folder):
     samples.save(samples.identity(np.float32, ["batch", 4, 1]), folder)
     np.save("scores.npy", np.float32([[0.25, 2, -1, 2], [0, 1, np.nan, 3]])[..., None])
-    (folder / "labels.txt").write_bytes("\ufeffant\r\nbee, wild\r\ncat\r\némeu\r\n\r\n".encode())
+    (folder / "labels.txt").write_bytes("\ufeffant\r\nbee, wild\r\ncat\r\némeu\r\n \r\n".encode())
     words = ["run", "model.onnx", "scores.npy", "--top", 2, "--labels", "labels.txt"]
     rows = command_json(*words)["outputs"][0]["top"]
     assert [[tuple(entry.values()) for entry in row] for row in rows] == [
