@@ -1,9 +1,11 @@
 """Image classifiers, exported from PyTorch."""
 
 import numpy as np
+import onnx
 import pytest
 
 import sprat
+from bench.features import TENSORS, cut_at
 from bench.inputs import images
 from bench.models import model_path
 from oracle import assert_agrees, assert_same_bits, oracle
@@ -51,6 +53,16 @@ def test_thread_count_changes_no_bit(name, optimize, batch):
     )
     for other in others:
         assert_same_bits(other, first)
+
+
+# Fusion removes the second.
+@pytest.mark.parametrize("tensor", [TENSORS[1], "/layer3/layer3.0/conv3/Conv_output_0"])
+def test_features_from_the_middle_match_a_graph_cut_there(tensor):
+    inputs, cut = images(2), cut_at(onnx.load(model_path("resnet50")), tensor)
+    model = sprat.load(model_path("resnet50"), outputs=[tensor])
+    assert_agrees(model.run(inputs), oracle(cut)(inputs))
+    ran = {name for step in model.profile(inputs).steps for name in step.nodes}
+    assert ran == {node.name for node in cut.graph.node if node.op_type != "Identity"}
 
 
 def test_takes_pytorch_tensors():
