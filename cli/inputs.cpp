@@ -25,6 +25,11 @@ bool is_json(const Bytes& content) {
   return text.find_first_not_of("\xef\xbb\xbf \t\r\n") == text.find_first_of("[{");
 }
 
+bool has_flags(const ImageOptions& image) {
+  return image.height > 0 || image.shorter_side > 0 || !image.mean.empty() ||
+         !image.scale.empty() || !image.layout.empty() || image.bgr;
+}
+
 bool takes_text(const sprat_spec* input) {
   return input->kind == SPRAT_TENSOR && input->dtype == SPRAT_STRING;
 }
@@ -52,6 +57,9 @@ class Reader {
         fail(error.status(), R"(cannot use "{}": {}{})", file.path.string(), error.what(),
              may_be_text ? "; text itself goes after --text" : "");
       }
+    }
+    if (!has_image_ && has_flags(image_)) {
+      fail(SPRAT_USAGE_ERROR, "the flags for images are given, but no input is a JPEG or PNG file");
     }
   }
 
@@ -123,6 +131,7 @@ class Reader {
       arrays_[input.name] = {SPRAT_UINT8, {std::ssize(content)}, content};
       return;
     }
+    has_image_ = true;
     arrays_[input.name] =
         Array::of(model_.read_image(input.name, std::as_bytes(std::span(content)), image_));
     if (input.dtype != SPRAT_UINT8 && image_.mean.empty() && image_.scale.empty()) {
@@ -163,6 +172,7 @@ class Reader {
   const ImageOptions& image_;
   const CsvOptions& csv_;
   std::set<std::string> named_;
+  bool has_image_ = false;
   bool skips_unused_ = false;
   Arrays arrays_;
 };

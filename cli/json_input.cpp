@@ -146,7 +146,7 @@ json parse_json_input(const Bytes& file) {
   };
   // The parser would take a zero byte for the end of the file.
   if (holds('\0')) {
-    fail(SPRAT_INPUT_ERROR, "it is neither a .npy file nor JSON in UTF-8");
+    fail(SPRAT_INPUT_ERROR, "it is neither a .npy file nor JSON in UTF-8, nor a JPEG or PNG image");
   }
   try {
     return json::parse(file, watch, /*allow_exceptions=*/true, /*ignore_comments=*/true);

@@ -7,6 +7,7 @@
 #include <numeric>
 #include <utility>
 
+#include "core/checked.h"
 #include "core/strided.h"
 #include "ops/cast.h"
 
@@ -96,6 +97,18 @@ Shape row_major_strides(const Shape& shape, DType dtype) {
   Shape strides = dense_strides(shape);
   for (int64_t& stride : strides) stride *= static_cast<int64_t>(size_of(dtype));
   return strides;
+}
+
+Extent extent_of(const TensorView& tensor) {
+  const auto dense = static_cast<int64_t>(byte_size(tensor.dtype, tensor.shape));
+  if (tensor.byte_strides.empty() || dense == 0) return {0, dense};
+  Extent extent{0, static_cast<int64_t>(size_of(tensor.dtype))};
+  for (size_t axis = 0; axis < tensor.shape.size(); ++axis) {
+    const int64_t reach = checked_mul(tensor.shape[axis] - 1, tensor.byte_strides[axis]);
+    extent.bytes = reach < 0 ? checked_sub(extent.bytes, reach) : checked_add(extent.bytes, reach);
+    if (reach < 0) extent.begin += reach;
+  }
+  return extent;
 }
 
 bool is_dense(const TensorView& tensor) {

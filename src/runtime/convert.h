@@ -5,6 +5,14 @@
 
 namespace sprat {
 
+// The bytes that a tensor's elements lie among. Strides may be negative, and so may `begin`.
+struct Extent {
+  int64_t begin = 0;
+  int64_t bytes = 0;
+};
+
+Extent extent_of(const TensorView& tensor);
+
 // Whether the elements are aligned and in row-major order.
 bool is_dense(const TensorView& tensor);
 

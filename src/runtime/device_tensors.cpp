@@ -1,28 +1,9 @@
 #include "runtime/device_tensors.h"
 
-#include "core/checked.h"
 #include "runtime/convert.h"
 
 namespace sprat {
 namespace {
-
-// The bytes that a tensor's elements lie among. Strides may be negative, and so may `begin`.
-struct Extent {
-  int64_t begin = 0;
-  int64_t bytes = 0;
-};
-
-Extent extent_of(const TensorView& tensor) {
-  const auto dense = static_cast<int64_t>(byte_size(tensor.dtype, tensor.shape));
-  if (tensor.byte_strides.empty() || dense == 0) return {0, dense};
-  Extent extent{0, static_cast<int64_t>(size_of(tensor.dtype))};
-  for (size_t axis = 0; axis < tensor.shape.size(); ++axis) {
-    const int64_t reach = checked_mul(tensor.shape[axis] - 1, tensor.byte_strides[axis]);
-    extent.bytes = reach < 0 ? checked_sub(extent.bytes, reach) : checked_add(extent.bytes, reach);
-    if (reach < 0) extent.begin += reach;
-  }
-  return extent;
-}
 
 std::byte* first_byte(const TensorView& tensor, const Extent& extent) {
   return static_cast<std::byte*>(const_cast<void*>(tensor.data)) + extent.begin;

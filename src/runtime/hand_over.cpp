@@ -106,10 +106,9 @@ Graph hand_over(const Source& source, const ort::Runtime& runtime, const Allocat
   const ProviderWishes& wishes = *options.placement.provider;
   Graph graph(builtin_operators(), allocator);
   for (const Spec& spec : source.describe(builtin_operators()).inputs) graph.add_input(spec);
-  const bool overrides = apply_shapes(graph, options.shapes, /*may_override=*/true);
+  apply_shapes(graph, options.shapes, /*may_override=*/false);
   const std::vector<Port> listed = graph.inputs();
-  const onnx::Export file =
-      exportable->export_part({specs_of(listed), options.outputs, !overrides});
+  const onnx::Export file = exportable->export_part({specs_of(listed), options.outputs});
 
   std::vector<Port> needed = listed;
   std::erase_if(needed, [&](const Port& port) { return !file.inputs.contains(port.spec.name); });

@@ -95,10 +95,8 @@ Tensor resized(Tensor planes, int64_t height, int64_t width, const Allocator& al
   return *evaluate(node, {planes, std::nullopt, std::nullopt, sizes}, allocator).front();
 }
 
-// The size to stretch to when the user names none.
-int64_t fitted(int64_t size, const AxisSpec& axis) {
-  if (axis.range && (size < axis.range->least || size > axis.range->most)) return axis.range->usual;
-  return axis.size.value_or(size);
+bool is_outside(int64_t size, const AxisSpec& axis) {
+  return axis.range && (size < axis.range->least || size > axis.range->most);
 }
 
 Tensor resized(Tensor planes, const Layout& layout, const ImageOptions& options,
@@ -110,6 +108,11 @@ Tensor resized(Tensor planes, const Layout& layout, const ImageOptions& options,
     height = checked_mul(height, options.shorter_side) / shorter;
     width = checked_mul(width, options.shorter_side) / shorter;
   } else {
+    const bool needs_resizing =
+        is_outside(height, layout.height) || is_outside(width, layout.width);
+    const auto fitted = [&](int64_t size, const AxisSpec& axis) {
+      return needs_resizing && axis.range ? axis.range->usual : axis.size.value_or(size);
+    };
     height = options.height > 0 ? options.height : fitted(height, layout.height);
     width = options.width > 0 ? options.width : fitted(width, layout.width);
   }
@@ -137,6 +140,12 @@ Tensor read_image(std::string_view file, const Spec& input, const ImageOptions& 
   const int64_t channels = layout.channels;
   const std::vector<float> mean = per_channel(options.mean, channels, 0, "mean");
   const std::vector<float> scale = per_channel(options.scale, channels, 1, "scale");
+  const bool takes_integers = !FloatTypes::contains(input.dtype) && !is_half(input.dtype);
+  if (takes_integers &&
+      std::any_of(scale.begin(), scale.end(), [](float by) { return std::abs(by) < 1; })) {
+    fail(Fault::kUsage, "input \"{}\" is {}, so a scale below 1 would round the levels away",
+         input.name, name_of(input.dtype));
+  }
   const Tensor planes = resized(decode(file, channels, allocator), layout, options, allocator);
 
   const int64_t rows = planes.shape()[1];
@@ -154,7 +163,6 @@ Tensor read_image(std::string_view file, const Spec& input, const ImageOptions& 
 
   // Halves round to even, as in torchvision's centre crop.
   const auto margin = [](int64_t spare) { return std::llrint(static_cast<double>(spare) / 2); };
-  const bool takes_integers = !FloatTypes::contains(input.dtype) && !is_half(input.dtype);
   for (int64_t c = 0; c < channels; ++c) {
     const int64_t plane = options.is_bgr ? channels - 1 - c : c;
     const float* corner = planes.data<float>() + (plane * rows + margin(rows - height)) * columns +

@@ -163,11 +163,10 @@ Model::Model(const Source& source, const ModelOptions& options)
 
 // If every input size is fixed, any fault shows now, and the outputs' sizes are known.
 void Model::settle_outputs() {
-  const bool is_as_in_file = options_.outputs.empty() && options_.shapes.empty();
-  const bool is_fixed = has_fixed_inputs(graph_);
-  outputs_ = is_fixed || is_as_in_file ? specs_of(graph_.outputs()) : infer_outputs(graph_);
   const std::shared_ptr<const Plan> plan =
-      is_fixed ? procedure_->preview(*likely_inputs(graph_)) : nullptr;
+      has_fixed_inputs(graph_) ? procedure_->preview(*likely_inputs(graph_)) : nullptr;
+  const bool is_as_in_file = options_.outputs.empty() && options_.shapes.empty();
+  outputs_ = plan || is_as_in_file ? specs_of(graph_.outputs()) : infer_outputs(graph_);
   if (!plan) return;
   for (size_t i = 0; i < outputs_.size(); ++i) {
     outputs_[i].dtype = plan->output_dtype(i);
@@ -233,8 +232,17 @@ void Model::take(Job& job, Feed& feed) const {
 }
 
 void Model::check_job(Job& job) const {
+  const os::FloatMode mode(os::FloatMode::Denormals::kKeep);
   Feed feed;
   take(job, feed);
+  const std::shared_ptr<const Plan> plan = has_fixed_inputs(graph_) && !options_.placement.device
+                                               ? procedure_->preview(*likely_inputs(graph_))
+                                               : nullptr;
+  for (size_t i = 0; plan && i < job.targets.size(); ++i) {
+    if (job.targets[i] == nullptr) continue;
+    check_target(outputs_[i].name, job.targets[i]->dtype, job.targets[i]->shape,
+                 plan->output_dtype(i), plan->output_shape(i));
+  }
 }
 
 std::vector<Datum> Model::run(Job& job) const {

@@ -103,16 +103,12 @@ std::string why_not_precision(const ProviderWishes& wishes, const ProviderFacts&
   return "it needs a quantised model or a calibration table, so TensorRT goes no lower than fp16";
 }
 
-std::vector<gpu::Fallback> nodes_elsewhere(
-    std::string_view kind, const std::optional<std::vector<ort::Assignment>>& assignments) {
+std::vector<gpu::Fallback> nodes_elsewhere(std::string_view kind,
+                                           const std::vector<ort::Assignment>& assignments) {
   const std::string_view wanted = providers_of(kind).front();
   if (wanted == ort::kCpu) return {};
-  if (!assignments) {
-    return {{"library", "ONNX Runtime 1.24",
-             "older ones do not say which nodes they leave on the CPU"}};
-  }
   std::vector<gpu::Fallback> fallbacks;
-  for (const ort::Assignment& node : *assignments) {
+  for (const ort::Assignment& node : assignments) {
     if (node.provider == wanted) continue;
     const std::string name = fmt::format("{} ({})", node.node, node.op);
     if (node.provider == ort::kCpu) {
@@ -122,7 +118,7 @@ std::vector<gpu::Fallback> nodes_elsewhere(
                            fmt::format("ONNX Runtime's {} runs that node", node.provider)});
     }
   }
-  if (!fallbacks.empty() && fallbacks.size() == assignments->size()) {
+  if (!fallbacks.empty() && fallbacks.size() == assignments.size()) {
     fail(Fault::kDevice, "it takes none of the model's nodes");
   }
   return fallbacks;

@@ -42,6 +42,6 @@ std::string why_not_precision(const ProviderWishes& wishes, const ProviderFacts&
 
 // Each node that another provider than the device's runs. A device error if that is all of them.
 std::vector<gpu::Fallback> nodes_elsewhere(
-    std::string_view kind, const std::optional<std::vector<foreign::ort::Assignment>>& assignments);
+    std::string_view kind, const std::vector<foreign::ort::Assignment>& assignments);
 
 }  // namespace sprat

@@ -50,13 +50,42 @@ bool apply_shape(Spec& spec, const InputShape& shape) {
   return overrides;
 }
 
+// Of a list of sizes that is a constant, or is joined from pieces of which the first is one.
+std::optional<int64_t> first_size(const Value* list) {
+  const auto passes_on = [](const Node* node) {
+    return node != nullptr && (node->is("Concat") || node->is("Unsqueeze") || node->is("Identity"));
+  };
+  while (passes_on(list->producer)) list = list->producer->input(0);
+  if (!list->constant || list->dtype != DType::kInt64) return std::nullopt;
+  const Tensor sizes = list->constant->tensor();
+  return sizes.count() > 0 ? std::optional(*sizes.data<int64_t>()) : std::nullopt;
+}
+
+// An export at a fixed batch reshapes to [1, -1], which would run a larger batch as one long row.
+void refuse_built_in_batch(const Graph& graph, const Port& input, int64_t batch) {
+  std::set<const Value*> batched{input.value};
+  const auto is_batched = [&](const Value* value) { return batched.contains(value); };
+  for (const Node& node : graph.nodes()) {
+    if (node.is("Shape") || std::none_of(node.inputs.begin(), node.inputs.end(), is_batched))
+      continue;
+    if (node.is("Reshape") && is_batched(node.input(0)) && first_size(node.input(1)) == batch) {
+      fail(Fault::kInput,
+           "input \"{}\" is given shape {}, but a first size of {} is built into node \"{}\" "
+           "(Reshape); export the model with that axis left free",
+           input.spec.name, to_string(*input.spec.axes), batch, node.origin.front());
+    }
+    batched.insert(node.outputs.begin(), node.outputs.end());
+    batched.erase(nullptr);
+  }
+}
+
 std::optional<int64_t> given_size(const AxisSpec& axis, const Guess& guess) {
   return axis.range ? (*axis.range).*guess.end : axis.size;
 }
 
 }  // namespace
 
-bool apply_shapes(Graph& graph, std::span<const InputShape> shapes, bool may_override) {
+void apply_shapes(Graph& graph, std::span<const InputShape> shapes, bool may_override) {
   std::vector<Port> inputs = graph.inputs();
   std::set<std::string_view> seen;
   bool overrides = false;
@@ -74,19 +103,23 @@ bool apply_shapes(Graph& graph, std::span<const InputShape> shapes, bool may_ove
     const Spec declared = port->spec;
     overrides |= apply_shape(port->spec, shape);
     if (overrides && !may_override) {
-      fail(Fault::kInput, "input \"{}\" is given shape {}, but the model was compiled for {}",
-           shape.name, to_string(*port->spec.axes), to_string(*declared.axes));
+      fail(Fault::kInput,
+           "input \"{}\" is given shape {}, but its fixed sizes {} cannot be changed", shape.name,
+           to_string(*port->spec.axes), to_string(*declared.axes));
     }
+    if (!declared.axes || declared.axes->empty()) continue;
+    const std::optional<int64_t> batch = declared.axes->front().size;
+    if (batch && batch != port->spec.axes->front().size)
+      refuse_built_in_batch(graph, *port, *batch);
   }
   graph.set_inputs(std::move(inputs));
-  if (!overrides) return false;
+  if (!overrides) return;
   std::vector<Port> outputs = graph.outputs();
   for (Port& port : outputs) {
     if (!port.spec.axes) continue;
     for (AxisSpec& axis : *port.spec.axes) axis.size.reset();
   }
   graph.set_outputs(std::move(outputs));
-  return true;
 }
 
 bool is_fixed(const Spec& spec) {

@@ -17,8 +17,7 @@ struct InputShape {
 
 // Writes the shapes into the specs of the graph's inputs. With `may_override`, a size that the file
 // declares gives way, and then the sizes that it declares for the outputs are forgotten.
-// Returns whether one gave way.
-bool apply_shapes(Graph& graph, std::span<const InputShape> shapes, bool may_override);
+void apply_shapes(Graph& graph, std::span<const InputShape> shapes, bool may_override);
 
 bool is_fixed(const Spec& spec);
 

@@ -9,33 +9,17 @@
 namespace sprat {
 namespace {
 
-// From a tensor's lowest byte to just past its highest.
-struct Extent {
-  uintptr_t begin = 0;
-  uintptr_t end = 0;
-};
-
-Extent extent_of(const TensorView& tensor) {
-  const size_t bytes = byte_size(tensor.dtype, tensor.shape);
-  const auto first = reinterpret_cast<uintptr_t>(tensor.data);
-  if (bytes == 0) return {};
-  if (tensor.byte_strides.empty()) return {first, first + bytes};
-  Extent extent{first, first + size_of(tensor.dtype)};
-  for (size_t axis = 0; axis < tensor.shape.size(); ++axis) {
-    const int64_t stride = tensor.byte_strides[axis];
-    (stride < 0 ? extent.begin : extent.end) +=
-        static_cast<uintptr_t>(stride) * (tensor.shape[axis] - 1);
-  }
-  return extent;
-}
-
-bool overlaps(const Extent& extent, const TensorView& value) {
+bool overlaps(const TensorView& buffer, const TensorView& value) {
   if (value.kind != ValueKind::kTensor) {
     return std::any_of(value.items.begin(), value.items.end(),
-                       [&](const TensorView& item) { return overlaps(extent, item); });
+                       [&](const TensorView& item) { return overlaps(buffer, item); });
   }
+  const Extent own = extent_of(buffer);
   const Extent other = extent_of(value);
-  return value.device.empty() && extent.begin < other.end && other.begin < extent.end;
+  const intptr_t distance = reinterpret_cast<intptr_t>(value.data) + other.begin -
+                            (reinterpret_cast<intptr_t>(buffer.data) + own.begin);
+  return value.device.empty() && own.bytes > 0 && other.bytes > 0 && distance < own.bytes &&
+         -distance < other.bytes;
 }
 
 // As in a broadcast view. Each axis must step over all that those with shorter steps cover.
@@ -89,13 +73,12 @@ void match_targets(const std::vector<Spec>& outputs, std::span<const Input> buff
     };
     if (targets[index] != nullptr) refuse("is given twice");
     if (const char* reason = why_unwritable(buffer)) refuse(reason);
-    const Extent extent = extent_of(buffer);
     for (size_t k = 0; k < inputs.size(); ++k) {
-      if (given[k] == nullptr || !overlaps(extent, *given[k])) continue;
+      if (given[k] == nullptr || !overlaps(buffer, *given[k])) continue;
       refuse(fmt::format("overlaps input \"{}\"", inputs[k].name));
     }
     for (size_t k = 0; k < targets.size(); ++k) {
-      if (targets[k] == nullptr || !overlaps(extent, *targets[k])) continue;
+      if (targets[k] == nullptr || !overlaps(buffer, *targets[k])) continue;
       refuse(fmt::format("overlaps that for output \"{}\"", outputs[k].name));
     }
     targets[index] = &buffer;

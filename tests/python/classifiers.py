@@ -39,7 +39,7 @@ class _Writer(Writer):
         return self.op("BatchNormalization", y, scale, shift, mean, variance)
 
     def relu6(self, x):
-        return self.op("Clip", x, np.float32(0), np.float32(6))
+        return self.op("Clip", x, np.array(0, np.float32), np.array(6, np.float32))
 
     def classifier(self, x):
         weights = floats(CLASSES, self.channels(x)) / np.float32(np.sqrt(self.channels(x)))

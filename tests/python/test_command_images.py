@@ -99,7 +99,7 @@ def test_layouts_follow_the_inputs_shape(taken):
         ([1, 3, 30, 31], [], (30, 31)),
         (ANY_SIZE, ["--resize", "9,4"], (9, 4)),
         (ANY_SIZE, ["--resize", "6"], (6, 10)),
-        (ANY_SIZE, ["--shape", "x=1,3,2:4:8,8:8:64"], (4, 20)),
+        (ANY_SIZE, ["--shape", "x=1,3,2:4:8,8:8:64"], (4, 8)),
     ],
 )
 def test_resizing_is_pillows(taken, shape, flags, size):
@@ -148,6 +148,14 @@ def test_a_picture_that_is_cut_short_is_refused(folder, name):
     PICTURE.save(name)
     (folder / name).write_bytes((folder / name).read_bytes()[:-100])
     assert f'"{name}": the image is damaged' in command_error("run", "model.onnx", name)
+
+
+def test_flags_that_would_do_nothing_or_harm_are_refused(folder):
+    samples.save(samples.identity(np.uint8, ANY_SIZE), folder)
+    np.save("x.npy", planes(PICTURE))
+    words = ["run", "model.onnx", "--scale", "1/255"]
+    assert "no input is a JPEG" in command_error(*words, "x.npy", status=2)
+    assert "round the levels away" in command_error(*words, "picture.png", status=2)
 
 
 def test_top_classes(folder):

@@ -87,12 +87,15 @@ class TestWithThePlugIn:
             load(proto, outputs=["prod"])
 
     def test_shapes_reach_the_runtime(self):
-        proto = make_model([node("Neg", "x", "y")], {"x": ROWS}, {"y": ROWS})
-        model = load(proto, shapes={"x": [(1, 2, 3), 5]})
-        assert model.outputs[0].shape == (None, 5)
-        assert_same_bits(model.run(floats(3, 5)), {"y": -floats(3, 5)})
-        with pytest.raises(sprat.InputError, match=r"takes \[1..3, 5\]"):
-            model.run(floats(4, 5))
+        assert load(samples.affine(), shapes={"x": [3, None]}).run(floats(3, 4))["y"].shape == (
+            3,
+            2,
+        )
+        assert load(samples.identity("f4"), shapes={"x": [3, 5]}).outputs[0].shape == (3, 5)
+        with pytest.raises(sprat.InputError, match=r"takes \[1..3, 4\]"):
+            load(samples.affine(), shapes={"x": [(1, 2, 3), 4]}).run(floats(4, 4))
+        with pytest.raises(sprat.InputError, match="cannot be changed"):
+            load(samples.affine(), shapes={"x": [1, 5]})
 
     def test_an_old_file_that_lists_its_weights_as_inputs(self):
         proto = samples.affine()

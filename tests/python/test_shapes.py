@@ -58,6 +58,33 @@ def test_a_size_that_the_file_declares_gives_way():
     assert_agrees(model.run(inputs), oracle(convolution())(inputs))
 
 
+def test_a_batch_that_is_built_into_a_reshape_does_not():
+    nodes = [node("Reshape", "x sizes", "rows", name="flatten"), node("Softmax", "rows", "y")]
+    proto = make_model(nodes, {"x": floats(1, 4)}, "y", {"sizes": np.int64([1, -1])})
+    with pytest.raises(sprat.InputError, match='first size of 1 is built into node "flatten"'):
+        sprat.load(proto, shapes={"x": [2, 4]})
+    assert sprat.load(proto, shapes={"x": [1, 6]}).outputs[0].shape == (1, 6)
+
+
+@pytest.mark.parametrize(("rows", "known"), [(3, 3), ((1, 2, 3), "n")])
+def test_sizes_that_depend_on_data_hide_no_others(rows, known):
+    nodes = [
+        node("NonZero", "x", "places"),
+        node("ArgMax", "x", "best", keepdims=0),
+        node("ConstantOfShape", "best", "block"),
+        node("Transpose", "x", "y"),
+    ]
+    proto = make_model(nodes, {"x": (np.float32, ["n", 4])}, "places block y")
+    outputs = sprat.load(proto, shapes={"x": [rows, 4]}).outputs
+    assert [spec.shape for spec in outputs] == [None, None, (4, known)]
+
+
+def test_a_range_is_not_claimed_for_an_axis_that_may_be_broadcast():
+    one = sprat.load(samples.sum_and_difference(), shapes={"a": [(1, 2, 4)]})
+    both = sprat.load(samples.sum_and_difference(), shapes=dict.fromkeys("ab", ((1, 2, 4),)))
+    assert (one.ranges["sum"], both.ranges["sum"]) == ((None,), ((1, 2, 4),))
+
+
 def test_an_input_with_no_declared_rank_gets_one():
     model = sprat.load(samples.identity(np.int32), shapes={"x": [2, None]})
     assert model.outputs[0].shape == (2, None)

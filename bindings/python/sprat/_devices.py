@@ -36,7 +36,7 @@ def devices(kind: str | None = None) -> list[Device]:
 
 
 def find_packages() -> None:
-    """Tells the library where pip has put the libraries that it opens, outside the loader's path."""
+    """Tells the library where pip has put libraries that it opens, outside the loader's path."""
     for folder in map(Path, sys.path):
         for package in ("nvidia", "onnxruntime", "tensorrt_libs", "tvm", "tvm_ffi"):
             if (folder / package).is_dir():

@@ -34,6 +34,8 @@ class Options:
             options.cache = "" if self.cache is False else self.cache
         if self.outputs == ():
             raise UsageError("outputs is empty; None stands for the model's own")
+        if not all(isinstance(name, str) for name in self.outputs or ()):
+            raise TypeError(f"outputs takes tensors' names, not {self.outputs}")
         options.outputs = list(self.outputs or ())
         for name, axes in (self.shapes or {}).items():
             options.set_shape(name, axes)

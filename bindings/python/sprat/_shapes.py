@@ -17,6 +17,9 @@ def to_ranges(shapes: Shapes) -> dict[str, list[Range]]:
         raise TypeError(
             f"shapes maps inputs' names to shapes, and is not a {type(shapes).__name__}"
         )
+    for name, axes in shapes.items():
+        if not hasattr(axes, "__len__"):
+            raise InputError(f'the shape of input "{name}" is {axes!r}, not a list of axes')
     return {name: [_to_range(name, axis) for axis in axes] for name, axes in shapes.items()}
 
 

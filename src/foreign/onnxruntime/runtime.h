@@ -7,7 +7,6 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -59,8 +58,7 @@ class Session {
 
   virtual std::vector<Output> outputs() const = 0;
 
-  // Empty if the library is too old to say.
-  virtual std::optional<std::vector<Assignment>> assignments() const = 0;
+  virtual std::vector<Assignment> assignments() const = 0;
 
   // Takes every input and shows every output, in the model's order. Thread-safe.
   virtual void run(std::span<const Elements> inputs,

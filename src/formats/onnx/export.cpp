@@ -16,7 +16,7 @@ namespace {
 using Names = std::unordered_set<std::string_view>;
 using Writer = protozero::pbf_writer;
 
-enum GraphField : uint32_t { kNode = 1, kWeight = 5, kInput = 11, kOutput = 12, kValueInfo = 13 };
+enum GraphField : uint32_t { kNode = 1, kWeight = 5, kInput = 11, kOutput = 12 };
 
 // Calls keep(number, content) for each field, and returns those for which it is true.
 template <class Keep>
@@ -47,14 +47,14 @@ bool names_any(std::string_view message, uint32_t number, const Names& names) {
 }
 
 // With its name alone if its type is not known.
-void declare(Writer& graph, GraphField role, const Spec& spec, bool with_sizes) {
+void declare(Writer& graph, GraphField role, const Spec& spec) {
   Writer value(graph, role);
   value.add_string(1, spec.name);
   if (spec.kind != ValueKind::kTensor || spec.dtype == DType::kUndefined) return;
   Writer type(value, 2);
   Writer tensor(type, 1);
   tensor.add_int32(1, static_cast<int32_t>(spec.dtype));
-  if (!spec.axes || !with_sizes) return;
+  if (!spec.axes) return;
   // A nested writer would drop a message that stays empty, as a scalar's shape does.
   std::string shape;
   for (const AxisSpec& axis : *spec.axes) {
@@ -130,7 +130,7 @@ Export export_part(std::string_view file, const GraphProto& graph, const DataFol
     body = fields_of(content, [&](uint32_t field, std::string_view item) {
       if (field == kNode) return names_any(item, 2, written);
       if (field == kWeight) return names_any(item, 8, read);
-      return field == kValueInfo ? wishes.keeps_sizes : field != kInput && field != kOutput;
+      return field != kInput && field != kOutput;
     });
     return false;
   });
@@ -138,11 +138,9 @@ Export export_part(std::string_view file, const GraphProto& graph, const DataFol
   for (const Spec& input : wishes.inputs) {
     if (!read.contains(input.name)) continue;
     result.inputs.insert(input.name);
-    declare(ports, kInput, input, true);
+    declare(ports, kInput, input);
   }
-  for (const ValueInfoProto& output : part.outputs) {
-    declare(ports, kOutput, output.spec, wishes.keeps_sizes);
-  }
+  for (const ValueInfoProto& output : part.outputs) declare(ports, kOutput, output.spec);
   Writer(result.bytes).add_message(7, body);
   return result;
 }

@@ -14,7 +14,6 @@ namespace sprat::onnx {
 struct ExportWishes {
   std::span<const Spec> inputs;          // Tensors, with the sizes to declare.
   std::span<const std::string> outputs;  // Empty for the file's own.
-  bool keeps_sizes;                      // Whether those that the file declares still hold.
 };
 
 struct Export {

@@ -113,7 +113,7 @@ TEST(Binding, an_input_that_needs_converting_is_read_again_in_each_run) {
 }
 
 TEST(Binding, mistakes_are_found_when_it_is_made) {
-  const sprat::Model model = load(sum_and_difference());
+  const sprat::Model model = load(sum_and_difference(), {.shapes = {{"a", {2}}, {"b", {2}}}});
   std::array<float, 2> a{};
   std::array<float, 2> sum{};
   const sprat::Value input(a, {2});
@@ -124,6 +124,7 @@ TEST(Binding, mistakes_are_found_when_it_is_made) {
     EXPECT_THAT(bind, ThrowsMessage<sprat::Error>(HasSubstr(cause)));
   };
   expect_refused(sprat::Value(sum, {2}), "read-only");
+  expect_refused(sprat::Value::writable(sum, {1, 2}), "its buffer is float32 of shape [1, 2]");
   expect_refused(sprat::Value::writable(a, {2}), "overlaps input \"a\"");
 }
 

@@ -96,7 +96,6 @@ TEST(Providers, nodes_that_run_elsewhere_are_listed_and_all_of_them_is_an_error)
   ASSERT_EQ(listed.size(), 2);
   EXPECT_EQ(listed[0].kind + listed[0].name, "nodenms (NonMaxSuppression)");
   EXPECT_THAT(listed[1].reason, HasSubstr("CUDAExecutionProvider"));
-  EXPECT_EQ(nodes_elsewhere("tensorrt", std::nullopt).size(), 1);
 }
 
 // Stands in for ONNX Runtime with TensorRT, which needs a GPU. Like that, it names its engine
@@ -137,9 +136,7 @@ class EngineBuilder : public ort::Runtime {
  private:
   struct Idle : ort::Session {
     std::vector<ort::Output> outputs() const override { return {{"y", 1}}; }
-    std::optional<std::vector<ort::Assignment>> assignments() const override {
-      return std::vector<ort::Assignment>();
-    }
+    std::vector<ort::Assignment> assignments() const override { return {}; }
     void run(std::span<const ort::Elements> /*inputs*/,
              const std::function<void(const ort::Elements&)>& /*take*/) const override {}
   };

@@ -10,10 +10,6 @@
 namespace sprat::foreign::ort {
 namespace {
 
-// A library refuses a later version than its own, and the calls below are in these.
-constexpr uint32_t kVersionWithAssignments = 24;
-constexpr uint32_t kOldestVersion = 18;
-
 // TensorRT gives its reasons only to the log, which is otherwise not shown.
 thread_local std::string last_logged;
 
@@ -78,9 +74,8 @@ void append(Ort::SessionOptions& session, const Provider& provider) {
 
 class RealSession final : public Session {
  public:
-  RealSession(Ort::Session session, bool knows_assignments)
+  explicit RealSession(Ort::Session session)
       : session_(std::move(session)),
-        knows_assignments_(knows_assignments),
         input_names_(session_.GetInputNames()),
         output_names_(session_.GetOutputNames()) {}
 
@@ -98,8 +93,7 @@ class RealSession final : public Session {
     return outputs;
   }
 
-  std::optional<std::vector<Assignment>> assignments() const override {
-    if (!knows_assignments_) return std::nullopt;
+  std::vector<Assignment> assignments() const override {
     return explained([&] {
       std::vector<Assignment> all;
       for (const Ort::ConstEpAssignedSubgraph& part : session_.GetEpGraphAssignmentInfo()) {
@@ -131,7 +125,6 @@ class RealSession final : public Session {
 
  private:
   mutable Ort::Session session_;
-  bool knows_assignments_;
   std::vector<std::string> input_names_;
   std::vector<std::string> output_names_;
   std::vector<const char*> input_pointers_ = pointers_to(input_names_);
@@ -141,8 +134,7 @@ class RealSession final : public Session {
 
 class RealRuntime final : public Runtime {
  public:
-  RealRuntime(std::string version, bool knows_assignments)
-      : version_(std::move(version)), knows_assignments_(knows_assignments) {
+  explicit RealRuntime(std::string version) : version_(std::move(version)) {
     environment_.DisableTelemetryEvents();
   }
 
@@ -172,14 +164,12 @@ class RealRuntime final : public Runtime {
       }
       for (const Provider& provider : plan.providers) append(options, provider);
       return std::make_unique<RealSession>(
-          Ort::Session(environment_, plan.model.data(), plan.model.size(), options),
-          knows_assignments_);
+          Ort::Session(environment_, plan.model.data(), plan.model.size(), options));
     });
   }
 
  private:
   std::string version_;
-  bool knows_assignments_;
   Ort::Env environment_{ORT_LOGGING_LEVEL_ERROR, "sprat", note, nullptr};
 };
 
@@ -189,12 +179,15 @@ class RealRuntime final : public Runtime {
 const sprat::foreign::ort::Runtime* sprat_onnxruntime_1(void* get_api_base) {
   namespace ort = sprat::foreign::ort;
   const OrtApiBase& base = *reinterpret_cast<decltype(&OrtGetApiBase)>(get_api_base)();
-  // Asking for too late a version prints a complaint, so the library's own is read first.
+  // The C++ wrapper may call anything in its own version, so no older library is safe. One that is
+  // asked for too late a version prints a complaint, so its own is read first.
   const std::string version = base.GetVersionString();
-  const bool is_recent =
-      !version.starts_with("1.") || std::stoul(version.substr(2)) >= ort::kVersionWithAssignments;
-  const OrtApi* api = base.GetApi(is_recent ? ort::kVersionWithAssignments : ort::kOldestVersion);
-  if (api == nullptr) throw std::runtime_error("it is " + version + ", but must be 1.18 or later");
+  const bool is_old = version.starts_with("1.") && std::stoul(version.substr(2)) < ORT_API_VERSION;
+  const OrtApi* api = is_old ? nullptr : base.GetApi(ORT_API_VERSION);
+  if (api == nullptr) {
+    throw std::runtime_error("its version is " + version + ", but Sprat's plug-in needs 1." +
+                             std::to_string(ORT_API_VERSION) + " or later");
+  }
   Ort::InitApi(api);
-  return ort::explained([&] { return new ort::RealRuntime(version, is_recent); });
+  return ort::explained([&] { return new ort::RealRuntime(version); });
 }

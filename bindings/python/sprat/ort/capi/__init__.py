@@ -1,3 +1,3 @@
-from sprat.ort.capi import onnxruntime_pybind11_state
+from sprat.ort.capi import onnxruntime_inference_collection, onnxruntime_pybind11_state
 
-__all__ = ["onnxruntime_pybind11_state"]
+__all__ = ["onnxruntime_inference_collection", "onnxruntime_pybind11_state"]
