@@ -59,7 +59,9 @@ def test_every_kind_is_listed_with_a_description_or_a_reason():
     assert kinds == {"cpu", "cuda", "opencl", "tensorrt", "coreml", "onnxruntime"}
     for device in devices:
         assert device.available == bool(device.description) == (not device.reason)
-    assert [sprat.Device(**entry) for entry in command_json("devices")["devices"]] == devices
+    # The command in the build tree finds pip's packages through the active environment.
+    listed = command_json("devices", env=PYTHON_ENVIRONMENT | {"VIRTUAL_ENV": sys.prefix})
+    assert [sprat.Device(**entry) for entry in listed["devices"]] == devices
     assert sprat.devices("opencl") == [d for d in devices if d.name.startswith("opencl")]
     assert command("devices").startswith("cpu")
 
