@@ -21,8 +21,8 @@ export HF_HUB_DISABLE_TELEMETRY := 1
 CONFIGURE = cmake -S . -G Ninja --log-level=NOTICE -DSPRAT_TESTS=ON -DSPRAT_PYTHON=ON \
 	-DSPRAT_WERROR=$(WERROR) -DPython_EXECUTABLE=$(PYTHON) \
 	-DCMAKE_INCLUDE_PATH=$(CURDIR)/build/onnxruntime/include
-# Without its headers, the plug-in for ONNX Runtime cannot be linted.
-UNBUILT = $(if $(wildcard build/onnxruntime/include),,%/plug_in/plug_in.cpp)
+# Without its headers, what calls ONNX Runtime cannot be linted.
+UNBUILT = $(if $(wildcard build/onnxruntime/include),,%/plug_in/plug_in.cpp bench/from_c.cpp)
 files = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 
 .PHONY: build demo test test-full onnx-report models bench bench-networks gpu-check lint format clean configure system-packages
@@ -56,6 +56,8 @@ bench: $(VENV)/full.installed $(VENV)/releases/installed bench-networks
 	$(MODELS_PYTHON) -m bench.quantised
 	$(MODELS_PYTHON) -m bench.operators
 	$(MODELS_PYTHON) -m bench.costs
+	cmake --build build
+	$(MODELS_PYTHON) -m bench.from_c
 	$(PYTHON) -m bench.extensions
 	$(PYTHON) -m bench.forests
 	$(PYTHON) -m bench.compiled

@@ -31,7 +31,9 @@ def print_results(results: Iterable[Result]) -> Ratios:
     ratios: Ratios = defaultdict(lambda: defaultdict(list))
     for case, threads, seconds, ratio, share in results:
         times = (duration(seconds[engine]) if engine in seconds else "" for engine in ENGINES)
-        table.add(case.name, threads, *times, f"{ratio:.2f}x", f"{share:.0%}" if share else "")
+        table.add(
+            case.name, threads, *times, f"{ratio:.2f}x", f"{share:.0%}" if share >= 0.005 else ""
+        )
         ratios[threads][case.family].append(ratio)
 
     table = Table("family", *(f"threads: {threads}" for threads in ratios))

@@ -4,7 +4,7 @@
 
 namespace sprat::passes {
 
-// A step of fuse_for_cpu().
+// A step of fuse(), for the CPU alone.
 void join_lone_nodes(Graph& graph);
 
 }  // namespace sprat::passes
