@@ -83,6 +83,18 @@ struct IndexedAxis {
 
 template <class T, class Index>
 void gather_row(const T* x, int64_t step, const Index* indices, IndexedAxis axis, std::span<T> y) {
+  if (step == 0 && axis.stride == 1) {
+    for (T& element : y) {
+      // One comparison passes all but the indices that count from the back.
+      const int64_t index = *indices++;
+      if (static_cast<uint64_t>(index) < static_cast<uint64_t>(axis.size)) [[likely]] {
+        element = x[index];
+      } else {
+        element = x[checked_index(index, axis.size)];
+      }
+    }
+    return;
+  }
   for (T& element : y) {
     element = x[checked_index(*indices++, axis.size) * axis.stride];
     x += step;
