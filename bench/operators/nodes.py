@@ -68,19 +68,15 @@ class Case(NamedTuple):
         )
         opsets = _OPSETS | ({self.domain: self.opset} if self.opset else {})
         imports = [helper.make_opsetid(*opset) for opset in opsets.items()]
-        return helper.make_model(graph, opset_imports=imports, ir_version=10).SerializeToString()
+        model = helper.make_model(graph, opset_imports=imports, ir_version=10)
+        return bytes(model.SerializeToString())
 
 
-def case(
-    op: str,
-    *operands: Any,
-    variant: str = "",
-    outputs: int = 1,
-    domain: str = "",
-    opset: int | None = None,
-    **attributes: Any,
-) -> Case:
-    return Case(op, operands, attributes, variant, outputs, domain, opset)
+def case(op: str, *operands: Any, **attributes: Any) -> Case:
+    """A keyword that names a field of Case sets that field, and the others are the node's."""
+    usual = {"variant": "", "outputs": 1, "domain": "", "opset": None}
+    fields: dict[str, Any] = {name: attributes.pop(name, value) for name, value in usual.items()}
+    return Case(op, operands, attributes, **fields)
 
 
 def _type_of(value: Any) -> onnx.TypeProto:

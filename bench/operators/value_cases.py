@@ -68,7 +68,7 @@ def classical(size: Size) -> Iterator[Case]:
     x = floats(8 * size.tokens, features)
     row, three_rows = x[0].tolist(), x[:3].ravel().tolist()
     keyed = dict(enumerate(x[:, 0].tolist()))
-    machine = {"kernel_type": "RBF", "kernel_params": [0.1, 0.0, 3.0]}
+    machine: dict[str, object] = {"kernel_type": "RBF", "kernel_params": [0.1, 0.0, 3.0]}
     machine |= {"support_vectors": x[:60].ravel().tolist()}
     for own in [
         case("ArrayFeatureExtractor", x, ints(0, 2, 5)),
