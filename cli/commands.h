@@ -14,6 +14,7 @@ enum ExitStatus { kDone = 0, kFault = 1, kWrongUsage = 2 };
 struct CsvOptions {
   std::vector<std::string> kept;
   std::optional<bool> has_header;
+  std::optional<bool> tidies_categories;
   char decimal_mark = 0;  // Zero to tell it from the file.
 };
 

@@ -62,7 +62,8 @@ CsvInput::CsvInput(std::FILE* file, const Source& source, const Model& model,
       start_(read_start(file, features_.list.size())),
       layout_(find_layout(start_, features_, options)),
       numbers_(layout_.delimiter, options.decimal_mark),
-      records_(start_, file, layout_.delimiter, layout_.first_row) {
+      records_(start_, file, layout_.delimiter, layout_.first_row),
+      tidies_categories_(options.tidies_categories) {
   for (const CsvFeature& feature : features_.list) lookups_.push_back(lookup_of(feature));
   CsvRecords ahead(start_, nullptr, layout_.delimiter, std::numeric_limits<int64_t>::max());
   while (const Record* record = ahead.next()) {
@@ -153,13 +154,34 @@ int32_t CsvInput::code_of(const Record& record, size_t feature) {
   return -1;
 }
 
+// CatBoost knows a category by its exact text, which for a truth value or a number is an integer.
+// It keeps no names to tell whether training saw " a", "True" or "7.0" as they are written.
+std::string CsvInput::text_of(const Record& record, size_t feature) const {
+  const std::string_view cell = record.cells[layout_.features[feature]];
+  if (features_.form != Form::kTable || tidies_categories_ == false) return std::string(cell);
+  std::string tidy(trimmed(cell));
+  const size_t mark = tidy.find_last_not_of('0');
+  if (mark != std::string::npos && mark + 1 < tidy.size() &&
+      (tidy[mark] == '.' || tidy[mark] == ',') &&
+      parse_number<int64_t>(std::string_view(tidy).substr(0, mark))) {
+    tidy.resize(mark);
+  }
+  if (tidy == "True" || tidy == "TRUE" || tidy == "true") tidy = "1";
+  if (tidy == "False" || tidy == "FALSE" || tidy == "false") tidy = "0";
+  if (tidy == cell || tidies_categories_) return tidy;
+  fail(
+      SPRAT_INPUT_ERROR,
+      R"({} may be the category "{:.80}"; use --tidy-categories if so, or else --exact-categories)",
+      cell_text(record, feature), tidy);
+}
+
 void CsvInput::add_cell(const Record& record, size_t feature, Column& column) {
   const std::string_view cell = record.cells[layout_.features[feature]];
   switch (features_.list[feature].kind) {
     case Kind::kCategory: return column.codes.push_back(code_of(record, feature));
     case Kind::kText:
       check_encoding(record, layout_.features[feature]);
-      return column.texts.add(cell);
+      return column.texts.add(text_of(record, feature));
     case Kind::kNumber:
       if (const std::optional<double> number = numbers_.read(cell))
         return column.numbers.push_back(*number);
@@ -184,6 +206,11 @@ Batch CsvInput::read(uint64_t bytes) {
     const Record* record = records_.next();
     if (record == nullptr) break;
     if (record->row < layout_.first_row) continue;
+    if (record->empty_row >= layout_.first_row && !std::exchange(has_skipped_, true)) {
+      write_line(stderr, fmt::format("sprat: row {} has only empty cells; it and any others get no "
+                                     "score. Write NA in a cell to score one",
+                                     record->empty_row));
+    }
     check_width(*record);
     for (size_t i = 0; i < columns.size(); ++i) add_cell(*record, i, columns[i]);
     for (size_t i = 0; i < batch.kept.size(); ++i)

@@ -63,6 +63,7 @@ class CsvInput {
   void check_encoding(const Record& record, size_t column) const;
   void add_cell(const Record& record, size_t feature, Column& column);
   bool learn_category(std::string_view name, size_t feature);
+  std::string text_of(const Record& record, size_t feature) const;
   int32_t code_of(const Record& record, size_t feature);
   std::string cell_text(const Record& record, size_t feature) const;
   Array table_of(std::vector<Column> columns, int64_t rows) const;
@@ -74,7 +75,9 @@ class CsvInput {
   CsvLayout layout_;
   CsvNumbers numbers_;
   CsvRecords records_;
+  std::optional<bool> tidies_categories_;
   std::vector<Lookup> lookups_;
+  bool has_skipped_ = false;
 };
 
 }  // namespace sprat::cli

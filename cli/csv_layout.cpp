@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <set>
 #include <unordered_map>
 
 #include "csv_numbers.h"
@@ -100,6 +99,7 @@ struct Reading {
   Row first = {};        // The header, or else the first row of data.
   size_t names = 0;      // How many features it names.
   bool is_even = false;  // Whether the rows below it are as wide.
+  bool has_fractions = false;
 
   // Of two, the greater is the likelier.
   auto merit(size_t features) const {
@@ -127,6 +127,12 @@ Reading read_with(char delimiter, std::string_view start, const CsvFeatures& fea
     });
     if (first != rows.end()) reading.first = *first;
   }
+  for (const Row& row : rows) {
+    for (const std::string& cell : row.cells) {
+      reading.has_fractions |=
+          cell.find_first_of(".,") != std::string::npos && looks_like_number(cell);
+    }
+  }
   reading.is_even = std::all_of(rows.begin(), rows.end(), [&](const Row& row) {
     return row.number <= reading.first.number || row.cells.size() == reading.first.cells.size();
   });
@@ -138,13 +144,17 @@ bool has_header(const Reading& reading, const CsvFeatures& features, const CsvOp
   const std::vector<std::string>& cells = reading.first.cells;
   // pandas numbers the columns, after a blank for its index.
   const size_t skipped = cells.front().empty() ? 1 : 0;
-  bool counts_up = cells.size() > skipped + 1;
-  for (size_t i = skipped; i < cells.size(); ++i)
-    counts_up &= cells[i] == std::to_string(i - skipped);
+  // Any other run of integers stands out only above fractions, and so does a lone cell.
+  const int64_t start = parse_number<int32_t>(cells[skipped]).value_or(0);
+  bool counts_up = cells.size() > skipped + 1 && (start == 0 || reading.has_fractions);
+  for (size_t i = skipped; i < cells.size(); ++i) {
+    counts_up &= cells[i] == std::to_string(start + static_cast<int64_t>(i - skipped));
+  }
+  const bool is_lone = cells.size() > 2 && filled_width(reading.first) == 1;
   const bool takes_numbers = std::any_of(
       features.list.begin(), features.list.end(),
       [](const CsvFeature& feature) { return feature.kind == CsvFeature::Kind::kNumber; });
-  if (counts_up || (!takes_numbers && !features.needs_names)) {
+  if (counts_up || is_lone || (!takes_numbers && !features.needs_names)) {
     fail(SPRAT_INPUT_ERROR,
          "row {} may be a header or data; say which with --header or --no-header",
          reading.first.number);
@@ -211,9 +221,9 @@ CsvLayout find_layout(std::string_view start, const CsvFeatures& features,
   names.reserve(features.list.size());
   for (const CsvFeature& feature : features.list) names.push_back(feature.name);
   layout.features = header.columns(names);
-  std::set<size_t> taken;
+  std::unordered_map<size_t, std::string_view> taken;
   for (size_t i = 0; i < names.size(); ++i) {
-    if (taken.insert(layout.features[i]).second) continue;
+    if (taken.emplace(layout.features[i], names[i]).first->second == names[i]) continue;
     fail(SPRAT_INPUT_ERROR, R"(row {}: {} could be "{}" or another feature)", best.first.number,
          layout.column_text(layout.features[i]), names[i]);
   }

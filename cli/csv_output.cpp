@@ -11,9 +11,10 @@ namespace {
 // Any delimiter is quoted, so that no part of a cell becomes one of its own in another locale.
 void write_text(std::string_view text, std::string& line) {
   const std::string_view start = trimmed(text);
+  const bool is_number =
+      looks_like_number(start) && start.find_first_of("nN") == std::string_view::npos;
   const bool may_be_formula = start.find_first_of("=+-@\r\n") == 0 || text.starts_with('\t');
-  const std::string cell =
-      (may_be_formula && !looks_like_number(start) ? "'" : "") + std::string(text);
+  const std::string cell = (may_be_formula && !is_number ? "'" : "") + std::string(text);
   if (cell.find_first_of(",;\t\"\r\n") == std::string::npos && !cell.empty()) {
     line += cell;
     return;

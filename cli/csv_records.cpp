@@ -91,6 +91,7 @@ void CsvRecords::parse_more() {
 }
 
 const Record* CsvRecords::next() {
+  record_.empty_row = 0;
   for (;;) {
     while (next_row_ == rows_.size()) {
       if (!fault_.empty()) fail(SPRAT_INPUT_ERROR, "{}", fault_);
@@ -107,6 +108,7 @@ const Record* CsvRecords::next() {
     }
     const auto is_blank = [](std::string_view text) { return trimmed(text).empty(); };
     if (!std::all_of(record_.cells.begin(), record_.cells.end(), is_blank)) return &record_;
+    if (!record_.cells.empty()) record_.empty_row = row.number;
   }
 }
 

@@ -13,6 +13,7 @@ namespace sprat::cli {
 struct Record {
   int64_t row = 0;  // As a spreadsheet numbers it.
   std::vector<std::string_view> cells;
+  int64_t empty_row = 0;  // One just before it whose cells were all empty, as data's may be.
 };
 
 // Without the blank space round it.

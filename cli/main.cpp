@@ -174,6 +174,12 @@ class CommandLine {
             "--header,!--no-header", [&csv](int64_t count) { csv.has_header = count > 0; },
             "Whether the first row is one; default: told from its cells")
         ->group("CSV");
+    command
+        .add_flag_function(
+            "--tidy-categories,!--exact-categories",
+            [&csv](int64_t count) { csv.tidies_categories = count > 0; },
+            R"(Whether CatBoost knows " a", "True" and "7.0" as a, 1 and 7)")
+        ->group("CSV");
   }
 
   void add_image_options(CLI::App& command) {

@@ -33,9 +33,12 @@ Adder::Adder(const Forest& forest, const Schedule& schedule, const kernels::Fore
       width_(forest.leaves.width),
       first_sums_(forest.head.outputs(), forest.leaves.empty_sum()) {
   const std::vector<double>& values = forest.leaves.values;
+  // Averaged votes are often tied, and rounding must not decide the label.
+  const bool are_votes = width_ > 1 && forest.head.divisors.front() > 1;
   if (!forest.leaves.are_plain_sums()) {
     general_ = forest.leaves;
-  } else if (schedule.swept_trees > 1 && std::all_of(values.begin(), values.end(), fits_float)) {
+  } else if (schedule.swept_trees > 1 && !are_votes &&
+             std::all_of(values.begin(), values.end(), fits_float)) {
     narrow(forest, allocator);
     if (width_ == 1 && kernels.sum_planes != nullptr) make_planes(forest, schedule, allocator);
   } else {

@@ -20,7 +20,8 @@ Encoder::Encoder(const Schema& schema, int64_t feature, bool is_array)
     : encoding(schema.feature(feature).encoding),
       categories(schema.feature(feature).categories.get()),
       refuses_new_categories(schema.refuses_new_categories),
-      looks_numbers_up(categories != nullptr && (!is_array || encoding == Encoding::kValue)) {}
+      looks_numbers_up(categories != nullptr && (!is_array || encoding == Encoding::kValue)),
+      takes_frame_codes(encoding == Encoding::kCode && schema.takes_frame_codes) {}
 
 std::optional<double> Encoder::code_or_new(std::optional<int32_t> code) const {
   if (code) return *code;

@@ -15,6 +15,8 @@ struct Encoder {
   // Whether a number is a category, rather than a code or an amount.
   bool looks_numbers_up = false;
 
+  bool takes_frame_codes = false;
+
   Encoder() = default;
   Encoder(const Schema& schema, int64_t feature, bool is_array);
 

@@ -26,19 +26,28 @@ bool is_categorical(const Chunk& chunk) { return chunk.dictionary || chunk.cells
 
 // LightGBM's own rule: the lists go to the table's columns of categories, in order.
 void place_categories(const Frame& frame, const Schema& schema, std::vector<Source>& sources) {
-  std::vector<Source*> takers;
-  for (Source& source : sources) {
-    if (is_categorical(frame.chunks[source.column])) takers.push_back(&source);
+  const auto columns_where = [&](auto is_taker) {
+    std::vector<Source*> all;
+    for (Source& source : sources) {
+      if (is_taker(frame.chunks[source.column])) all.push_back(&source);
+    }
+    return all;
+  };
+  std::vector<Source*> takers = columns_where([](const Chunk& chunk) { return chunk.has_codes; });
+  if (takers.size() != schema.category_lists.size()) {
+    if (schema.has_placed_lists) return;
+    takers = columns_where(is_categorical);
   }
-  if (takers.size() != schema.unplaced_categories.size()) {
+  if (takers.size() != schema.category_lists.size()) {
     fail(Fault::kInput,
          "the model was trained on {} columns of categories and does not say which, so the table "
          "must have as many, but it has {}",
-         schema.unplaced_categories.size(), takers.size());
+         schema.category_lists.size(), takers.size());
   }
+  for (Source& source : sources) source.encoder = Encoder();
   for (size_t i = 0; i < takers.size(); ++i) {
     takers[i]->encoder.encoding = Encoding::kCode;
-    takers[i]->encoder.categories = schema.unplaced_categories[i].get();
+    takers[i]->encoder.categories = schema.category_lists[i].get();
     takers[i]->encoder.looks_numbers_up = true;
   }
 }
@@ -61,7 +70,7 @@ void check(const Frame& frame, const Source& source) {
 
 // Where the model has no names, or has mangled these very ones, a category's place is its code.
 bool takes_codes(const Encoder& encoder, const Cells& dictionary) {
-  if (encoder.categories == nullptr) return encoder.encoding == Encoding::kCode;
+  if (encoder.categories == nullptr) return encoder.takes_frame_codes;
   if (!encoder.categories->has_miscut_names() || !dictionary.holds_text()) return false;
   std::vector<std::string_view> names;
   for (int64_t i = 0; i < dictionary.length; ++i) {
@@ -164,7 +173,7 @@ std::shared_ptr<const Table> table_of(std::shared_ptr<const Frame> frame, const 
   }
   bool has_doubles = false;
   if (frame->rows() > 0) {
-    if (frame->has_names && !schema.unplaced_categories.empty()) {
+    if (frame->has_names && !schema.category_lists.empty()) {
       place_categories(*frame, schema, sources);
     }
     for (Source& source : sources) {

@@ -91,9 +91,17 @@ struct Schema {
   // Otherwise a category that training did not see counts as missing.
   bool refuses_new_categories = false;
 
+  // Whether a frame's own codes are used for a categorical feature that has no names.
+  bool takes_frame_codes = true;
+
+  // Whether a sparse matrix's repeated entries are added up. Otherwise the last one counts.
+  bool sums_repeats = false;
+
   // LightGBM lists the categories of a frame's columns in order, and does not say which columns.
-  // If the features cannot be told from the file, these wait for a table with as many such columns.
-  std::vector<std::shared_ptr<const forest::Categories>> unplaced_categories;
+  // They go to a table's categorical columns if it has as many. For any other table, the features
+  // have them if the file leaves no doubt.
+  std::vector<std::shared_ptr<const forest::Categories>> category_lists;
+  bool has_placed_lists = true;
 
   // Whether any feature's encoding is kValue or kHash.
   bool encodes_arrays = false;

@@ -59,8 +59,10 @@ class SparseTable final : public TableOf<SparseTable> {
           fail(Fault::kInput, "row {} of the sparse matrix has column {}, but there are {}", row,
                column, sparse_.columns);
         }
-        selection.for_channels_of(
-            column, [&](int32_t channel) { block.channel(channel)[place] = values[i]; });
+        selection.for_channels_of(column, [&](int32_t channel) {
+          T& value = block.channel(channel)[place];
+          value = schema_.sums_repeats ? value + values[i] : values[i];
+        });
       }
     }
   }

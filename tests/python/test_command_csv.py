@@ -68,7 +68,7 @@ FORMS = {
     "quotes": saved(quoting=csv.QUOTE_ALL),
     "NA": saved(na_rep="NA"),
     "#N/A": saved(na_rep="#N/A"),
-    "blank rows": "\n" + CLEAN.replace("\n", "\n,,,,,,,\n\n", 5) + "\n\n",
+    "blank rows": "\n" + CLEAN.replace("\n", "\n\n", 5) + ",,,,,,,\n\n",
     "title": 'Rows, 12" of them,,,,,,\nExported,2024,,,,,,\n\n' + CLEAN,
     "sep line": "sep=;\n" + saved(sep=";", decimal=","),
     "other header": " AGE,Unit Price ,Debt,STEPS,time,noise,City,shop\n" + BODY,
@@ -157,7 +157,7 @@ def test_the_user_settles_what_is_ambiguous():
 
 
 def test_kept_text_stays_text():
-    notes = ["=1+1", "+A1", "-2+3", "@SUM(1)", " =1", "\t=1", "-1.5", "007", 'a;=1,"b"\nc', ""]
+    notes = ["=1+1", "-inf", "-2+3", "@SUM(1)", " =1", "\t=1", "-1.5", "007", 'a;=1,"b"\nc', ""]
     rows = saved(FRAME[:10].assign(**{"=note": notes}))
     scores(rows, "--keep", "=note,shop")
     with Path("scores.csv").open(newline="") as file:
@@ -176,6 +176,32 @@ def test_classes_and_further_outputs():
     assert list(result) == ["label", "prediction_0", "prediction_1"]
     assert result["label"].str.lstrip("'").tolist() == fitted.predict(FRAME).tolist()
     assert_close(result.iloc[:, 1:].to_numpy(), fitted.predict_proba(FRAME))
+
+
+def test_a_skipped_row_of_empty_cells_is_reported():
+    Path("rows.csv").write_text(f"{HEADER}\n,,,,,,,\n{BODY}")
+    warning = execute(COMMAND, "run", "named.txt", "rows.csv", "-o", "scores.csv").stderr
+    assert "row 2 has only empty cells" in warning
+    assert len(pd.read_csv("scores.csv")) == 200
+
+
+@pytest.mark.parametrize("first", ["2021,2022,2023,2024", "2024,,,"])
+def test_a_first_row_that_may_not_be_data_is_ambiguous(first):
+    assert "--no-header" in refusal(
+        f"{first}\n{saved(NUMBERS, header=False)}", model="nameless.txt"
+    )
+
+
+@pytest.mark.parametrize("written", [["False", "True"], ["0.0", "1.0"], [" 0", " 1"]])
+def test_catboost_s_categories_are_not_guessed(written):
+    frame = pd.DataFrame({"flag": (SIGNAL > 0).astype(int), "age": FRAME["age"]})
+    fitted = catboost.CatBoostRegressor(8, verbose=False, thread_count=1, allow_writing_files=False)
+    fitted.fit(frame, SIGNAL, cat_features=["flag"]).save_model("m.cbm")
+    other = frame.assign(flag=np.array(written)[frame["flag"]])
+    assert "--tidy-categories" in refusal(saved(other), model="m.cbm")
+    for flag, rows in (("--tidy-categories", frame), ("--exact-categories", other)):
+        actual = scores(saved(other), flag, model="m.cbm")["prediction"].to_numpy()
+        assert_close(actual, fitted.predict(rows))
 
 
 def test_a_new_category_is_reported():

@@ -141,6 +141,39 @@ def test_lightgbm_s_ordered_categories_are_placed_by_the_frame():
         predict(fitted, frame.astype({"shop": int}))
 
 
+def test_lightgbm_s_names_never_go_to_another_column():
+    codes = X[:, 6].astype(int)
+    size = pd.Categorical(np.roll(codes, 1) * 10 + 10, ordered=True)
+    frame = pd.DataFrame({"size": size, "shop": codes})
+    fitted = lightgbm().fit(frame, SIGNAL + size.codes, categorical_feature=["shop"])
+    assert_close(predict(fitted, frame), fitted.predict(frame))
+    with pytest.raises(sprat.InputError, match="does not say which"):
+        predict(fitted, frame.astype(int))
+
+    plain = pd.DataFrame({"shop": codes * 10})
+    fitted = lightgbm().fit(plain, SIGNAL, categorical_feature=["shop"])
+    assert_close(predict(fitted, plain.astype("category")), fitted.predict(plain))
+
+
+def test_catboost_keeps_names_when_features_are_dropped():
+    fitted = catboost_(ignored_features=["debt", "noise"]).fit(NUMBERS, SIGNAL)
+    expected = fitted.predict(NUMBERS)
+    fitted.drop_unused_features()
+    assert_close(predict(fitted, NUMBERS.iloc[:, ::-1]), expected)
+
+
+def test_a_list_of_numbers_keeps_large_identifiers():
+    rows = [[2**60 + int(code), float(x)] for code, x in zip(X[:, 6], X[:, 1], strict=True)]
+    fitted = catboost_(cat_features=[0]).fit(rows, SIGNAL)
+    assert_close(predict(fitted, rows), fitted.predict(rows))
+
+
+def test_scikit_learn_adds_repeated_entries_up():
+    fitted = forest().fit(X[:, 1:2], SIGNAL)
+    twice = sparse.csr_matrix(([0.25, 0.5], [0, 0], [0, 2]), (1, 1))
+    assert_close(predict(fitted, twice), fitted.predict([[0.75]]))
+
+
 def test_names_of_several_levels():
     frame = pd.DataFrame(X, columns=pd.MultiIndex.from_product([list("ab"), list("cdef")]))
     fitted = xgboost().fit(frame, SIGNAL)

@@ -131,6 +131,12 @@ def test_a_classifier_gives_its_probabilities_and_labels(names):
     assert_predicts(fitted.booster_, X, prediction=fitted.booster_.predict(X))
 
 
+@pytest.mark.parametrize("objective", ["regression", "poisson", "cross_entropy_lambda"])
+def test_a_classifier_s_label_follows_any_link(objective):
+    fitted = lgb.LGBMClassifier(n_estimators=6, objective=objective, **QUIET).fit(X, SIGNAL > 0)
+    assert_predicts(fitted, X, prediction=fitted.predict_proba(X), label=fitted.predict(X))
+
+
 def test_an_objective_of_the_user_s_gives_margins():
     def squared(truth, guess):
         return guess - truth, np.ones_like(guess)

@@ -6,6 +6,7 @@ its file does not, such as its classes.
 
 import json
 import math
+import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,6 +14,15 @@ from typing import Any
 from sprat._errors import ModelError
 
 NOTE = "sprat_estimator"
+
+# A wrapper takes the second class where the prediction passes a half. These are the margins there,
+# for the objectives whose link is not the identity.
+_HALFWAY = {
+    **dict.fromkeys(["binary:logistic", "reg:logistic", "binary:hinge"], 0.0),
+    **dict.fromkeys(["binary", "cross_entropy"], 0.0),
+    **dict.fromkeys(["count:poisson", "reg:tweedie", "poisson", "tweedie"], math.log(0.5)),
+    "cross_entropy_lambda": math.log(math.expm1(0.5)),
+}
 
 
 def save(estimator: Any) -> bytes | None:
@@ -69,8 +79,7 @@ def _save_xgboost(estimator: Any) -> bytes:
         if objective == "multi:softmax":
             note["link"] = "softmax"
         elif objective != "multi:softprob":
-            is_linked = objective in ("binary:logistic", "reg:logistic", "binary:hinge")
-            note |= {"classes": [[0, 1]], "label_threshold": 0 if is_linked else 0.5}
+            note |= {"classes": [[0, 1]], "label_threshold": _HALFWAY.get(objective, 0.5)}
     key, value = (_ubjson_text(text) for text in (NOTE, json.dumps(note)))
     return b"".join([memoryview(booster.save_raw("ubj"))[:-1], key, b"S", value, b"}"])
 
@@ -81,15 +90,18 @@ def _ubjson_text(text: str) -> bytes:
 
 def _save_lightgbm(estimator: Any) -> bytes:
     booster = _booster(estimator, "booster_")
+    text = booster.model_to_string()
     note: dict[str, Any] = {}
     if booster is not estimator and estimator.get_params().get("pred_early_stop"):
         raise ModelError('Sprat does not support LightGBM\'s "pred_early_stop"')
     if is_a(estimator, "LGBMClassifier"):
         note["classes"] = [labels(estimator.classes_)]
         note["both_probabilities"] = not callable(estimator.objective_)
+        if objective := re.search(r"^objective=(\w+)", text, re.MULTILINE):
+            note["label_threshold"] = _HALFWAY.get(objective[1], 0.5)
         if estimator.n_classes_ == 1:
             note["classes"][0] *= 2
-    return f"{booster.model_to_string()}\n{NOTE}:{json.dumps(note)}\n".encode()
+    return f"{text}\n{NOTE}:{json.dumps(note)}\n".encode()
 
 
 def _save_catboost(estimator: Any) -> bytes:

@@ -37,10 +37,14 @@ def take_apart(rows: Any) -> tuple[Any, ...]:
         return "sparse", matrix.shape[1], matrix.indptr, matrix.indices, matrix.data
     if isinstance(rows, list | tuple | np.ndarray):
         cells = np.asarray(rows, dtype=object)
-        if cells.ndim == 2 and not _are_numbers(cells.ravel().tolist()):
-            return "columns", len(cells), [_column_of_objects(items) for items in cells.T.tolist()]
         if cells.ndim == 2:
-            return "array", _numbers(cells.ravel().tolist()).reshape(cells.shape)
+            flat = cells.ravel().tolist()
+            if _are_numbers(flat):
+                numbers = _numbers(flat)
+                # Floats would lose the last digits of a large identifier.
+                if numbers.dtype.kind != "f" or not np.any(np.abs(numbers) >= 2**53):
+                    return "array", numbers.reshape(cells.shape)
+            return "columns", len(cells), [_column_of_objects(items) for items in cells.T.tolist()]
     return "array", rows
 
 

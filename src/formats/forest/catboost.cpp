@@ -12,7 +12,6 @@ const Column& column_at(const std::map<int64_t, const Column*>& columns, int64_t
   return *found->second;
 }
 
-// A model whose unused features were dropped has gaps, and then only positions can be trusted.
 void set_features(const Model& model, ForestFile& file) {
   Schema& schema = file.schema;
   for (const std::vector<Column>* columns : {&model.numbers, &model.categories}) {
@@ -33,7 +32,12 @@ void set_features(const Model& model, ForestFile& file) {
     }
   }
   schema.encodes_arrays = !model.categories.empty();
-  if (named == 0 || named != schema.feature_count) return;
+  if (named == 0 || named != std::ssize(model.numbers) + std::ssize(model.categories)) return;
+  // Dropping unused features leaves gaps. No tree reads those, so any column will do for them.
+  const Feature stand_in = schema.features.back();
+  for (Feature& feature : schema.features) {
+    if (feature.name.empty()) feature = stand_in;
+  }
   schema.naming = numbered == named ? Schema::Naming::kDefault : Schema::Naming::kGiven;
 }
 

@@ -137,6 +137,7 @@ void apply_estimator(std::string_view json, ForestFile& file) {
   file.forest.channels.rounds |= estimator.number<int64_t>("rounds", 0) != 0;
   if (const Json& library = estimator.optional("library"); !library.is_null()) {
     file.format = file.producer = library.string();
+    file.schema.sums_repeats = file.format == "sklearn";
   }
   if (const Json& missing = estimator.optional("missing"); !missing.is_null()) {
     file.forest.channels.missing = static_cast<float>(missing.number<double>());

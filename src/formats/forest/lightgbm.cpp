@@ -107,11 +107,20 @@ void place_categories(const Json& lists, const Fields& header, ForestFile& file)
       do_codes_fit &= code < std::ssize(all[takers.size() - 1]->names());
     }
   }
-  if (takers.size() != all.size() || !do_codes_fit) {
-    file.schema.unplaced_categories = std::move(all);
-    return;
-  }
-  for (size_t i = 0; i < all.size(); ++i) takers[i]->categories = all[i];
+  const auto may_be_ordered = [&](const std::shared_ptr<const Categories>& list) {
+    // Misplaced names are an error when a table is read, and so are not in doubt here.
+    const std::vector<std::string>& names = list->names();
+    bool are_own_codes = true;
+    for (size_t i = 0; i < names.size(); ++i) are_own_codes &= names[i] == std::to_string(i);
+    return list->has_numbers() && !are_own_codes &&
+           std::count(infos.begin(), infos.end(), fmt::format("[0:{}]", names.size() - 1)) > 0;
+  };
+  Schema& schema = file.schema;
+  schema.takes_frame_codes = lists.is_null();
+  schema.has_placed_lists = takers.size() == all.size() && do_codes_fit &&
+                            std::none_of(all.begin(), all.end(), may_be_ordered);
+  for (size_t i = 0; schema.has_placed_lists && i < all.size(); ++i) takers[i]->categories = all[i];
+  schema.category_lists = std::move(all);
 }
 
 void read_tail(std::string_view text, const Fields& header, ForestFile& file) {
