@@ -49,6 +49,8 @@ class SparseTable final : public TableOf<SparseTable> {
       fail(Fault::kInput, "row {} of the sparse matrix has entries {} to {}, but there are {}", row,
            begin, end, sparse_.entries);
     }
+    // scikit-learn adds them only in converting to float32.
+    const bool sums = schema_.sums_repeats && sparse_.values.dtype != DType::kFloat32;
     std::array<T, 256> values;
     for (int64_t first = begin; first < end; first += std::ssize(values)) {
       const int64_t count = std::min(end - first, std::ssize(values));
@@ -61,7 +63,7 @@ class SparseTable final : public TableOf<SparseTable> {
         }
         selection.for_channels_of(column, [&](int32_t channel) {
           T& value = block.channel(channel)[place];
-          value = schema_.sums_repeats ? value + values[i] : values[i];
+          value = sums ? value + values[i] : values[i];
         });
       }
     }

@@ -168,10 +168,12 @@ def test_a_list_of_numbers_keeps_large_identifiers():
     assert_close(predict(fitted, rows), fitted.predict(rows))
 
 
-def test_scikit_learn_adds_repeated_entries_up():
+def test_repeated_entries_count_as_in_scikit_learn():
     fitted = forest().fit(X[:, 1:2], SIGNAL)
     twice = sparse.csr_matrix(([0.25, 0.5], [0, 0], [0, 2]), (1, 1))
-    assert_close(predict(fitted, twice), fitted.predict([[0.75]]))
+    single = sparse.csr_matrix((np.float32([0.25, 0.5]), [0, 0], [0, 2]), (1, 1))
+    for rows in (twice, single):
+        assert_close(predict(fitted, rows), fitted.predict(rows.copy()))
 
 
 def test_names_of_several_levels():
