@@ -4,6 +4,7 @@ import re
 
 import lightgbm as lgb
 import numpy as np
+import pandas as pd
 import pytest
 
 import sprat
@@ -98,6 +99,13 @@ def test_hundreds_of_categories():
     signal += 3 * rng.normal(size=700)[x[:, 7].astype(int)]
     parameters = {"max_cat_threshold": 300, "cat_smooth": 1, "min_data_in_bin": 1, "max_bin": 800}
     assert_matches(train(parameters, x, signal), x)
+
+
+def test_a_category_that_is_both_a_number_and_text_is_refused():
+    frame = pd.DataFrame({"kind": pd.Categorical([1, "1", "a"] * 20)})
+    booster = lgb.train(QUIET, lgb.Dataset(frame, [0.0, 1.0, 2.0] * 20), 2)
+    with pytest.raises(sprat.ModelError, match="category 1 both as a number and as text"):
+        sprat.load(booster)
 
 
 def test_trees_of_one_leaf():

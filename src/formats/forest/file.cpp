@@ -1,6 +1,7 @@
 #include "formats/forest/file.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "ops/vocabulary.h"
 #include "ops/whole.h"
@@ -96,7 +97,13 @@ Feature& ForestFile::feature(int64_t index) {
 
 std::shared_ptr<const Categories> categories_of(const Json& list) {
   auto categories = std::make_shared<Categories>();
+  std::unordered_set<std::string> spellings;
   for (const Json& item : list.elements()) {
+    // A table's cell could not say which of the two it is.
+    if (!spellings.insert(item.spelling()).second) {
+      fail(Fault::kModel, "a feature has the category {} both as a number and as text",
+           item.spelling());
+    }
     item.is_string() ? categories->add_name(item.spelling())
                      : categories->add_number(item.spelling());
   }
