@@ -22,7 +22,10 @@ struct Layout {
   size_t rank;
 };
 
-bool could_be_channels(const AxisSpec& axis) { return axis.size == 1 || axis.size == 3; }
+bool could_be_channels(const AxisSpec& axis) {
+  const int64_t size = axis.size.value_or(0);
+  return size == 1 || size == 3;
+}
 
 Layout layout_of(const Spec& input, std::optional<bool> has_channels_last) {
   constexpr size_t kFullRank = 4;
