@@ -23,7 +23,7 @@ void choose_outputs(Graph& graph, std::span<const std::string> names) {
   std::unordered_map<std::string_view, Port> ports;
   std::vector<std::string_view> tensors;
   const auto offer = [&](const std::string& name, const Port& port) {
-    if (!name.empty() && ports.try_emplace(name, std::move(port)).second) tensors.push_back(name);
+    if (!name.empty() && ports.try_emplace(name, port).second) tensors.push_back(name);
   };
   for (const Port& port : graph.outputs()) offer(port.spec.name, port);
   for (const Port& port : graph.inputs()) offer(port.spec.name, port);
