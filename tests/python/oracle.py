@@ -3,6 +3,7 @@
 import numpy as np
 import onnx
 import onnxruntime
+import pytest
 
 import sprat
 from bench.agreement import disagreements
@@ -57,3 +58,22 @@ def assert_agrees_or_is_ill_conditioned(source, feed, actual, expected):
         if disagreements({name: result}, {name: expected[name]}):
             assert (result.dtype, result.shape) == (expected[name].dtype, expected[name].shape)
             assert np.abs(result - exact[name]).max() <= 4 * np.abs(peer[name] - exact[name]).max()
+
+
+def assert_optimised_matches_plain(source, feeds, *, allows_ill_conditioned=False):
+    """One model takes every feed in turn, and must also give the bits of a fresh one."""
+    plain = sprat.load(source, optimize=False)
+    tuned = sprat.load(source, threads=3)
+    for feed in feeds:
+        try:
+            expected = plain.run(feed)
+        except sprat.InputError:
+            with pytest.raises(sprat.InputError):
+                tuned.run(feed)
+            continue
+        actual = tuned.run(feed)
+        if allows_ill_conditioned:
+            assert_agrees_or_is_ill_conditioned(source, feed, actual, expected)
+        else:
+            assert_agrees(actual, expected)
+        assert_same_bits(sprat.load(source, threads=1).run(feed), actual)

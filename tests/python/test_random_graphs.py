@@ -4,35 +4,19 @@ import numpy as np
 import pytest
 
 import sprat
-from oracle import assert_agrees, assert_agrees_or_is_ill_conditioned, assert_same_bits, oracle
+from oracle import assert_agrees, assert_optimised_matches_plain, oracle
 from random_graphs import random_graph
-
-
-def compare_with_plain(seed):
-    source, feeds = random_graph(seed)
-    plain = sprat.load(source, optimize=False)
-    tuned = sprat.load(source, threads=3)
-    for feed in feeds:
-        try:
-            expected = plain.run(feed)
-        except sprat.InputError:
-            with pytest.raises(sprat.InputError):
-                tuned.run(feed)
-            continue
-        actual = tuned.run(feed)
-        assert_agrees_or_is_ill_conditioned(source, feed, actual, expected)
-        assert_same_bits(sprat.load(source, threads=1).run(feed), actual)
 
 
 @pytest.mark.parametrize("seed", range(400))
 def test_optimised_runs_agree_with_plain_ones_and_with_a_fresh_model(seed):
-    compare_with_plain(seed)
+    assert_optimised_matches_plain(*random_graph(seed), allows_ill_conditioned=True)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(400, 5000))
 def test_many_more_graphs_agree(seed):
-    compare_with_plain(seed)
+    assert_optimised_matches_plain(*random_graph(seed), allows_ill_conditioned=True)
 
 
 @pytest.mark.parametrize("seed", range(100))
