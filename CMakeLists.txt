@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(sprat VERSION 0.1.0 DESCRIPTION "A runtime for trained models" LANGUAGES C CXX)
 
+option(SPRAT_COMMAND "Build the sprat command" ON)
 option(SPRAT_TESTS "Build the tests" OFF)
 option(SPRAT_PYTHON "Build the Python package" OFF)
 option(SPRAT_WERROR "Treat warnings as errors" OFF)
@@ -14,7 +15,10 @@ include(cmake/Dependencies.cmake)
 include(cmake/Embed.cmake)
 
 add_subdirectory(src)
-add_subdirectory(cli)
+
+if(SPRAT_COMMAND)
+  add_subdirectory(cli)
+endif()
 
 if(SPRAT_PYTHON)
   add_subdirectory(bindings/python)

@@ -205,11 +205,26 @@ void on_fork(void (*before)(), void (*in_parent)(), void (*in_child)()) {
 
 int process_id() { return getpid(); }
 
+namespace {
+
+// The packages of `make dist` bring copies of other projects' libraries. Their files and symbols
+// have this prefix, so that neither they nor a host program's own copies stand in for the other.
+std::string private_name(std::string_view name) { return fmt::format("sprat_private_{}", name); }
+
+fs::path private_copy_or(const fs::path& name) {
+  if (name.has_parent_path()) return name;
+  fs::path copy = own_file().replace_filename("sprat") / private_name(name.native());
+  std::error_code absent;
+  return copy.is_absolute() && fs::exists(copy, absent) ? copy : name;
+}
+
+}  // namespace
+
 void* open_library(const fs::path& name, std::string& cause, Linking linking) {
   int flags = linking == Linking::kLazy || linking == Linking::kIfOpen ? RTLD_LAZY : RTLD_NOW;
   if (linking == Linking::kShared) flags |= RTLD_GLOBAL;
   if (linking == Linking::kIfOpen) flags |= RTLD_NOLOAD;
-  void* library = dlopen(name.c_str(), flags);
+  void* library = dlopen(private_copy_or(name).c_str(), flags);
   if (library != nullptr) return library;
   const char* words = dlerror();
   cause = words != nullptr ? words : "it is not open";
@@ -218,13 +233,24 @@ void* open_library(const fs::path& name, std::string& cause, Linking linking) {
 
 void close_library(void* library) { dlclose(library); }
 
-void* find_symbol(void* library, const char* name) { return dlsym(library, name); }
-
-fs::path own_file() {
-  Dl_info place{};
-  if (dladdr(reinterpret_cast<void*>(&own_file), &place) == 0) return {};
-  return place.dli_fname;
+void* find_symbol(void* library, const char* name) {
+  void* symbol = dlsym(library, name);
+  return symbol != nullptr ? symbol : dlsym(library, private_name(name).c_str());
 }
+
+namespace {
+
+// The loader's name for the file may be relative to the folder that was current when it opened it.
+const fs::path kOwnFile = [] {
+  Dl_info place{};
+  if (dladdr(reinterpret_cast<void*>(&own_file), &place) == 0) return fs::path();
+  std::error_code unknown;
+  return fs::absolute(place.dli_fname, unknown);
+}();
+
+}  // namespace
+
+fs::path own_file() { return kOwnFile; }
 
 LibraryCopy::LibraryCopy(std::span<const std::byte> bytes)
     : descriptor_(memfd_create("sprat-model", MFD_CLOEXEC)) {

@@ -26,7 +26,7 @@ std::vector<fs::path> package_folders(std::string_view name) {
   std::unique_lock lock(named_mutex);
   std::vector<fs::path> folders = named_folders;
   lock.unlock();
-  // In a wheel the library is site-packages/sprat/libsprat.so, or one folder further down.
+  // In a wheel the library is site-packages/sprat/libsprat.so.0, or one folder further down.
   if (const fs::path own = os::own_file(); own.is_absolute()) {
     for (const char* packages : {"..", "../.."}) {
       folders.push_back(own.parent_path() / packages / name);

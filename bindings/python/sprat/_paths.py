@@ -5,7 +5,7 @@ _PACKAGE = Path(__file__).absolute().parent
 
 def library_path() -> str:
     """The C library inside this package."""
-    return str(_PACKAGE / "lib" / "libsprat.so")
+    return str(_PACKAGE / "lib" / "libsprat.so.0")
 
 
 def include_dir() -> str:
