@@ -17,7 +17,7 @@ from sprat._errors import (
     UsageError,
 )
 from sprat._model import Model, load
-from sprat._native import load_operators
+from sprat._native import StopFlag, load_operators
 from sprat._paths import include_dir, library_path
 from sprat._profile import Profile, Step
 
@@ -37,6 +37,7 @@ __all__ = [
     "ModelError",
     "Profile",
     "Step",
+    "StopFlag",
     "TensorSpec",
     "UsageError",
     "devices",

@@ -19,7 +19,7 @@ class LimitError(Error):
 
 
 class Cancelled(Error):
-    """The run passed its timeout."""
+    """The run passed its timeout, or was stopped."""
 
 
 class UsageError(Error, ValueError):

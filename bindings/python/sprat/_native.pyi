@@ -49,14 +49,7 @@ class Model:
         outputs: Iterable[str] | None = None,
         out: Mapping[str, Any] | None = None,
         timeout: float | None = None,
-    ) -> dict[str, Any]: ...
-    def _run_until(
-        self,
-        inputs: _Inputs,
-        outputs: Iterable[str] | None,
-        out: Mapping[str, Any] | None,
-        timeout: float | None,
-        stop: StopFlag | None,
+        stop: StopFlag | None = None,
     ) -> dict[str, Any]: ...
     def _profile(self, inputs: _Inputs) -> str: ...
     def _placement(self) -> str: ...

@@ -83,9 +83,10 @@ NativeModel::NativeModel(const Source& source, const ModelOptions& options) {
   output_names_ = nb::tuple(names);
 }
 
-nb::dict NativeModel::run_until(nb::handle inputs, nb::handle outputs, nb::handle out,
-                                std::optional<double> timeout, const StopFlag* stop) const {
+nb::dict NativeModel::run(nb::handle inputs, nb::handle outputs, nb::handle out,
+                          std::optional<double> timeout, const StopFlag* stop) const {
   const std::shared_ptr<const Model> model = open();
+  if (stop != nullptr && stop->is_set) fail(SPRAT_CANCELLED, "the run was interrupted");
   const Inputs given(*model, inputs);
   const nb::tuple names = outputs.is_none() ? output_names_ : chosen_names(outputs);
 

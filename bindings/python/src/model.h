@@ -13,13 +13,8 @@ class NativeModel {
  public:
   NativeModel(const Source& source, const ModelOptions& options);
 
-  nb::dict run(nb::handle inputs, nb::handle outputs, nb::handle out,
-               std::optional<double> timeout) const {
-    return run_until(inputs, outputs, out, timeout, nullptr);
-  }
-
-  nb::dict run_until(nb::handle inputs, nb::handle outputs, nb::handle out,
-                     std::optional<double> timeout, const StopFlag* stop) const;
+  nb::dict run(nb::handle inputs, nb::handle outputs, nb::handle out, std::optional<double> timeout,
+               const StopFlag* stop) const;
   std::string profile(nb::handle inputs) const;
   std::string placement() const { return open()->placement(); }
   std::string statistics() const { return open()->statistics(); }

@@ -20,7 +20,8 @@ constexpr const char* kRunDoc = R"(Runs the model and returns its outputs by nam
 
 `inputs` is a dict by name, a list by position or, for a model with one input, that input.
 `outputs` picks some of the model's outputs. `out` maps outputs' names to arrays of their type and
-shape, which are written in place. Past `timeout` seconds the run raises Cancelled.
+shape, which are written in place. Past `timeout` seconds, or while the StopFlag `stop` is set,
+the run raises Cancelled.
 Any number of threads may run a model at once, and the results belong to the caller.
 If an input is on the model's CUDA device the outputs stay there too, for `from_dlpack`.)";
 
@@ -71,7 +72,7 @@ void define_model(nb::module_& module) {
           "name"_a, "axes"_a)
       .def_rw("cache", &ModelOptions::cache);
 
-  nb::class_<StopFlag>(module, "StopFlag")
+  nb::class_<StopFlag>(module, "StopFlag", "While `is_set`, stops every run that is given it.")
       .def(nb::init<>())
       .def_prop_rw(
           "is_set", [](const StopFlag& flag) { return flag.is_set.load(); },
@@ -80,9 +81,7 @@ void define_model(nb::module_& module) {
   nb::class_<NativeModel>(module, "Model")
       .def(nb::init<const Source&, const ModelOptions&>(), "source"_a, "options"_a)
       .def("run", &NativeModel::run, "inputs"_a, nb::kw_only(), "outputs"_a = nb::none(),
-           "out"_a = nb::none(), "timeout"_a = nb::none(), kRunDoc)
-      .def("_run_until", &NativeModel::run_until, "inputs"_a, "outputs"_a.none(), "out"_a.none(),
-           "timeout"_a.none(), "stop"_a.none())
+           "out"_a = nb::none(), "timeout"_a = nb::none(), "stop"_a = nb::none(), kRunDoc)
       .def("_profile", &NativeModel::profile, "inputs"_a)
       .def("_placement", &NativeModel::placement)
       .def("_statistics", &NativeModel::statistics)

@@ -17,10 +17,8 @@ def run(
     out: dict[str, NDArray[Any]] | None,
     options: RunOptions | None,
 ) -> list[Any]:
-    if options is not None and options.terminate:
-        raise sprat.Cancelled("the run's options have terminate set")
     stop = None if options is None else options._stop
-    results = model._run_until(inputs, outputs, out, None, stop)
+    results = model.run(inputs, outputs=outputs, out=out, stop=stop)
     return [results[name] for name in outputs]
 
 

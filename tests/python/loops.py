@@ -1,0 +1,21 @@
+"""Models of one Loop."""
+
+import numpy as np
+
+from graphs import make_model, node
+
+FOR_EVER = 2**63 - 1
+
+
+def looping(nodes, *, before=(), start="x", steps="", dtype=np.float32):
+    """x, trips -> y, where `nodes` make each "next" of the "h" before it.
+
+    The first "h" is `start`, which the nodes `before` may make. A value named by `steps` is stacked
+    as a further output.
+    """
+    body = make_model(nodes, dict.fromkeys(["i", "go", "h"]), f"go next {steps}").graph
+    outputs = "y stacked" if steps else "y"
+    loop = node("Loop", ["trips", "", start], outputs, body=body)
+    return make_model(
+        [*before, loop], {"x": (dtype, None), "trips": (np.int64, [])}, outputs, opset=21
+    )
