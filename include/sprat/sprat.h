@@ -396,6 +396,18 @@ SPRAT_API sprat_status sprat_model_read_image(const sprat_model* model, const ch
                                               const sprat_image_options* options,
                                               sprat_value** value);
 
+/* The places of an image's axes in an input's shape; -1 for one that it lacks. */
+typedef struct sprat_image_axes {
+  int64_t batch;
+  int64_t channels;
+  int64_t height;
+  int64_t width;
+} sprat_image_axes;
+
+/* Finds them as sprat_model_read_image does. `layout` is as in its options, and may be null. */
+SPRAT_API sprat_status sprat_model_get_image_axes(const sprat_model* model, const char* input,
+                                                  const char* layout, sprat_image_axes* axes);
+
 /* ---- Running ---- */
 
 /* A null name stands for the model's input at this entry's position. */

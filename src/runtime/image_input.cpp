@@ -134,6 +134,14 @@ std::vector<float> per_channel(const std::vector<float>& given, int64_t channels
 
 }  // namespace
 
+ImageAxes image_axes(const Spec& input, std::optional<bool> has_channels_last) {
+  const Layout layout = layout_of(input, has_channels_last);
+  const auto rank = static_cast<int64_t>(layout.rank);
+  const int64_t batch = rank == 4 ? 0 : -1;
+  if (layout.has_channels_last) return {batch, rank - 1, rank - 3, rank - 2};
+  return {batch, rank - 3, rank - 2, rank - 1};
+}
+
 Tensor read_image(std::string_view file, const Spec& input, const ImageOptions& options,
                   const Allocator& allocator) {
   if (input.dtype == DType::kUint8 && input.axes && input.axes->size() == 1) {

@@ -20,6 +20,16 @@ struct ImageOptions {
   std::optional<bool> has_channels_last = {};
 };
 
+// As sprat_image_axes describes them.
+struct ImageAxes {
+  int64_t batch;
+  int64_t channels;
+  int64_t height;
+  int64_t width;
+};
+
+ImageAxes image_axes(const Spec& input, std::optional<bool> has_channels_last);
+
 Tensor read_image(std::string_view file, const Spec& input, const ImageOptions& options,
                   const Allocator& allocator);
 
