@@ -11,9 +11,13 @@ BUILD_PACKAGES := build-essential ca-certificates cmake git ninja-build pkg-conf
 	libre2-dev libutf8proc-dev libopenjp2-7-dev libstb-dev libtiff-dev libturbojpeg0-dev \
 	libwebp-dev libsentencepiece-dev libarchive-dev libdlpack-dev zlib1g-dev libcsv-dev rapidjson-dev
 TEST_PACKAGES := pocl-opencl-icd
-LINT_PACKAGES := clang-format-14 clang-tidy-14
+LINT_PACKAGES := clang-format-14 clang-tidy-14 rubocop
+RUBY_PACKAGES := ruby ruby-dev ruby-minitest
+# Debian's plain rustc is too old. A Rust from elsewhere, such as rustup, is used as it is.
+RUST_PACKAGES := $(if $(shell command -v cargo),,cargo-web rustc-web rustfmt-web rust-web-clippy)
 
 export PYTHONPATH := $(CURDIR)/build/python
+export CARGO_TARGET_DIR := $(CURDIR)/build/cargo
 export ORT_DISABLE_TELEMETRY := 1
 export OPENVINO_TELEMETRY_OPTOUT := 1
 export HF_HUB_DISABLE_TELEMETRY := 1
@@ -25,7 +29,7 @@ CONFIGURE = cmake -S . -G Ninja --log-level=NOTICE -DSPRAT_TESTS=ON -DSPRAT_PYTH
 UNBUILT = $(if $(wildcard build/onnxruntime/include),,%/plug_in/plug_in.cpp bench/from_c.cpp)
 files = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 
-.PHONY: build demo test test-full onnx-report models bench bench-networks gpu-check lint format clean configure system-packages
+.PHONY: build demo test test-full onnx-report models bench bench-networks gpu-check lint format clean configure system-packages binding-tools
 .NOTPARALLEL:
 
 build: configure
@@ -34,7 +38,7 @@ build: configure
 demo: build
 	$(PYTHON) examples/search.py
 
-test: $(VENV)/test.installed $(VENV)/releases/installed configure
+test: $(VENV)/test.installed $(VENV)/releases/installed binding-tools configure
 	@scripts/install-packages.sh $(TEST_PACKAGES)
 	cmake --build build
 	ctest --test-dir build --output-on-failure --no-tests=error
@@ -72,7 +76,7 @@ models: $(VENV)-models/installed build
 gpu-check:
 	scripts/gpu-check.sh
 
-lint: $(VENV)/test.installed configure
+lint: $(VENV)/test.installed binding-tools configure
 	@scripts/install-packages.sh $(LINT_PACKAGES)
 	@echo clang-format
 	@clang-format-14 --dry-run --Werror $(call files,'*.c' '*.cl' '*.cpp' '*.h' '*.hpp')
@@ -83,11 +87,17 @@ lint: $(VENV)/test.installed configure
 	$(PYTHON) -m ruff format --check .
 	$(PYTHON) -m ruff check .
 	$(PYTHON) -m mypy
+	rubocop
+	cargo fmt --all --check
+	cmake --build build --target sprat
+	SPRAT_PREFIX=$(CURDIR)/build cargo clippy --offline --workspace --all-targets -- --deny warnings
 
-format: $(VENV)/test.installed
+format: $(VENV)/test.installed binding-tools
 	@scripts/install-packages.sh $(LINT_PACKAGES)
 	@clang-format-14 -i $(call files,'*.c' '*.cl' '*.cpp' '*.h' '*.hpp')
 	$(PYTHON) -m ruff format .
+	rubocop --fix-layout
+	cargo fmt --all
 
 clean:
 	rm -rf build
@@ -98,6 +108,9 @@ configure: system-packages $(VENV)/demo.installed
 
 system-packages:
 	@scripts/install-packages.sh $(BUILD_PACKAGES)
+
+binding-tools:
+	@scripts/install-packages.sh $(RUBY_PACKAGES) $(RUST_PACKAGES)
 
 $(PYTHON): | system-packages
 	python3 -m venv $(VENV)

@@ -1,0 +1,180 @@
+/* Copies nested Arrays to a tensor. Numbers keep their values, in int64, uint64 or float64; what
+ * may become the model's type is the library's to say. */
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "native.h"
+
+typedef struct Walk {
+  const Target* target;
+  bool is_for_forest;
+  sprat_dtype dtype; /* undefined once a forest's cells have proved to be of several types */
+  size_t rank;
+  int64_t shape[kMostAxes];
+  uint64_t room; /* bytes that the memory limit has left */
+  char* next;
+} Walk;
+
+static void take_room(Walk* walk, double bytes) {
+  if (bytes > (double)walk->room) {
+    fail(SPRAT_LIMIT_ERROR, "input \"%s\" is larger than the memory limit of %" PRIu64 " bytes",
+         walk->target->name, walk->target->memory_limit);
+  }
+  walk->room -= (uint64_t)bytes;
+}
+
+static _Noreturn void refuse_item(const Walk* walk, VALUE item, const char* wanted) {
+  fail(SPRAT_INPUT_ERROR, "input \"%s\" holds an item of type %s, but the model takes %s",
+       walk->target->name, rb_obj_classname(item), wanted);
+}
+
+static bool put(Walk* walk, const void* element, size_t size) {
+  memcpy(walk->next, element, size);
+  walk->next += size;
+  return true;
+}
+
+/* Ends the walk, which then starts again in that type. */
+static bool retype(Walk* walk, sprat_dtype dtype) {
+  walk->dtype = dtype;
+  return false;
+}
+
+static bool put_double(Walk* walk, double number) {
+  return walk->dtype == SPRAT_FLOAT64 ? put(walk, &number, sizeof(number))
+                                      : retype(walk, SPRAT_FLOAT64);
+}
+
+static bool put_large_integer(Walk* walk, VALUE item) {
+  if (walk->dtype == SPRAT_FLOAT64) {
+    const double number = NUM2DBL(item);
+    if (isfinite(number) && rb_equal(rb_dbl2big(number), item)) return put_double(walk, number);
+    if (walk->is_for_forest) return retype(walk, SPRAT_UNDEFINED);
+    fail(SPRAT_INPUT_ERROR, "input \"%s\" holds %" PRIsVALUE ", which no type holds with the rest",
+         walk->target->name, item);
+  }
+  uint64_t magnitude = 0;
+  const int sign = rb_integer_pack(item, &magnitude, 1, sizeof(magnitude), 0,
+                                   INTEGER_PACK_LSWORD_FIRST | INTEGER_PACK_NATIVE_BYTE_ORDER);
+  const bool is_signed = walk->dtype == SPRAT_INT64;
+  if (sign == 1 && is_signed && magnitude > INT64_MAX) return retype(walk, SPRAT_UINT64);
+  const bool fits = sign == 1 || (sign == -1 && is_signed && magnitude - 1 <= INT64_MAX);
+  const uint64_t bits = sign < 0 ? -magnitude : magnitude;
+  return fits ? put(walk, &bits, sizeof(bits)) : retype(walk, SPRAT_FLOAT64);
+}
+
+static bool put_small_integer(Walk* walk, int64_t number) {
+  if (walk->dtype == SPRAT_INT64 || (walk->dtype == SPRAT_UINT64 && number >= 0)) {
+    return put(walk, &number, sizeof(number));
+  }
+  return put_double(walk, (double)number);
+}
+
+static bool is_real(VALUE item) {
+  return rb_obj_is_kind_of(item, rb_cNumeric) && !RB_TYPE_P(item, T_COMPLEX);
+}
+
+static bool put_number(Walk* walk, VALUE item) {
+  const int64_t exact_in_double = INT64_C(1) << 53;
+  if (RB_FLOAT_TYPE_P(item)) return put_double(walk, RFLOAT_VALUE(item));
+  if (FIXNUM_P(item) && labs(FIX2LONG(item)) <= exact_in_double) {
+    return put_small_integer(walk, FIX2LONG(item));
+  }
+  if (RB_INTEGER_TYPE_P(item)) return put_large_integer(walk, item);
+  if (item == Qtrue || item == Qfalse) return put_small_integer(walk, item == Qtrue);
+  if (is_real(item)) {
+    /* A whole Rational or BigDecimal may have more digits than a double. */
+    const double number = NUM2DBL(item);
+    const bool is_large = isfinite(number) && fabs(number) >= (double)exact_in_double;
+    return is_large ? put_large_integer(walk, rb_Integer(item)) : put_double(walk, number);
+  }
+  if (!walk->is_for_forest) refuse_item(walk, item, "numbers");
+  return NIL_P(item) ? put_double(walk, NAN) : retype(walk, SPRAT_UNDEFINED);
+}
+
+static bool put_complex(Walk* walk, VALUE item) {
+  const bool is_complex = RB_TYPE_P(item, T_COMPLEX);
+  if (!is_complex && !is_real(item)) refuse_item(walk, item, "complex numbers");
+  const double parts[] = {NUM2DBL(is_complex ? rb_complex_real(item) : item),
+                          is_complex ? NUM2DBL(rb_complex_imag(item)) : 0};
+  const float rounded[] = {(float)parts[0], (float)parts[1]};
+  return walk->dtype == SPRAT_COMPLEX64 ? put(walk, rounded, sizeof(rounded))
+                                        : put(walk, parts, sizeof(parts));
+}
+
+static bool put_text(Walk* walk, VALUE item) {
+  VALUE string = SYMBOL_P(item) ? rb_sym2str(item) : item;
+  if (!RB_TYPE_P(string, T_STRING)) refuse_item(walk, item, "strings");
+  string = in_utf8(string);
+  const size_t size = RSTRING_LEN(string);
+  take_room(walk, (double)size);
+  const sprat_string text = {
+      memcpy(scope_array(walk->target->scope, size, 1), RSTRING_PTR(string), size), size};
+  RB_GC_GUARD(string);
+  return put(walk, &text, sizeof(text));
+}
+
+static bool put_element(Walk* walk, VALUE item) {
+  if (RB_TYPE_P(item, T_ARRAY)) {
+    fail(SPRAT_INPUT_ERROR, "input \"%s\" is ragged: it holds an Array among its elements",
+         walk->target->name);
+  }
+  switch (walk->dtype) {
+    case SPRAT_STRING: return put_text(walk, item);
+    case SPRAT_COMPLEX64:
+    case SPRAT_COMPLEX128: return put_complex(walk, item);
+    default: return put_number(walk, item);
+  }
+}
+
+static bool put_axis(Walk* walk, VALUE list, size_t axis) {
+  const int64_t size = walk->shape[axis];
+  if (!RB_TYPE_P(list, T_ARRAY)) {
+    fail(SPRAT_INPUT_ERROR, "input \"%s\" is ragged: it holds an item of type %s among Arrays",
+         walk->target->name, rb_obj_classname(list));
+  }
+  const bool is_last = axis + 1 == walk->rank;
+  /* Reading an element can run Ruby code, which can change the Array. */
+  for (int64_t i = 0; RARRAY_LEN(list) == size; ++i) {
+    if (i == size) return true;
+    const VALUE item = RARRAY_AREF(list, i);
+    if (!(is_last ? put_element(walk, item) : put_axis(walk, item, axis + 1))) return false;
+  }
+  fail(SPRAT_INPUT_ERROR, "input \"%s\" is ragged: axis %zu has both %" PRId64 " and %ld items",
+       walk->target->name, axis, size, RARRAY_LEN(list));
+}
+
+static const sprat_value* copy(Walk walk, VALUE object) {
+  /* Arrays that repeat one row can spell far more elements than they take room for. */
+  double count = 1;
+  for (VALUE first = object; RB_TYPE_P(first, T_ARRAY); first = rb_ary_entry(first, 0)) {
+    if (walk.rank == kMostAxes) {
+      fail(SPRAT_INPUT_ERROR, "input \"%s\" contains itself, or is nested more than %d deep",
+           walk.target->name, kMostAxes);
+    }
+    walk.shape[walk.rank++] = RARRAY_LEN(first);
+    count *= fmax((double)RARRAY_LEN(first), 1);
+  }
+  const size_t size = sprat_dtype_size(walk.dtype);
+  walk.room = walk.target->memory_limit < INT64_MAX ? walk.target->memory_limit : INT64_MAX;
+  take_room(&walk, count * (double)size);
+  char* data = scope_array(walk.target->scope, (size_t)count, size);
+  do {
+    if (walk.dtype == SPRAT_UNDEFINED) return NULL;
+    walk.next = data;
+  } while (!(walk.rank == 0 ? put_element(&walk, object) : put_axis(&walk, object, 0)));
+  sprat_value** value = scope_values(walk.target->scope, 1);
+  check(sprat_tensor_wrap(walk.dtype, walk.rank, walk.shape, NULL, data, value));
+  return *value;
+}
+
+const sprat_value* from_nested(const Target* target, sprat_dtype declared, VALUE object) {
+  const bool is_special =
+      declared == SPRAT_STRING || declared == SPRAT_COMPLEX64 || declared == SPRAT_COMPLEX128;
+  return copy((Walk){.target = target, .dtype = is_special ? declared : SPRAT_INT64}, object);
+}
+
+const sprat_value* from_cells(const Target* target, VALUE object) {
+  return copy((Walk){.target = target, .is_for_forest = true, .dtype = SPRAT_INT64}, object);
+}
