@@ -33,6 +33,7 @@ class CsvInput {
   CsvInput(std::FILE* file, const Source& source, const Model& model, const CsvOptions& options);
 
   std::vector<std::string> kept_names() const;
+  size_t feature_count() const { return features_.list.size(); }
   uint64_t bytes_read() const { return records_.bytes_read(); }
 
   // Whether each row's result depends on that row alone.

@@ -12,6 +12,40 @@ namespace {
 
 constexpr size_t kChunkBytes = 1 << 16;
 constexpr size_t kMostRowBytes = 64 << 20;
+constexpr unsigned char kStrict = CSV_REPALL_NL | CSV_STRICT | CSV_STRICT_FINI;
+
+void start_parser(csv_parser& parser, unsigned char delimiter) {
+  csv_init(&parser, kStrict);
+  csv_set_delim(&parser, delimiter);
+  csv_set_blk_size(&parser, kChunkBytes);
+  // Spaces may be part of a category's name.
+  csv_set_space_func(&parser, [](unsigned char) { return 0; });
+}
+
+// With the first character of its ending.
+std::string_view first_line(std::string_view text) {
+  const size_t end = text.find_first_of("\r\n");
+  return text.substr(0, end == std::string_view::npos ? end : end + 1);
+}
+
+// The bytes of the first row, which may be several lines. Zero if a quote is out of place in it.
+size_t well_formed_row(std::string_view text, unsigned char delimiter) {
+  csv_parser parser{};
+  start_parser(parser, delimiter);
+  bool has_ended = false;
+  const auto note_end = [](int, void* flag) { *static_cast<bool*>(flag) = true; };
+  size_t bytes = 0;
+  bool is_right = true;
+  while (is_right && !has_ended && bytes < text.size()) {
+    const std::string_view line = first_line(text.substr(bytes));
+    is_right =
+        csv_parse(&parser, line.data(), line.size(), nullptr, note_end, &has_ended) == line.size();
+    bytes += line.size();
+  }
+  is_right = is_right && csv_fini(&parser, nullptr, nullptr, nullptr) == 0;
+  csv_free(&parser);
+  return is_right ? bytes : 0;
+}
 
 }  // namespace
 
@@ -34,11 +68,7 @@ std::string_view trimmed(std::string_view cell) {
 
 CsvRecords::CsvRecords(std::string_view start, std::FILE* rest, char delimiter, int64_t strict_from)
     : start_(start), rest_(rest), strict_from_(strict_from) {
-  csv_init(&parser_, CSV_REPALL_NL | (strict_from <= 1 ? CSV_STRICT | CSV_STRICT_FINI : 0));
-  csv_set_delim(&parser_, delimiter);
-  csv_set_blk_size(&parser_, kChunkBytes);
-  // Spaces may be part of a category's name.
-  csv_set_space_func(&parser_, [](unsigned char) { return 0; });
+  start_parser(parser_, delimiter);
 }
 
 void CsvRecords::add_cell(void* text, size_t size, void* self) noexcept {
@@ -52,9 +82,19 @@ void CsvRecords::end_row(int terminator, void* self) noexcept {
   CsvRecords& records = *static_cast<CsvRecords*>(self);
   if (std::exchange(records.last_terminator_, terminator) == '\r' && terminator == '\n') return;
   records.rows_.push_back({records.row_number_++, records.cell_ends_.size()});
-  if (records.row_number_ == records.strict_from_) {
-    csv_set_opts(&records.parser_, CSV_REPALL_NL | CSV_STRICT | CSV_STRICT_FINI);
-  }
+}
+
+// A title may have any quotes, as `"Q1" report` does, and they must not swallow the lines below it.
+void CsvRecords::parse_loose_line() {
+  const std::string_view line = start_.substr(0, start_.find_first_of("\r\n"));
+  csv_set_opts(&parser_, CSV_REPALL_NL);
+  csv_parse(&parser_, line.data(), line.size(), add_cell, end_row, this);
+  csv_fini(&parser_, add_cell, end_row, this);
+  csv_set_opts(&parser_, kStrict);
+  const bool is_crlf = start_.substr(line.size()).starts_with("\r\n");
+  const size_t bytes = std::min(line.size() + (is_crlf ? 2 : 1), start_.size());
+  start_.remove_prefix(bytes);
+  bytes_read_ += bytes;
 }
 
 void CsvRecords::parse_more() {
@@ -72,8 +112,13 @@ void CsvRecords::parse_more() {
          row_number_, bytes_text(kMostRowBytes));
   }
 
+  size_t most = kChunkBytes;
+  if (row_number_ < strict_from_ && !start_.empty()) {
+    most = well_formed_row(start_, csv_get_delim(&parser_));
+    if (most == 0) return parse_loose_line();
+  }
   std::array<char, kChunkBytes> buffer;
-  std::string_view chunk = start_.substr(0, kChunkBytes);
+  std::string_view chunk = start_.substr(0, most);
   start_.remove_prefix(chunk.size());
   if (chunk.empty() && rest_ != nullptr) {
     chunk = {buffer.data(), std::fread(buffer.data(), 1, buffer.size(), rest_)};

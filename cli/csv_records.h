@@ -22,7 +22,7 @@ std::string_view trimmed(std::string_view cell);
 class CsvRecords {
  public:
   // Reads `start`, which must outlive this, and then `rest` unless that is null. From row
-  // `strict_from` on, a quote that is out of place is an error.
+  // `strict_from` on, a quote that is out of place is an error. Before, its row is just its line.
   CsvRecords(std::string_view start, std::FILE* rest, char delimiter, int64_t strict_from);
   CsvRecords(const CsvRecords&) = delete;
   CsvRecords& operator=(const CsvRecords&) = delete;
@@ -41,6 +41,7 @@ class CsvRecords {
 
   static void add_cell(void* text, size_t size, void* self) noexcept;
   static void end_row(int terminator, void* self) noexcept;
+  void parse_loose_line();
   void parse_more();
 
   csv_parser parser_{};

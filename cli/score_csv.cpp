@@ -20,14 +20,17 @@ namespace fs = std::filesystem;
 constexpr uint64_t kBatchBytes = 8 << 20;
 
 // So that a batch's results are no larger than its cells, however many leaves or classes there are.
-uint64_t batch_bytes(const Model& model) {
+uint64_t batch_bytes(const Model& model, size_t features) {
   uint64_t results = 1;
   for (const sprat_spec* output : model.outputs()) {
-    if (output->rank > 1)
-      results += detail::element_count({output->shape + 1, output->shape + output->rank});
+    uint64_t width = 1;
+    for (int64_t axis = 1; axis < output->rank; ++axis) {
+      width *= std::max<int64_t>(output->shape[axis], 1);  // It is negative where unknown.
+    }
+    results += width;
   }
   const uint64_t bytes = std::min(kBatchBytes, model.info().memory_limit / 8);
-  return bytes / std::max<uint64_t>(results / (model.inputs().front()->shape[1] + 1), 1);
+  return bytes / std::max<uint64_t>(results / (features + 1), 1);
 }
 
 template <class Work>
@@ -74,7 +77,8 @@ void score_csv(const Source& source, const Model& model, const Arguments& argume
   int64_t rows = 0;
   for (bool is_first = true;; is_first = false) {
     Batch batch = reading(path, [&] {
-      return input.is_by_rows() ? input.read(batch_bytes(model)) : input.read_all();
+      return input.is_by_rows() ? input.read(batch_bytes(model, input.feature_count()))
+                                : input.read_all();
     });
     if (batch.rows == 0 && !is_first) break;
     const std::vector<Value> results =

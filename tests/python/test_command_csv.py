@@ -70,6 +70,9 @@ FORMS = {
     "#N/A": saved(na_rep="#N/A"),
     "blank rows": "\n" + CLEAN.replace("\n", "\n\n", 5) + ",,,,,,,\n\n",
     "title": 'Rows, 12" of them,,,,,,\nExported,2024,,,,,,\n\n' + CLEAN,
+    "title that opens with a quoted word": '"Q1" report\n' + CLEAN,
+    "title with one quote, and CRLF": '"Q1 report\r\n' + saved(lineterminator="\r\n"),
+    "title of two lines": '"Q1\nreport";;\n' + saved(sep=";", quoting=csv.QUOTE_ALL),
     "sep line": "sep=;\n" + saved(sep=";", decimal=","),
     "other header": " AGE,Unit Price ,Debt,STEPS,time,noise,City,shop\n" + BODY,
     "decomposed accents": unicodedata.normalize("NFD", CLEAN),
@@ -117,6 +120,7 @@ WHOLE = saved(FRAME.assign(age=1, debt=1, noise=1, time=1, **{"unit price": 1}),
     [
         (with_cell("12 kg"), 'row 4, column 2 ("unit price"): "12 kg" is not a number'),
         (with_cell("12 kg", saved(lineterminator="\r\n")), "row 4, column 2"),
+        ('"Q1" report\r\n' + with_cell("12 kg", saved(lineterminator="\r\n")), "row 5, column 2"),
         (with_cell('"1,234"'), 'row 4, column 2 ("unit price"): "1,234" may have a separator of'),
         (with_cell("1.234", WHOLE, ";"), '"1.234" may have a separator of thousands'),
         (with_cell('"1,5"'), '"1,5" has a decimal comma, unlike the rest'),
@@ -132,7 +136,7 @@ WHOLE = saved(FRAME.assign(age=1, debt=1, noise=1, time=1, **{"unit price": 1}),
         (CLEAN.encode("utf-16"), "it is not UTF-8"),
         ("", "it is empty"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_a_fault_is_named_and_leaves_no_output(text, message):
     assert message in refusal(text)
@@ -157,13 +161,14 @@ def test_the_user_settles_what_is_ambiguous():
 
 
 def test_kept_text_stays_text():
-    notes = ["=1+1", "-inf", "-2+3", "@SUM(1)", " =1", "\t=1", "-1.5", "007", 'a;=1,"b"\nc', ""]
-    rows = saved(FRAME[:10].assign(**{"=note": notes}))
+    notes = ["=1+1", "-inf", "+Infinity", "-NAN", "-2+3", "@SUM(1)", " =1", "\t=1"]
+    notes += ["-1.5", "007", 'a;=1,"b"\nc', ""]
+    rows = saved(FRAME[:12].assign(**{"=note": notes}))
     scores(rows, "--keep", "=note,shop")
     with Path("scores.csv").open(newline="") as file:
         header, *cells = csv.reader(file)
     assert header == ["'=note", "shop", "prediction"]
-    assert [row[0] for row in cells] == ["'" + note for note in notes[:6]] + notes[6:]
+    assert [row[0] for row in cells] == ["'" + note for note in notes[:8]] + notes[8:]
 
 
 def test_classes_and_further_outputs():
@@ -238,6 +243,11 @@ def test_a_model_that_is_no_forest_takes_csv(folder):
     samples.save(samples.affine(), folder)
     actual = scores(saved(pd.DataFrame(samples.ROWS).add_prefix("x")), model="model.onnx")
     assert_close(actual.to_numpy(), samples.AFFINE_OF_ROWS)
+
+
+def test_an_input_of_rank_one_is_a_column(folder):
+    samples.save(samples.identity(np.float32, ["rows"]), folder)
+    assert scores("x\n1\n2.5\n", model="model.onnx")["y"].tolist() == [1, 2.5]
 
 
 def start_on_pipe(**options):
