@@ -89,6 +89,13 @@ def test_a_frame_in_any_form(on_frame, form):
     assert_close(predict(on_frame, FORMS[form](FRAME)), on_frame.predict(FRAME))
 
 
+@pytest.mark.parametrize("form", ["as trained", "nullable"])
+def test_a_frame_is_read_without_pandas_s_private_method(on_frame, form, monkeypatch):
+    expected, frame = on_frame.predict(FRAME), FORMS[form](FRAME)
+    monkeypatch.delattr(pd.DataFrame, "_iter_column_arrays")
+    assert_close(predict(on_frame, frame), expected)
+
+
 def test_few_rows_of_a_frame(on_frame):
     assert_predicts(on_frame, FRAME, prediction=on_frame.predict(FRAME))
     assert predict(on_frame, FRAME[:0]).shape == (0,)

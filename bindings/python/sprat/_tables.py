@@ -79,30 +79,28 @@ def _columns_of_frame(frame: Any) -> list[Column]:
     # XGBoost joins the levels of a name with spaces.
     labels = frame.columns.tolist()
     names = [" ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in labels]
-    dtypes = set(frame.dtypes.tolist())
-    # Taking a column out costs pandas more than Sprat takes to score a row.
-    if len(dtypes) == 1 and len(frame) < 1000 and _is_plain(dtypes.pop()):
-        return [Column(*pair) for pair in zip(names, frame.to_numpy().T, strict=True)]
-    return [
-        _column_of_series(name, pair[1]) for name, pair in zip(names, frame.items(), strict=True)
-    ]
+    return [_column_of_array(*pair) for pair in zip(names, _arrays_of(frame), strict=True)]
 
 
-def _is_plain(dtype: Any) -> bool:
-    return isinstance(dtype, np.dtype) and dtype.kind in _NUMBERS
+def _arrays_of(frame: Any) -> list[Any]:
+    # The public way makes a Series of each column, which takes longer than scoring a row.
+    if hasattr(frame, "_iter_column_arrays"):
+        return list(frame._iter_column_arrays())
+    return [series.array for _, series in frame.items()]
 
 
-def _column_of_series(name: str, series: Any) -> Column:
-    dtype = series.dtype
-    if _is_plain(dtype):
-        return Column(name, series.to_numpy())
+def _column_of_array(name: str, array: Any) -> Column:
+    """The array is NumPy's, or one of pandas's own."""
+    dtype = array.dtype
+    if isinstance(array, np.ndarray) and dtype.kind in _NUMBERS:
+        return Column(name, array)
     if dtype.name == "category":
-        return Column(name, series.array.codes, _dictionary(dtype.categories.tolist()), True)
-    if dtype.kind in "biu" and not series.hasnans:
-        return Column(name, _numbers(series.to_numpy()))
+        return Column(name, array.codes, _dictionary(dtype.categories.tolist()), True)
+    if dtype.kind in "biu" and not np.any(array.isna()):
+        return Column(name, _numbers(array.to_numpy()))
     if dtype.kind in _NUMBERS:
-        return Column(name, series.to_numpy(np.float64, na_value=np.nan))
+        return Column(name, array.to_numpy(np.float64, na_value=np.nan))
     if dtype.kind not in "OSU":
         return Column(name, None)
-    places, entries = series.factorize()
+    places, entries = sys.modules["pandas"].factorize(array)
     return Column(name, places, _dictionary(entries.tolist()))
