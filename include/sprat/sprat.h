@@ -252,6 +252,9 @@ SPRAT_API sprat_status sprat_source_open_parts(const sprat_part* parts, size_t c
  *              "new_categories": "taken" or "refused"} */
 SPRAT_API sprat_status sprat_source_inspect(const sprat_source* source, char** json);
 
+/* Just that report's list "external_data", which takes less time. */
+SPRAT_API sprat_status sprat_source_external_data(const sprat_source* source, char** json);
+
 SPRAT_API void sprat_source_free(sprat_source* source);
 
 /* ---- Devices ---- */

@@ -280,6 +280,9 @@ class Source {
 
   // JSON, as from sprat_source_inspect.
   std::string inspect() const { return detail::make<char>(sprat_source_inspect, get()).get(); }
+  std::string external_data() const {
+    return detail::make<char>(sprat_source_external_data, get()).get();
+  }
 
   const sprat_source* get() const { return handle_.get(); }
 

@@ -151,6 +151,13 @@ sprat_status sprat_source_inspect(const sprat_source* source, char** json) {
   });
 }
 
+sprat_status sprat_source_external_data(const sprat_source* source, char** json) {
+  return capi::report(json, [&] {
+    const sprat::Source& file = *capi::required(source, "source").source;
+    return capi::Json(file.describe(*capi::current_operators()).external_data);
+  });
+}
+
 sprat_status sprat_model_statistics(const sprat_model* model, char** json) {
   return capi::report(json, [&] {
     const sprat::Model& engine = capi::required(model, "model").model;

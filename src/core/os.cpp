@@ -11,46 +11,72 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
-#include <fstream>
 #include <system_error>
 #include <thread>
 #include <vector>
 
 #include "core/checked.h"
 #include "core/error.h"
+#include "core/pages.h"
 
 namespace sprat::os {
 namespace {
 
 namespace fs = std::filesystem;
 
+// Empty if there is none. Every load reads several, and a stream takes longer to start than this.
+std::string small_file(const std::string& path) {
+  std::string text;
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return text;
+  std::array<char, 1024> buffer;
+  for (ssize_t size = 0; (size = read(descriptor, buffer.data(), buffer.size())) > 0;) {
+    text.append(buffer.data(), size);
+  }
+  close(descriptor);
+  return text;
+}
+
+std::string take_until(std::string_view& text, char end) {
+  const std::string_view part = text.substr(0, text.find(end));
+  text.remove_prefix(std::min(part.size() + 1, text.size()));
+  return std::string(part);
+}
+
 // The folders of this process's cgroup and of its ancestors, any of which can set a limit.
 // Version 2 has one tree, listed with no controller; version 1 has a tree for each controller.
-std::vector<fs::path> cgroup_folders(const std::string& controller) {
-  std::vector<fs::path> folders;
-  std::ifstream list("/proc/self/cgroup");
-  for (std::string id, names, group; std::getline(list, id, ':') &&
-                                     std::getline(list, names, ':') && std::getline(list, group);) {
+std::vector<std::string> cgroup_folders(const std::string& controller) {
+  std::vector<std::string> folders;
+  const std::string list = small_file("/proc/self/cgroup");
+  for (std::string_view rest = list; !rest.empty();) {
+    take_until(rest, ':');
+    const std::string names = take_until(rest, ':');
+    const std::string group = take_until(rest, '\n');
     if (!names.empty() && ("," + names + ",").find("," + controller + ",") == std::string::npos) {
       continue;
     }
-    folders.push_back(fs::path("/sys/fs/cgroup") / names);
-    for (const fs::path& part : fs::path(group).relative_path()) {
-      folders.push_back(folders.back() / part);
+    // A group starts with a slash, so its first part is empty.
+    std::string folder = "/sys/fs/cgroup/" + names;
+    for (std::string_view parts = group; !parts.empty();) {
+      folders.push_back(folder += take_until(parts, '/') + '/');
     }
   }
   return folders;
 }
 
 // The positive numbers at the start of a file. "max" and -1, which mean no limit, give none.
-std::vector<int64_t> numbers_in(const fs::path& path) {
+std::vector<int64_t> numbers_in(const std::string& path) {
   std::vector<int64_t> numbers;
-  std::ifstream file(path);
-  for (int64_t number = 0; file >> number && number > 0;) numbers.push_back(number);
-  return numbers;
+  std::string text = small_file(path);
+  for (char* next = text.data();;) {
+    const int64_t number = std::strtoll(next, &next, 10);
+    if (number <= 0) return numbers;
+    numbers.push_back(number);
+  }
 }
 
 constexpr size_t kHugePage = size_t{2} << 20;
@@ -105,10 +131,10 @@ int usable_cpus() {
   int64_t cpus = sched_getaffinity(0, sizeof(set), &set) == 0
                      ? CPU_COUNT(&set)
                      : static_cast<int64_t>(std::thread::hardware_concurrency());
-  for (const fs::path& folder : cgroup_folders("cpu")) {
+  for (const std::string& folder : cgroup_folders("cpu")) {
     std::vector<int64_t> quota;
     for (const char* name : {"cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us"}) {
-      for (const int64_t number : numbers_in(folder / name)) quota.push_back(number);
+      for (const int64_t number : numbers_in(folder + name)) quota.push_back(number);
     }
     if (quota.size() == 2) cpus = std::min(cpus, divide_up(quota[0], quota[1]));
   }
@@ -117,9 +143,9 @@ int usable_cpus() {
 
 size_t usable_memory() {
   int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  for (const fs::path& folder : cgroup_folders("memory")) {
+  for (const std::string& folder : cgroup_folders("memory")) {
     for (const char* name : {"memory.max", "memory.limit_in_bytes"}) {
-      for (const int64_t limit : numbers_in(folder / name)) bytes = std::min(bytes, limit);
+      for (const int64_t limit : numbers_in(folder + name)) bytes = std::min(bytes, limit);
     }
   }
   return bytes;
@@ -163,6 +189,22 @@ void release(void* memory, size_t bytes) {
   } else {
     std::free(memory);
   }
+}
+
+void* map_pages(size_t bytes) {
+  void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) throw std::bad_alloc();
+  return memory;
+}
+
+void unmap_pages(void* memory, size_t bytes) { munmap(memory, bytes); }
+
+void prepare_pages(void* memory, size_t bytes) {
+  constexpr int kPopulateWrite = 23;  // Linux before 5.14 refuses it, which does no harm.
+  const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  if (bytes < 4 * page) return;
+  std::align(page, page, memory, bytes);
+  madvise(memory, bytes, kPopulateWrite);
 }
 
 void wait(const std::atomic<uint32_t>& word, uint32_t expected) {

@@ -1,6 +1,7 @@
 #include "forest/adder.h"
 
 #include <array>
+#include <cstring>
 
 namespace sprat::forest {
 namespace {
@@ -32,13 +33,11 @@ Adder::Adder(const Forest& forest, const Schedule& schedule, const kernels::Fore
     : kernels_(kernels),
       width_(forest.leaves.width),
       first_sums_(forest.head.outputs(), forest.leaves.empty_sum()) {
-  const std::vector<double>& values = forest.leaves.values;
-  // Averaged votes are often tied, and rounding must not decide the label.
-  const bool are_votes = width_ > 1 && forest.head.divisors.front() > 1;
+  const std::span<const double> values = forest.leaves.values;
   if (!forest.leaves.are_plain_sums()) {
     general_ = forest.leaves;
-  } else if (schedule.swept_trees > 1 && !are_votes &&
-             std::all_of(values.begin(), values.end(), fits_float)) {
+  } else if (schedule.swept_trees > 1 && !forest.takes_votes() &&
+             std::all_of(values.begin(), values.end(), [](double x) { return fits_float(x); })) {
     narrow(forest, allocator);
     if (width_ == 1 && kernels.sum_planes != nullptr) make_planes(forest, schedule, allocator);
   } else {
@@ -50,7 +49,7 @@ Adder::Adder(const Forest& forest, const Schedule& schedule, const kernels::Fore
 // A first tree often holds the targets' mean. What all of a tree's leaves have in common goes into
 // the first sums, so that float32's digits are spent on what differs.
 void Adder::narrow(const Forest& forest, const Allocator& allocator) {
-  const std::vector<double>& values = forest.leaves.values;
+  const std::span<const double> values = forest.leaves.values;
   floats_ = Array<float>(values.size() + kSlack, allocator);
   std::fill_n(floats_.data() + values.size(), kSlack, 0);
   for (const Tree& tree : forest.trees) {
@@ -84,15 +83,18 @@ void Adder::make_planes(const Forest& forest, const Schedule& schedule,
   kernels::LeafPlanes* next = planes_.data();
   for (size_t i = 0; i < planed_.size(); ++i) {
     const Tree& tree = forest.trees[schedule.order[i]];
-    const auto bits_of = [&](int64_t leaf) -> uint32_t {
-      if (leaf < 0 || leaf >= tree.leaves) return 0;
-      return std::bit_cast<uint32_t>(floats_[tree.first_leaf + leaf]);
-    };
     planed_[i].planes = next;
-    for (int64_t leaf = 0; leaf < planed_[i].count * 16; ++leaf) {
-      const uint32_t bits = bits_of(leaf) ^ bits_of(leaf - 16);
-      for (int byte = 0; byte < 4; ++byte)
-        next[leaf / 16].bytes[byte][leaf % 16] = bits >> 8 * byte;
+    std::array<uint32_t, 16> before{};
+    for (uint32_t group = 0; group < planed_[i].count; ++group) {
+      std::array<uint32_t, 16> bits{};
+      std::memcpy(bits.data(), &floats_[tree.first_leaf + 16 * group],
+                  std::min(tree.leaves - 16 * group, 16U) * sizeof(float));
+      for (int byte = 0; byte < 4; ++byte) {
+        for (int leaf = 0; leaf < 16; ++leaf) {
+          next[group].bytes[byte][leaf] = (bits[leaf] ^ before[leaf]) >> 8 * byte;
+        }
+      }
+      before = bits;
     }
     next += planed_[i].count;
   }

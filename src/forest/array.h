@@ -5,6 +5,7 @@
 
 #include "core/allocator.h"
 #include "core/checked.h"
+#include "core/pages.h"
 
 namespace sprat::forest {
 
@@ -14,7 +15,9 @@ class Array {
  public:
   Array() = default;
   Array(size_t size, const Allocator& allocator)
-      : buffer_(allocator.allocate(checked_mul(size, sizeof(T)), "the trees")) {}
+      : buffer_(allocator.allocate(checked_mul(size, sizeof(T)), "the trees")) {
+    os::prepare_pages(buffer_.data(), buffer_.size());
+  }
   Array(std::span<const T> elements, const Allocator& allocator)
       : Array(elements.size(), allocator) {
     std::copy(elements.begin(), elements.end(), data());

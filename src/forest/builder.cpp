@@ -70,7 +70,7 @@ Fork Builder::member(int32_t channel, std::vector<double> members, Branches bran
 }
 
 std::span<double> Builder::add_values(size_t leaves) {
-  std::vector<double>& values = forest_.leaves.values;
+  PagedVector<double>& values = forest_.leaves.values;
   const size_t count = leaves * forest_.leaves.width;
   if (values.size() + count > kMostLeafValues) {
     fail(Fault::kLimit, "the leaves hold more than the limit of {} numbers", kMostLeafValues);

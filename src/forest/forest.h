@@ -5,6 +5,7 @@
 #include <limits>
 #include <vector>
 
+#include "core/pages.h"
 #include "forest/channels.h"
 #include "forest/head.h"
 #include "graph/attributes.h"
@@ -42,7 +43,7 @@ struct Tree {
 
 // Each set is sorted, and belongs to one channel.
 struct Sets {
-  std::vector<double> members;
+  PagedVector<double> members;
   std::vector<size_t> starts{0};
 
   size_t size() const { return starts.size() - 1; }
@@ -69,7 +70,7 @@ struct Leaves {
   // For the least or the greatest, a NaN among the values takes no part.
   Aggregate aggregate = Aggregate::kSum;
   int64_t width = 1;  // One, or the number of outputs.
-  std::vector<double> values;
+  PagedVector<double> values;
 
   // If not empty, one for each leaf. Its plain value is used only if a term is missing.
   std::vector<Line> lines;
@@ -105,11 +106,14 @@ struct Forest : Payload {
   Channels channels;
   bool is_oblivious = false;
   std::vector<Tree> trees;
-  std::vector<Split> splits;
+  PagedVector<Split> splits;
   Sets sets;
   Leaves leaves;
-  std::vector<int32_t> leaf_ids;  // What the library calls each leaf. Empty if that is its place.
+  PagedVector<int32_t> leaf_ids;  // What the library calls each leaf. Empty if that is its place.
   Head head;
+
+  // Whether a label is the class with the largest mean of the leaves' shares, which often tie.
+  bool takes_votes() const { return leaves.width > 1 && head.divisors.front() > 1; }
 
   std::span<const Split> splits_of(const Tree& tree) const {
     return std::span(splits).subspan(tree.first_split, tree.splits);

@@ -84,6 +84,18 @@ void Head::write_labels(std::span<const double> margins, std::byte* labels) cons
   }
 }
 
+bool Head::has_near_tie(std::span<const double> sums) const {
+  constexpr double kRounding = 1e-9;  // Of ten million trees.
+  for (int64_t target = 0; target < targets(); ++target) {
+    const auto own = sums.subspan(target * (outputs() / targets()), class_count(target));
+    const double near = own[place_of_largest(own)] * (1 - kRounding);
+    if (std::count_if(own.begin(), own.end(), [&](double sum) { return sum >= near; }) > 1) {
+      return true;
+    }
+  }
+  return false;
+}
+
 void Head::apply_link(std::span<double> margins) const {
   if (link == Link::kIdentity && factor == 1) return;
   const int64_t length = outputs() / targets();

@@ -74,6 +74,9 @@ struct Head {
   void to_margins(std::span<double> sums, bool may_be_unset) const;
   void write_labels(std::span<const double> margins, std::byte* labels) const;
   void apply_link(std::span<double> margins) const;
+
+  // Whether another order of adding one row's shares could make another class the largest.
+  bool has_near_tie(std::span<const double> sums) const;
 };
 
 }  // namespace sprat::forest

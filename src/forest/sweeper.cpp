@@ -16,8 +16,18 @@ class Sweeper::Planner {
 
   bool plan(Sweeper& sweeper, const Allocator& allocator) {
     sweeper.lane_count_ = collect_tests();
-    for (size_t channel = 0; channel < uses_.size(); ++channel) {
-      add_channel(static_cast<int32_t>(channel), sweeper);
+    // No value reaches NaN, so it comes last.
+    std::sort(borders_.begin(), borders_.end(), [](const Border& a, const Border& b) {
+      if (a.channel != b.channel) return a.channel < b.channel;
+      return std::isnan(b.threshold) ? !std::isnan(a.threshold) : a.threshold < b.threshold;
+    });
+    ranks_.resize(borders_.size());
+    steps_.reserve(2 * borders_.size() + 8 * uses_.size());
+    auto next = borders_.begin();
+    for (int32_t channel = 0; channel < std::ssize(uses_); ++channel) {
+      const auto first = next;
+      while (next != borders_.end() && next->channel == channel) ++next;
+      add_channel(channel, {first, next}, sweeper);
       if (sweeper.lane_count_ > std::numeric_limits<uint16_t>::max()) return false;
     }
     sweeper.splits_ = Array<kernels::SweptSplit>(entries_.size(), allocator);
@@ -33,18 +43,43 @@ class Sweeper::Planner {
 
  private:
   struct Use {
-    HashIndex seen;
-    std::vector<std::pair<double, uint32_t>> thresholds;  // Each with its entry in `seen`.
-    std::vector<uint32_t> ranks;                          // Of each entry.
     bool has_sets = false;
     bool needs_twin = false;
     int32_t lane = 0;
     int32_t twin_lane = 0;
   };
 
+  // One of a channel's thresholds, which any number of splits may share.
+  struct Border {
+    double threshold;
+    int32_t channel;
+    uint32_t number;
+  };
+
+  // Numbers each different pair of a channel and a threshold, in one table for all channels.
+  uint32_t number_of(const Test& test) {
+    const double threshold = std::isnan(test.threshold) ? kNan : test.threshold;
+    const auto bits = std::bit_cast<uint64_t>(threshold);
+    // Where two pairs have one key, the later takes the next.
+    for (uint64_t key = bits + test.channel * 0x9E3779B97F4A7C15;; ++key) {
+      const uint32_t number = seen_.add(key) - 1;
+      if (number == borders_.size()) borders_.push_back({threshold, test.channel, number});
+      const Border& known = borders_[number];
+      if (known.channel == test.channel && std::bit_cast<uint64_t>(known.threshold) == bits) {
+        return number;
+      }
+    }
+  }
+
   // Returns the most tests of sets in one tree.
   int64_t collect_tests() {
     int64_t most_sets = 0;
+    size_t splits = 0;
+    for (const uint32_t tree : trees_) splits += forest_.trees[tree].splits;
+    reserve_to_fill(entries_, splits);
+    borders_.reserve(splits);
+    // Most forests have a few hundred borders for a channel at most.
+    seen_.reserve(std::min(splits / 2, 256 * uses_.size()));
     for (const uint32_t tree : trees_) {
       int64_t sets = 0;
       for (const Split& split : forest_.splits_of(forest_.trees[tree])) {
@@ -55,9 +90,7 @@ class Sweeper::Planner {
           use.has_sets = true;
           ++sets;
         } else {
-          const double threshold = std::isnan(test.threshold) ? kNan : test.threshold;
-          entry = use.seen.add(std::bit_cast<uint64_t>(threshold));
-          if (entry > use.thresholds.size()) use.thresholds.emplace_back(threshold, entry);
+          entry = number_of(test);
           use.needs_twin |= test.missing_goes_right;
         }
         entries_.push_back(entry);
@@ -67,7 +100,7 @@ class Sweeper::Planner {
     return most_sets;
   }
 
-  void add_channel(int32_t channel, Sweeper& sweeper) {
+  void add_channel(int32_t channel, std::span<const Border> borders, Sweeper& sweeper) {
     Use& use = uses_[channel];
     use.lane = static_cast<int32_t>(sweeper.lane_count_);
     if (use.has_sets) {
@@ -75,16 +108,10 @@ class Sweeper::Planner {
       sweeper.sets_.push_back({channel, use.lane, pages});
       sweeper.lane_count_ += 1 + pages;
     }
-    if (use.thresholds.empty()) return;
+    if (borders.empty()) return;
 
-    // No value reaches NaN, so it comes last.
-    std::sort(use.thresholds.begin(), use.thresholds.end(), [](const auto& a, const auto& b) {
-      return std::isnan(b.first) ? !std::isnan(a.first) : a.first < b.first;
-    });
-    const auto count = static_cast<int32_t>(use.thresholds.size());
-    use.ranks.resize(count + 1);
-    for (int32_t rank = 0; rank < count; ++rank) use.ranks[use.thresholds[rank].second] = rank;
-
+    const auto count = static_cast<int32_t>(borders.size());
+    for (int32_t rank = 0; rank < count; ++rank) ranks_[borders[rank].number] = rank;
     const int32_t pages = divide_up(count, kPageThresholds);
     use.twin_lane = use.needs_twin ? use.lane + pages : -1;
     sweeper.lane_count_ += use.needs_twin ? 2 * pages : pages;
@@ -97,7 +124,7 @@ class Sweeper::Planner {
       const int64_t length =
           level == 0 ? round_up(numbers.pivots, 8) : int64_t{numbers.pivots + 1} << 3 * level;
       for (int64_t i = 1; i <= length; ++i) {
-        steps_.push_back(i * span <= count ? use.thresholds[i * span - 1].first : kNan);
+        steps_.push_back(i * span <= count ? borders[i * span - 1].threshold : kNan);
       }
     }
   }
@@ -131,7 +158,7 @@ class Sweeper::Planner {
         continue;
       }
       const Use& use = uses_[test.channel];
-      const uint32_t rank = use.ranks[entries_[next_split_ + i]];
+      const uint32_t rank = ranks_[entries_[next_split_ + i]];
       const auto lane = [&](int32_t first) {
         return static_cast<uint16_t>(first + rank / kPageThresholds);
       };
@@ -155,9 +182,12 @@ class Sweeper::Planner {
   std::span<const uint32_t> trees_;
   const Codes& codes_;
   std::vector<Use> uses_;
-  std::vector<uint32_t> entries_;  // Of each split's threshold, in its channel's `seen`.
-  std::vector<double> steps_;
-  std::vector<kernels::SetPage> pages_;
+  PagedVector<uint32_t> entries_;  // The number of each split's border.
+  HashIndex seen_;
+  PagedVector<Border> borders_;
+  std::vector<uint32_t> ranks_;  // Of each border by its number, among its channel's.
+  PagedVector<double> steps_;
+  PagedVector<kernels::SetPage> pages_;
   uint32_t next_split_ = 0;
 };
 

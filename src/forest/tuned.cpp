@@ -33,6 +33,20 @@ struct Layout {
   }
 };
 
+// Where votes tie, the label is decided by rounding, and so by the order of the trees in the file.
+// Gives each tree's place in the schedule, or nothing if no order can round differently.
+std::vector<uint32_t> order_for_ties(const Forest& forest, const Schedule& schedule) {
+  const auto is_whole = [](double vote) { return vote == 0 || vote == 1; };
+  const std::span<const double> votes = forest.leaves.values;
+  if (!forest.takes_votes() || forest.head.labelling != Labelling::kLargest ||
+      std::all_of(votes.begin(), votes.end(), is_whole)) {
+    return {};
+  }
+  std::vector<uint32_t> places(schedule.order.size());
+  for (uint32_t i = 0; i < places.size(); ++i) places[schedule.order[i]] = i;
+  return places;
+}
+
 class Tuned final : public Evaluator {
  public:
   Tuned(const Forest& forest, const Allocator& allocator)
@@ -44,6 +58,7 @@ class Tuned final : public Evaluator {
         walker_(forest, schedule_.order, codes_, allocator),
         adder_(forest, schedule_, kernels_, allocator),
         leaf_ids_(forest.leaf_ids, allocator),
+        order_for_ties_(order_for_ties(forest, schedule_)),
         may_be_unset_(forest.leaves.aggregate != Aggregate::kSum) {
     if (schedule_.swept_trees == 0 || kernels_.sweep == nullptr) return;
     sweeper_ = Sweeper::of(forest, std::span(schedule_.order).first(schedule_.swept_trees), codes_,
@@ -57,6 +72,10 @@ class Tuned final : public Evaluator {
 
  private:
   bool sweeps(int64_t rows) const { return sweeper_ && rows >= schedule_.least_swept_rows; }
+
+  bool may_walk_swept_rows() const {
+    return schedule_.swept_trees < schedule_.order.size() || !order_for_ties_.empty();
+  }
 
   // Leaves look at channel 0, so there is always one.
   int64_t channel_count() const { return std::max<int64_t>(channels_.size(), 1); }
@@ -75,8 +94,7 @@ class Tuned final : public Evaluator {
           rows, round_up<int64_t>(divide_up(rows, height), is_shared ? job.team.threads() : 1));
     }
     const int64_t blocks = divide_up(rows, height);
-    const bool walks = !may_sweep || schedule_.swept_trees < schedule_.order.size() ||
-                       !sweeps(rows - (blocks - 1) * height);
+    const bool walks = !may_sweep || may_walk_swept_rows() || !sweeps(rows - (blocks - 1) * height);
 
     Layout layout;
     layout.lanes = layout.add<Lane>(may_sweep ? sweeper_->lane_count() : 0);
@@ -117,7 +135,7 @@ class Tuned final : public Evaluator {
     channels_.read(job.table, first, block);
     codes_.encode(block);
     const bool has_missing = is_swept && sweeper_->fill_lanes(block, lanes);
-    if (!is_swept || schedule_.swept_trees < schedule_.order.size()) {
+    if (!is_swept || may_walk_swept_rows()) {
       kernels_.of<T>().negate(block.values, channels_.size() * block.stride,
                               block.channel(channels_.size()));
     }
@@ -141,8 +159,23 @@ class Tuned final : public Evaluator {
       if (job.leaves == nullptr) continue;
       name_leaves(run, leaves, block.stride, rows, job.leaves + first * tree_count());
     }
+    for (int64_t row = 0; !order_for_ties_.empty() && row < rows; ++row) {
+      const std::span<double> own = sums.subspan(row * head().outputs(), head().outputs());
+      if (head().has_near_tie(own))
+        add_in_order(Block<T>{block.values + row, block.stride, 1}, own);
+    }
     head().to_margins(sums, may_be_unset_);
     job.finish(first, sums);
+  }
+
+  template <class T>
+  void add_in_order(const Block<T>& row, std::span<double> sums) const {
+    adder_.start(sums);
+    for (const uint32_t place : order_for_ties_) {
+      uint32_t leaf = 0;
+      walker_.find_leaves(walker_.roots().subspan(place, 1), row, &leaf);
+      adder_.add({place, 1, 0, false}, &leaf, row, sums.data());
+    }
   }
 
   void name_leaves(const TreeRun& run, const uint32_t* leaves, int64_t stride, int64_t rows,
@@ -165,6 +198,7 @@ class Tuned final : public Evaluator {
   Walker walker_;
   Adder adder_;
   Array<int32_t> leaf_ids_;
+  std::vector<uint32_t> order_for_ties_;
   bool may_be_unset_;
   std::optional<Sweeper> sweeper_;
 };

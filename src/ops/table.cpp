@@ -147,4 +147,8 @@ const OperatorTable& builtin_operators() {
   return table;
 }
 
+// Filling it visits code all over the library. Done as the library is opened, that is done once for
+// all the workers that a server forks.
+[[maybe_unused]] static const OperatorTable& filled_early = builtin_operators();
+
 }  // namespace sprat

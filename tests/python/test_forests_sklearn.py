@@ -1,5 +1,7 @@
 """scikit-learn's fitted trees, and Treelite's checkpoints, each against its own library."""
 
+import copy
+
 import lightgbm as lgb
 import numpy as np
 import pytest
@@ -66,6 +68,29 @@ def test_trees_and_forests(fitted, y, x):
 def test_one_tree_gives_its_training_targets_exactly():
     fitted = tree.DecisionTreeRegressor().fit(WHOLE, SIGNAL * 1e6)
     assert sprat.load(fitted).run(WHOLE)["prediction"].tolist() == fitted.predict(WHOLE).tolist()
+
+
+@pytest.mark.parametrize("depth", [None, 4])
+def test_rounding_breaks_a_forest_s_ties_as_in_scikit_learn(depth):
+    rng = np.random.default_rng(0)
+    x, y = rng.integers(0, 3, (60, 4)), rng.integers(0, 3, 60)
+    fitted = ensemble.RandomForestClassifier(20, max_depth=depth, random_state=0).fit(x, y)
+    # Each tree has a twin that swaps the first two classes, so only rounding parts them.
+    twins = copy.deepcopy(fitted.estimators_[::-1])
+    for twin in twins:
+        twin.tree_.value[..., :2] = twin.tree_.value[..., 1::-1].copy()
+    fitted.estimators_ += twins
+    rows = rng.integers(0, 3, (300, 4)).astype(np.float32)
+    assert {0, 1} <= set(fitted.predict(rows))
+    assert_predicts(fitted, rows, **expected_of(fitted, rows))
+
+
+def test_a_field_of_a_later_version_s_nodes_is_refused():
+    fitted = ensemble.HistGradientBoostingRegressor(max_iter=1).fit(X, SIGNAL)
+    (predictor,) = fitted._predictors[0]
+    predictor.nodes = np.zeros(1, [*predictor.nodes.dtype.descr, ("is_oblique", "u1")])
+    with pytest.raises(sprat.ModelError, match="nodes with is_oblique"):
+        sprat.load(fitted)
 
 
 def test_a_classifier_of_several_targets_gives_a_list():

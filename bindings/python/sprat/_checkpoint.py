@@ -1,82 +1,73 @@
-"""Writes trees as a Treelite checkpoint of version 4, without the arrays that they do not use."""
+"""Writes scikit-learn's trees as a Treelite checkpoint of version 4."""
 
 import json
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from sprat._estimators import NOTE
+from sprat import _native
+from sprat._errors import ModelError
+from sprat._fitted import NOTE
 
-_FLOAT64, _REGRESSION, _AT_MOST = 3, 1, 3
+_FLOAT64, _REGRESSION = 3, 1
+
+# For each field of _native.NodeLayout: its names in the two kinds of tree, and its possible types.
+_INTEGERS = ("<i4", "<u4", "<i8")
+_FIELDS = (
+    (("left_child", "left"), _INTEGERS),
+    (("right_child", "right"), _INTEGERS),
+    (("feature", "feature_idx"), _INTEGERS),
+    (("threshold", "num_threshold"), ("<f8",)),
+    (("missing_go_to_left",), ("|u1",)),
+    (("value",), ("<f8",)),
+    (("is_categorical",), ("|u1",)),
+    (("bitset_idx",), _INTEGERS),
+)
+# These describe training alone. A field of a later version may decide where a row goes.
+_UNUSED = {"impurity", "n_node_samples", "weighted_n_node_samples"}
+_UNUSED |= {"count", "gain", "depth", "is_leaf", "bin_threshold"}
 
 
 class Tree(NamedTuple):
-    """One entry for each node. A value of at most the threshold goes left."""
+    """All are contiguous."""
 
-    is_leaf: NDArray[np.bool_]
-    left: NDArray[Any]
-    right: NDArray[Any]
-    feature: NDArray[Any]
-    threshold: NDArray[Any]
-    missing_is_left: NDArray[Any]
-    values: NDArray[Any]
-    """A row for each node: of one value, or of one for each class of each target."""
+    nodes: NDArray[Any]
+    """scikit-learn's own records. A value of at most the threshold goes left."""
+    values: NDArray[np.float64] | None = None
+    """Unless the records have them: for each node one, or one for each class of each target."""
+    features: NDArray[np.int64] | None = None
+    """The input's column for each of the tree's features, if they differ."""
+    left_codes: NDArray[np.uint32] | None = None
+    """256 bits for each set of categories."""
     output: int = 0
     """The class that a tree with single values adds to."""
-    left_codes: dict[int, NDArray[Any]] | None = None
-    """For each node that tests a category."""
 
 
-def _array(values: ArrayLike, dtype: str) -> Iterator[Any]:
-    array = np.ascontiguousarray(values, dtype)
-    yield struct.pack("<Q", array.size)
-    yield array
+def _layout(record: np.dtype[Any]) -> _native.NodeLayout:
+    fields = {name: field for name, field in (record.fields or {}).items() if name not in _UNUSED}
+    offsets: list[Any] = [None] * len(_FIELDS)
+    for place, (names, types) in enumerate(_FIELDS):
+        for name in names:
+            if name in fields and fields[name][0].str in types:
+                offsets[place] = fields.pop(name)[1]
+    if fields:
+        raise ModelError(f"Sprat does not support scikit-learn's nodes with {', '.join(fields)}")
+    return _native.NodeLayout(record.itemsize, *offsets)
 
 
-def _text(text: str) -> Iterator[Any]:
-    return _array(np.frombuffer(text.encode(), np.uint8), "u1")
+def _array(items: Sequence[float], code: str) -> bytes:
+    return struct.pack(f"<Q{len(items)}{code}", len(items), *items)
 
 
-def _lists(items: ArrayLike, lengths: NDArray[Any], dtype: str) -> Iterator[Any]:
-    """All nodes' items, and then where each node's start and end."""
-    ends = np.cumsum(lengths)
-    yield from _array(items, dtype)
-    yield from _array(ends - lengths, "<u8")
-    yield from _array(ends, "<u8")
-
-
-def _tree(tree: Tree) -> Iterator[Any]:
-    nodes, width = tree.values.shape
-    kinds = (~tree.is_leaf).astype(np.uint8)
-    if tree.left_codes:
-        kinds[list(tree.left_codes)] = 2
-    yield struct.pack("<i?", nodes, bool(tree.left_codes))
-    yield from _array(kinds, "u1")
-    for numbers in (tree.left, tree.right, tree.feature):
-        yield from _array(numbers, "<i4")
-    yield from _array(tree.missing_is_left, "u1")
-    yield from _array(tree.values if width == 1 else [], "<f8")
-    yield from _array(tree.threshold, "<f8")
-    yield from _array(np.full(nodes, _AT_MOST, np.uint8), "u1")
-    yield from _array(np.zeros(nodes if tree.left_codes else 0), "u1")
-    if width > 1:
-        yield from _lists(tree.values[tree.is_leaf], tree.is_leaf * width, "<f8")
-    else:
-        yield bytes(3 * 8)
-    if tree.left_codes:
-        lengths = np.zeros(nodes, np.int64)
-        lengths[list(tree.left_codes)] = [len(codes) for codes in tree.left_codes.values()]
-        yield from _lists(np.concatenate(list(tree.left_codes.values())), lengths, "<u4")
-    else:
-        yield bytes(3 * 8)
-    yield bytes(6 * 8 + 2 * 4)  # No statistics and no optional fields.
+def _text(text: str) -> bytes:
+    return struct.pack("<Q", len(text)) + text.encode("ascii")
 
 
 def checkpoint(
-    trees: Sequence[Tree],
+    trees: list[Tree],
     *,
     features: int,
     class_counts: Sequence[int],
@@ -84,21 +75,21 @@ def checkpoint(
     averages: bool = False,
     postprocessor: str = "identity",
     sigmoid_alpha: float = 1,
-    base: ArrayLike = 0,
+    base: Sequence[float] = (),
 ) -> bytes:
     shape = len(class_counts), max(class_counts)
-    is_wide = any(tree.values.shape[1] > 1 for tree in trees)
+    width = 1 if trees[0].values is None else trees[0].values[0].size
     parts = [
         struct.pack("<3i2BQ", 4, 0, 0, _FLOAT64, _FLOAT64, len(trees)),
         struct.pack("<iB?i", features, _REGRESSION, averages, len(class_counts)),
-        *_array(class_counts, "<i4"),
-        *_array(shape if is_wide else (1, 1), "<i4"),
-        *_array([-1 if is_wide else 0] * len(trees), "<i4"),
-        *_array([-1 if is_wide else tree.output for tree in trees], "<i4"),
-        *_text(postprocessor),
+        _array(class_counts, "i"),
+        _array(shape if width > 1 else (1, 1), "i"),
+        _array([-1 if width > 1 else 0] * len(trees), "i"),
+        _array([-1 if width > 1 else tree.output for tree in trees], "i"),
+        _text(postprocessor),
         struct.pack("<2f", sigmoid_alpha, 1),
-        *_array(np.broadcast_to(base, shape), "<f8"),
-        *_text(json.dumps({NOTE: json.dumps(note)})),
+        _array(base or [0] * (shape[0] * shape[1]), "d"),
+        _text(json.dumps({NOTE: json.dumps(note)})),
         bytes(4),
     ]
-    return b"".join([*parts, *(part for tree in trees for part in _tree(tree))])
+    return _native.write_checkpoint(b"".join(parts), trees, _layout(trees[0].nodes.dtype), width)

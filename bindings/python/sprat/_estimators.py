@@ -12,8 +12,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from sprat._errors import ModelError
-
-NOTE = "sprat_estimator"
+from sprat._fitted import NOTE, is_a, labels, unfitted
+from sprat._sklearn import save_sklearn
 
 # A wrapper takes the second class where the prediction passes a half. These are the margins there,
 # for the objectives whose link is not the identity.
@@ -37,24 +37,8 @@ def save(estimator: Any) -> bytes | None:
     if "treelite" in libraries and hasattr(estimator, "serialize_bytes"):
         return bytes(estimator.serialize_bytes())
     if "sklearn" in libraries:
-        from sprat._sklearn import save_sklearn
-
         return save_sklearn(estimator)
     return None
-
-
-def is_a(estimator: Any, *names: str) -> bool:
-    return any(kind.__name__ in names for kind in type(estimator).__mro__)
-
-
-def unfitted(estimator: Any) -> ModelError:
-    return ModelError(f"the {type(estimator).__name__} has not been fitted")
-
-
-def labels(classes: Any) -> list[Any]:
-    """Classes or categories as JSON can hold them."""
-    items = [item.item() if hasattr(item, "item") else item for item in classes]
-    return [item if isinstance(item, str | int | float) else str(item) for item in items]
 
 
 def _booster(estimator: Any, attribute: str) -> Any:

@@ -91,7 +91,7 @@ class Origin:
     def open(self) -> _native.Source:
         opened = self._source.open()
         if folder := self._source.weights_folder():
-            for location in json.loads(opened.inspect())["external_data"]:
+            for location in json.loads(opened.external_data()):
                 self._weights[location] = WatchedFile(folder / location)
         return opened
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from sprat._checkpoint import Tree, checkpoint
 from sprat._errors import ModelError
-from sprat._estimators import is_a, labels, unfitted
+from sprat._fitted import is_a, labels, unfitted
 
 # The postprocessor and its factor, for each link of a loss.
 _LINKS = {
@@ -50,28 +50,21 @@ def _note(estimator: Any, **facts: Any) -> dict[str, Any]:
 
 
 def _tree(fitted: Any, values: NDArray[Any] | None = None, output: int = 0) -> Tree:
-    tree = fitted.tree_
-    return Tree(
-        tree.children_left == -1,
-        tree.children_left,
-        tree.children_right,
-        tree.feature,
-        tree.threshold,
-        getattr(tree, "missing_go_to_left", np.zeros(tree.node_count)),
-        (tree.value if values is None else values).reshape(tree.node_count, -1),
-        output,
-    )
+    state = fitted.tree_.__getstate__()
+    return Tree(state["nodes"], state["values"] if values is None else values, output=output)
+
+
+def _shares(counts: NDArray[Any]) -> NDArray[Any]:
+    return np.asarray(counts / counts.sum(-1, keepdims=True))
 
 
 def _save_forest(estimator: Any) -> bytes:
-    trees = [_tree(tree) for tree in getattr(estimator, "estimators_", [estimator])]
+    fitted = getattr(estimator, "estimators_", [estimator])
     note = _note(estimator)
     counts = [len(classes) for classes in note.get("classes", [])]
     # Before 1.4, a classifier's leaves held counts and not shares.
-    if counts and trees[0].values[0].sum() > 1.5 * len(counts):
-        trees = [
-            t._replace(values=t.values * len(counts) / t.values.sum(1)[:, None]) for t in trees
-        ]
+    has_counts = counts and fitted[0].tree_.value[0].sum() > 1.5 * len(counts)
+    trees = [_tree(tree, _shares(tree.tree_.value) if has_counts else None) for tree in fitted]
     return checkpoint(
         trees,
         features=estimator.n_features_in_,
@@ -96,7 +89,7 @@ def _save_isolation_forest(estimator: Any) -> bytes:
         lengths = depths + _mean_path_length(fitted.tree_.n_node_samples)
         tree = _tree(fitted, lengths / usual if usual else np.ones_like(lengths))
         if len(features) != estimator.n_features_in_:
-            tree = tree._replace(feature=features[np.maximum(tree.feature, 0)])
+            tree = tree._replace(features=features.astype(np.int64))
         trees.append(tree)
     least_inlier = -math.log2(-estimator.offset_)
     return checkpoint(
@@ -125,7 +118,7 @@ def _boosted(estimator: Any, trees: list[Tree], base: NDArray[Any], **facts: Any
         note=_note(estimator, both_probabilities=hasattr(estimator, "classes_"), **facts),
         postprocessor=_LINKS[link][0],
         sigmoid_alpha=_LINKS[link][1],
-        base=base.ravel(),
+        base=base.ravel().tolist(),
     )
 
 
@@ -147,11 +140,11 @@ def _save_boosting(estimator: Any) -> bytes:
 
 
 def _save_histogram_boosting(estimator: Any) -> bytes:
-    order = np.arange(estimator.n_features_in_)
-    categories: list[Any] = [None] * len(order)
+    order = None
+    categories: list[Any] = [None] * estimator.n_features_in_
     # The trees see the categorical features first, as codes.
     if getattr(estimator, "_preprocessor", None) is not None:
-        order = np.argsort(~estimator.is_categorical_, kind="stable")
+        order = np.argsort(~estimator.is_categorical_, kind="stable").astype(np.int64)
         encoder = estimator._preprocessor.named_transformers_["encoder"]
         for feature, known in zip(order, encoder.categories_, strict=False):
             categories[feature] = labels(
@@ -160,29 +153,9 @@ def _save_histogram_boosting(estimator: Any) -> bytes:
     elif estimator.is_categorical_ is not None:
         raise ModelError("Sprat supports categorical features from scikit-learn 1.4 on")
     trees = [
-        _histogram_tree(predictor, order, output)
+        Tree(predictor.nodes, None, order, predictor.raw_left_cat_bitsets, output)
         for stage in estimator._predictors
         for output, predictor in enumerate(stage)
     ]
     base = np.asarray(estimator._baseline_prediction)
     return _boosted(estimator, trees, base, rounds=False, categories=categories)
-
-
-def _histogram_tree(predictor: Any, order: NDArray[Any], output: int) -> Tree:
-    nodes = predictor.nodes
-    is_leaf = nodes["is_leaf"] != 0
-    bits = np.unpackbits(predictor.raw_left_cat_bitsets.view(np.uint8), axis=1, bitorder="little")
-    return Tree(
-        is_leaf,
-        nodes["left"],
-        nodes["right"],
-        order[nodes["feature_idx"]],
-        nodes["num_threshold"],
-        nodes["missing_go_to_left"],
-        nodes["value"][:, None],
-        output,
-        {
-            int(node): np.flatnonzero(bits[nodes["bitset_idx"][node]])
-            for node in np.flatnonzero((nodes["is_categorical"] != 0) & ~is_leaf)
-        },
-    )

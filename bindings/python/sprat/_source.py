@@ -1,16 +1,15 @@
 """The forms in which a model can be given."""
 
 import os
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol, Self, TypeAlias, runtime_checkable
+from typing import Any, Protocol, Self, TypeAlias
 
 from sprat import _estimators, _native
 from sprat._devices import find_packages
 from sprat._errors import UsageError
 
 
-@runtime_checkable
 class Message(Protocol):
     """An onnx.ModelProto, known without importing onnx."""
 
@@ -48,7 +47,7 @@ class Source:
             return cls(Path(source), folder)
         if isinstance(source, bytes | bytearray | memoryview):
             return cls(bytes(source), folder)
-        if isinstance(source, Message):
+        if hasattr(source, "SerializeToString"):
             return cls(source.SerializeToString(), folder)
         if (saved := _estimators.save(source)) is not None:
             return cls(saved, folder)
@@ -60,7 +59,8 @@ class Source:
     def allowing(self, native_code: bool, hexagon_debug_level: int = 0) -> Self:
         if not isinstance(native_code, bool):  # The text "no" would count as consent.
             raise UsageError(f"allow_native_code must be True or False, not {native_code!r}")
-        return replace(self, native_code=NativeCode(native_code, hexagon_debug_level))
+        permission = NativeCode(native_code, hexagon_debug_level)
+        return type(self)(self.content, self.external_data, permission)
 
     def open(self) -> _native.Source:
         options = _native.SourceOptions()

@@ -7,6 +7,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "arrays.h"
+#include "checkpoint.h"
 #include "model.h"
 #include "operators.h"
 #include "unlocked.h"
@@ -48,7 +49,8 @@ void define_source(nb::module_& module) {
             return Source(bytes, options);
           },
           "data"_a, "options"_a, nb::keep_alive<0, 1>())
-      .def("inspect", &Source::inspect, nb::call_guard<Unlocked>());
+      .def("inspect", &Source::inspect, nb::call_guard<Unlocked>())
+      .def("external_data", &Source::external_data, nb::call_guard<Unlocked>());
 }
 
 void define_model(nb::module_& module) {
@@ -101,6 +103,7 @@ NB_MODULE(_native, module) {
   define_source(module);
   define_model(module);
   define_operators(module);
+  define_checkpoint(module);
   module.def("version", &sprat_version);
   module.def(
       "devices",

@@ -106,7 +106,11 @@ Head read_head(const Model& model, std::vector<int64_t>& places, ForestFile& fil
 // The list that splits are places in. Rows for which a test holds go right.
 std::vector<Test> list_tests(const Model& model, Builder& builder) {
   const FeatureChannels channels(model, builder);
+  size_t count = model.borders.size();
+  for (const Column& number : model.numbers) count += number.borders.size();
+  for (const OneHot& one_hot : model.one_hots) count += one_hot.hashes.size();
   std::vector<Test> tests;
+  tests.reserve(count);
   const auto add_borders = [&](int32_t channel, std::span<const float> borders,
                                bool missing_is_high) {
     for (const float border : borders) {
@@ -126,7 +130,9 @@ std::vector<Test> list_tests(const Model& model, Builder& builder) {
   }
   const std::vector<int32_t> counter_channels = add_counters(channels);
   for (size_t i = 0; i < model.counters.size(); ++i) {
-    add_borders(counter_channels[i], model.counters[i].borders, false);
+    const Counter& counter = model.counters[i];
+    add_borders(counter_channels[i],
+                std::span(model.borders).subspan(counter.first_border, counter.borders), false);
   }
   return tests;
 }
@@ -140,15 +146,14 @@ class TreeReader {
         tests_(list_tests(model, builder)) {}
 
   void add_oblivious_tree(std::span<const int64_t> splits) {
-    std::vector<Test> levels;
-    for (const int64_t split : splits) levels.push_back(test(split));
-    const int64_t leaves = int64_t{1} << std::min<size_t>(levels.size(), 32);
-    part_of(model_.values, next_value_, leaves * model_.outputs, "leaf_values");
-    const std::span<double> values = builder_.add_oblivious_tree(levels);
+    levels_.clear();
+    for (const int64_t split : splits) levels_.push_back(test(split));
+    const int64_t leaves = int64_t{1} << std::min<size_t>(levels_.size(), 32);
+    Cursor stored = values_at(next_value_, leaves * model_.outputs);
+    next_value_ += leaves * model_.outputs;
+    const std::span<double> values = builder_.add_oblivious_tree(levels_);
     const int64_t width = std::ssize(values) / leaves;
-    for (int64_t leaf = 0; leaf < leaves; ++leaf, next_value_ += model_.outputs) {
-      spread(&model_.values[next_value_], &values[leaf * width]);
-    }
+    for (int64_t leaf = 0; leaf < leaves; ++leaf) spread(stored, &values[leaf * width]);
   }
 
   // A node may have both a test and a leaf, so here it has two numbers.
@@ -165,8 +170,8 @@ class TreeReader {
         };
         return Fork{test(splits[number / 2]), child(step.left), child(step.right)};
       }
-      spread(part_of(model_.values, step.first_value, model_.outputs, "leaf_values").data(),
-             builder_.add_leaf((step.first_value - first_value) / model_.outputs).data());
+      Cursor stored = values_at(step.first_value, model_.outputs);
+      spread(stored, builder_.add_leaf((step.first_value - first_value) / model_.outputs).data());
       return std::nullopt;
     });
   }
@@ -174,14 +179,20 @@ class TreeReader {
  private:
   Test test(int64_t split) const { return part_of(tests_, split, 1, "the list of splits").front(); }
 
-  void spread(const double* values, double* leaf) const {
-    for (const int64_t place : places_) leaf[place] = *values++ * model_.scale;
+  Cursor values_at(int64_t first, int64_t count) const {
+    check_part(model_.values.size() / sizeof(double), first, count, "leaf_values");
+    return Cursor(model_.values.substr(first * sizeof(double)));
+  }
+
+  void spread(Cursor& stored, double* leaf) const {
+    for (const int64_t place : places_) leaf[place] = stored.read<double>() * model_.scale;
   }
 
   const Model& model_;
   std::vector<int64_t> places_;
   Builder& builder_;
   std::vector<Test> tests_;
+  std::vector<Test> levels_;
   int64_t next_value_ = 0;
 };
 
@@ -207,7 +218,8 @@ void build(const Model& model, ForestFile& file) {
 
   Builder builder(file.schema.feature_count, file.forest.head, file.forest.head.outputs());
   builder.forest().channels.rounds = true;
-  builder.forest().leaves.values.reserve(model.values.size());
+  reserve_to_fill(builder.forest().leaves.values, model.values.size() / sizeof(double));
+  reserve_to_fill(builder.forest().splits, model.splits.size());
   TreeReader reader(model, std::move(places), builder);
   int64_t first = 0;
   for (const int64_t size : model.tree_sizes) {

@@ -38,17 +38,18 @@ inline double checked_border(float border) {
 // Numbered as in the binary format.
 enum class CounterType { kBorders, kBuckets, kBinarisedMean, kMean, kCount, kFrequency };
 
-// For each combination that training saw, `width` numbers: a count for each class, a sum and a
-// count, or one count.
+// For each of `count` combinations that training saw, a hash and `width` numbers: a count for each
+// class, a sum and a count, or one count. They are in the model's two lists.
 struct Statistics {
-  std::vector<uint64_t> hashes;
-  std::vector<double> numbers;
-  int64_t width = 0;
-  double denominator = 0;
+  size_t first_hash;
+  size_t first_number;
+  int64_t width;
+  double denominator;
+  size_t count = 0;
 };
 
 struct Counter {
-  Combination combination;
+  size_t combination;
   CounterType type;
   size_t statistics;
   int64_t target_border;
@@ -56,7 +57,8 @@ struct Counter {
   float prior_denominator;
   float shift;
   float scale;
-  std::vector<float> borders;
+  size_t first_border = 0;  // In the model's list.
+  size_t borders = 0;
 };
 
 // A step of zero ends at the node's own leaf.
@@ -71,7 +73,11 @@ struct Model {
   std::vector<Column> categories;
   std::vector<OneHot> one_hots;
   std::vector<Counter> counters;
+  std::map<Combination, size_t> combinations;  // Each with its number.
   std::vector<Statistics> statistics;
+  std::vector<float> borders;
+  PagedVector<uint64_t> hashes;
+  PagedVector<double> counts;
 
   // A split is a place in the list of all numbers' borders, all one-hot values and all counters'
   // borders. Each tree has the next so many: one for each level, or if there are steps, each node.
@@ -80,13 +86,31 @@ struct Model {
   std::vector<Step> steps;
 
   int64_t outputs = 1;
-  std::vector<double> values;
+  std::string_view values;  // The bytes of doubles, which need not be aligned.
   double scale = 1;
   std::vector<double> bias;
 
   // The entries of the model's information that hold JSON.
   const Json* parameters = nullptr;
   const Json* classes = nullptr;
+
+  size_t number_of(const Combination& combination) {
+    return combinations.try_emplace(combination, combinations.size()).first->second;
+  }
+
+  void add_counter(Counter counter, const std::vector<float>& own_borders) {
+    counter.first_border = borders.size();
+    counter.borders = own_borders.size();
+    borders.insert(borders.end(), own_borders.begin(), own_borders.end());
+    counters.push_back(counter);
+  }
+
+  // The next hashes and counts are its own.
+  Statistics& add_statistics(int64_t width, double denominator) {
+    checked_outputs(width, "classes in a counter");
+    statistics.push_back({hashes.size(), counts.size(), width, denominator});
+    return statistics.back();
+  }
 };
 
 // The other entries of the model's information are pages of JSON about its training.

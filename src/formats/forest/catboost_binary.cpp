@@ -14,9 +14,9 @@ std::string_view take_part(Cursor& cursor) {
 }
 
 // What tells the statistics apart: the combination, the type, and which way the target was binned.
-using Key = std::tuple<Combination, CounterType, int32_t>;
+using Key = std::tuple<size_t, CounterType, int32_t>;
 
-Key read_key(const FlatTable& base) {
+Key read_key(const FlatTable& base, Model& model) {
   enum { kCombination, kType, kTargetBinning };
   enum { kCategories, kBorders, kHashes };
   const FlatTable parts = base.table(kCombination);
@@ -33,59 +33,56 @@ Key read_key(const FlatTable& base) {
   if (type > static_cast<int>(CounterType::kFrequency)) {
     fail(Fault::kModel, "a counter has the unknown type {}", type);
   }
-  return {std::move(combination), static_cast<CounterType>(type),
+  return {model.number_of(combination), static_cast<CounterType>(type),
           base.scalar<int32_t>(kTargetBinning)};
 }
 
 std::map<Key, size_t> read_statistics(Cursor& cursor, Model& model) {
   enum { kBase, kBuckets, kNumbers, kDenominator, kClasses };
+  constexpr size_t kLeastBytesPerHash = 16;
+  model.hashes.reserve(cursor.rest().size() / kLeastBytesPerHash);
+  model.counts.reserve(2 * model.hashes.capacity());
   std::map<Key, size_t> places;
   for (auto count = cursor.read<uint32_t>(); count > 0; --count) {
     const FlatTable table = FlatTable::root(take_part(cursor));
-    const Key key = read_key(table.table(kBase));
+    const Key key = read_key(table.table(kBase), model);
     const CounterType type = std::get<CounterType>(key);
     const bool is_mean = type == CounterType::kBinarisedMean || type == CounterType::kMean;
     places[key] = model.statistics.size();
-    Statistics& statistics = model.statistics.emplace_back();
-    statistics.denominator = table.scalar<int32_t>(kDenominator);
-    statistics.width = is_mean                       ? 2
-                       : type >= CounterType::kCount ? 1
-                                                     : table.scalar<int32_t>(kClasses);
-    checked_outputs(statistics.width, "classes in a counter");
+    const int64_t width = is_mean                       ? 2
+                          : type >= CounterType::kCount ? 1
+                                                        : table.scalar<int32_t>(kClasses);
+    Statistics& statistics = model.add_statistics(width, table.scalar<int32_t>(kDenominator));
     const std::string_view numbers = table.bytes(kNumbers);
     for (Cursor buckets(table.bytes(kBuckets)); !buckets.rest().empty();) {
       const auto hash = buckets.read<uint64_t>();
       const auto index = buckets.read<uint32_t>();
       if (hash == std::numeric_limits<uint64_t>::max()) continue;  // An empty bucket.
-      if (statistics.numbers.size() * 4 >= numbers.size()) refuse_short_file();
-      statistics.hashes.push_back(hash);
+      if (statistics.count++ * width * 4 >= numbers.size()) refuse_short_file();
+      model.hashes.push_back(hash);
       Cursor entry(numbers);
-      entry.take(index, statistics.width * 4);
-      if (is_mean) statistics.numbers.push_back(entry.read<float>());
-      for (int64_t i = is_mean ? 1 : 0; i < statistics.width; ++i) {
-        statistics.numbers.push_back(entry.read<int32_t>());
+      entry.take(index, width * 4);
+      if (is_mean) model.counts.push_back(entry.read<float>());
+      for (int64_t i = is_mean ? 1 : 0; i < width; ++i) {
+        model.counts.push_back(entry.read<int32_t>());
       }
     }
   }
   return places;
 }
 
-Counter read_counter(const FlatTable& feature, const std::map<Key, size_t>& statistics) {
+void read_counter(const FlatTable& feature, const std::map<Key, size_t>& statistics, Model& model) {
   enum { kCounter, kBorders };
   enum { kBase, kTargetBorder, kPriorNumerator, kPriorDenominator, kShift, kScale };
   const FlatTable counter = feature.table(kCounter);
-  const Key key = read_key(counter.table(kBase));
+  const Key key = read_key(counter.table(kBase), model);
   const auto found = statistics.find(key);
   if (found == statistics.end()) fail(Fault::kModel, "it lacks the statistics of a counter");
-  return {std::get<Combination>(key),
-          std::get<CounterType>(key),
-          found->second,
-          counter.scalar<int32_t>(kTargetBorder),
-          counter.scalar<float>(kPriorNumerator),
-          counter.scalar<float>(kPriorDenominator, 1),
-          counter.scalar<float>(kShift),
-          counter.scalar<float>(kScale, 1),
-          feature.numbers(kBorders, DType::kFloat32).as<float>("Borders")};
+  model.add_counter({std::get<size_t>(key), std::get<CounterType>(key), found->second,
+                     counter.scalar<int32_t>(kTargetBorder), counter.scalar<float>(kPriorNumerator),
+                     counter.scalar<float>(kPriorDenominator, 1), counter.scalar<float>(kShift),
+                     counter.scalar<float>(kScale, 1)},
+                    feature.numbers(kBorders, DType::kFloat32).as<float>("Borders"));
 }
 
 Column read_number(const FlatTable& feature) {
@@ -133,11 +130,11 @@ void read_trees(const FlatTable& trees, const std::map<Key, size_t>& statistics,
         {feature.scalar<int32_t>(0, -1), feature.numbers(1, DType::kInt32).as<int64_t>("Values")});
   }
   for (const FlatTable& feature : trees.tables(kCounters)) {
-    model.counters.push_back(read_counter(feature, statistics));
+    read_counter(feature, statistics, model);
   }
   model.splits = trees.numbers(kSplits, DType::kInt32).as<int64_t>("TreeSplits");
   model.tree_sizes = trees.numbers(kSizes, DType::kInt32).as<int64_t>("TreeSizes");
-  model.values = trees.numbers(kValues, DType::kFloat64).as<double>("LeafValues");
+  model.values = trees.bytes(kValues, sizeof(double));
   model.scale = trees.scalar<double>(kScale, 1);
   model.bias = trees.numbers(kBiases, DType::kFloat64).as<double>("MultiBias");
   if (model.bias.empty()) model.bias = {trees.scalar<double>(kBias)};
@@ -166,12 +163,12 @@ ForestFile read_catboost_binary(std::string_view bytes) {
     information[entry.bytes(0)] = entry.bytes(1);
     if (is_metadata(entry.bytes(0))) file.metadata[std::string(entry.bytes(0))] = entry.bytes(1);
   }
-  const auto json_of = [&](std::string_view key, std::string_view older_key) {
-    const std::string_view text = information[information.contains(key) ? key : older_key];
-    return JsonFile::of_text(text.empty() ? "null" : text);
+  const auto json_of = [&](std::string_view key, std::string_view only = {}) {
+    return JsonFile::of_text(information[key].empty() ? "null" : information[key], only);
   };
-  const JsonFile parameters = json_of("params", "params");
-  const JsonFile classes = json_of("class_params", "multiclass_params");
+  const JsonFile parameters = json_of("params", "loss_function");
+  const JsonFile classes =
+      json_of(information.contains("class_params") ? "class_params" : "multiclass_params");
 
   Model model{.parameters = &parameters.root(), .classes = &classes.root()};
   const std::vector<std::string_view> parts = core.strings(kParts);

@@ -1,4 +1,5 @@
 // CatBoost works a counter out from its statistics for every row. Here that is done once, at load.
+#include <algorithm>
 #include <numeric>
 
 #include "formats/forest/catboost.h"
@@ -50,7 +51,11 @@ void fill(Counters& group, std::span<const size_t> members, const Model& model) 
   for (const size_t member : members) {
     const auto [entry, is_new] = rows.try_emplace(model.counters[member].statistics);
     if (!is_new) continue;
-    for (const uint64_t hash : model.statistics[entry->first].hashes) {
+    const Statistics& statistics = model.statistics[entry->first];
+    group.combinations.reserve(statistics.count);
+    entry->second.reserve(statistics.count);
+    for (const uint64_t hash :
+         std::span(model.hashes).subspan(statistics.first_hash, statistics.count)) {
       entry->second.push_back(group.combinations.add(hash));
     }
   }
@@ -70,10 +75,10 @@ void fill(Counters& group, std::span<const size_t> members, const Model& model) 
     }
     const float unseen = value_of(counter, {}, statistics.denominator);
     for (size_t i = column; i < size; i += members.size()) group.values[i] = unseen;
-    int64_t first = 0;
+    size_t first = statistics.first_number;
     for (const uint32_t row : rows[counter.statistics]) {
       group.values[row * members.size() + column] =
-          value_of(counter, part_of(statistics.numbers, first, statistics.width, "ctr_data"),
+          value_of(counter, std::span(model.counts).subspan(first, statistics.width),
                    statistics.denominator);
       first += statistics.width;
     }
@@ -84,21 +89,27 @@ void fill(Counters& group, std::span<const size_t> members, const Model& model) 
 
 std::vector<int32_t> add_counters(const FeatureChannels& channels) {
   const Model& model = channels.model;
-  std::map<Combination, std::vector<size_t>> members;
-  for (size_t i = 0; i < model.counters.size(); ++i) {
-    members[model.counters[i].combination].push_back(i);
+  std::vector<size_t> order(model.counters.size());
+  std::iota(order.begin(), order.end(), 0);
+  const auto combination_of = [&](size_t counter) { return model.counters[counter].combination; };
+  std::stable_sort(order.begin(), order.end(),
+                   [&](size_t a, size_t b) { return combination_of(a) < combination_of(b); });
+  std::vector<Counters> groups(model.combinations.size());
+  std::vector<bool> is_used(groups.size());
+  for (const Counter& counter : model.counters) is_used[counter.combination] = true;
+  for (const auto& [combination, number] : model.combinations) {
+    if (is_used[number]) groups[number] = inputs_of(combination, channels);
   }
-  std::vector<Counters> groups;
-  groups.reserve(members.size());
-  for (const auto& entry : members) groups.push_back(inputs_of(entry.first, channels));
 
   std::vector<int32_t> counter_channels(model.counters.size());
-  auto group = groups.begin();
-  for (const auto& entry : members) {
-    fill(*group, entry.second, model);
-    int32_t channel =
-        channels.builder.forest().channels.add(std::make_shared<Counters>(std::move(*group++)));
-    for (const size_t member : entry.second) counter_channels[member] = channel++;
+  for (auto next = order.begin(); next != order.end();) {
+    const size_t number = combination_of(*next);
+    const auto end =
+        std::find_if(next, order.end(), [&](size_t i) { return combination_of(i) != number; });
+    fill(groups[number], {next, end}, model);
+    int32_t channel = channels.builder.forest().channels.add(
+        std::make_shared<Counters>(std::move(groups[number])));
+    while (next != end) counter_channels[*next++] = channel++;
   }
   return counter_channels;
 }

@@ -37,22 +37,24 @@ Combination read_combination(const Json& elements) {
 }
 
 // The map is one flat list: each hash as a string, and then its numbers.
-Statistics read_statistics(const Json& table) {
-  Statistics statistics{.width = table["hash_stride"].number<int64_t>() - 1,
-                        .denominator = table.number("counter_denominator", 0.0)};
-  checked_outputs(statistics.width, "classes in a counter");
+void read_statistics(const Json& table, Model& model) {
+  Statistics& statistics = model.add_statistics(table["hash_stride"].number<int64_t>() - 1,
+                                                table.number("counter_denominator", 0.0));
   for (const Json& item : table["hash_map"].items) {
     const std::string_view digits = item.content.bytes;
     if (!item.is_string()) {
-      statistics.numbers.push_back(parse_number(digits).value_or(kNan));
-    } else if (std::from_chars(digits.begin(), digits.end(), statistics.hashes.emplace_back())
-                   .ptr != digits.end()) {
+      model.counts.push_back(parse_number(digits).value_or(kNan));
+    } else if (std::from_chars(digits.begin(), digits.end(), model.hashes.emplace_back()).ptr !=
+               digits.end()) {
       fail(Fault::kModel, "\"hash_map\" has \"{:.40}\" where a hash must be", digits);
     }
   }
-  statistics.numbers = counted(std::move(statistics.numbers), "hash_map",
-                               std::ssize(statistics.hashes) * statistics.width);
-  return statistics;
+  statistics.count = model.hashes.size() - statistics.first_hash;
+  if (const size_t numbers = model.counts.size() - statistics.first_number;
+      numbers != statistics.count * statistics.width) {
+    fail(Fault::kModel, "\"hash_map\" has {} entries, but must have {}", numbers,
+         statistics.count * statistics.width);
+  }
 }
 
 void read_counters(const Json& root, Model& model) {
@@ -62,7 +64,7 @@ void read_counters(const Json& root, Model& model) {
   std::map<std::string_view, size_t> places;
   for (const Json& table : root.optional("ctr_data").items) {
     places[table.key] = model.statistics.size();
-    model.statistics.push_back(read_statistics(table));
+    read_statistics(table, model);
   }
   for (const Json& counter : root["features_info"].optional("ctrs").items) {
     const std::string_view name = counter["ctr_type"].string();
@@ -70,45 +72,46 @@ void read_counters(const Json& root, Model& model) {
     if (type == kTypes.end()) fail(Fault::kModel, "a counter has the unknown type \"{}\"", name);
     const auto place = places.find(counter["identifier"].string());
     if (place == places.end()) fail(Fault::kModel, "it lacks the statistics of a counter");
-    model.counters.push_back(
-        {read_combination(counter["elements"]), static_cast<CounterType>(type - kTypes.begin()),
-         place->second, counter["target_border_idx"].number<int64_t>(),
-         counter["prior_numerator"].number<float>(), counter["prior_denomerator"].number<float>(),
-         counter["shift"].number<float>(), counter["scale"].number<float>(),
-         counter["borders"].list<float>()});
+    model.add_counter(
+        {model.number_of(read_combination(counter["elements"])),
+         static_cast<CounterType>(type - kTypes.begin()), place->second,
+         counter["target_border_idx"].number<int64_t>(), counter["prior_numerator"].number<float>(),
+         counter["prior_denomerator"].number<float>(), counter["shift"].number<float>(),
+         counter["scale"].number<float>()},
+        counter["borders"].list<float>());
   }
 }
 
-void add_values(const Json& list, size_t depth, Model& model) {
+void add_values(const Json& list, size_t depth, Model& model, std::vector<double>& all) {
   const std::vector<double> values = list.list<double>();
-  if (model.values.empty()) model.outputs = static_cast<int64_t>(values.size() >> depth);
+  if (all.empty()) model.outputs = static_cast<int64_t>(values.size() >> depth);
   if (values.size() != static_cast<size_t>(model.outputs) << depth || values.empty()) {
     fail(Fault::kModel, "tree {}: \"{}\" has {} entries", model.tree_sizes.size(), list.key,
          values.size());
   }
-  model.values.insert(model.values.end(), values.begin(), values.end());
+  all.insert(all.end(), values.begin(), values.end());
 }
 
 // Returns the node's place. Its depth is bounded by that of JSON.
-int64_t add_node(const Json& node, Model& model) {
+int64_t add_node(const Json& node, Model& model, std::vector<double>& values) {
   const int64_t place = std::ssize(model.steps);
   const bool is_leaf = node.optional("split").is_null();
-  model.steps.push_back({0, 0, std::ssize(model.values)});
+  model.steps.push_back({0, 0, std::ssize(values)});
   model.splits.push_back(is_leaf ? 0 : node["split"]["split_index"].number<int64_t>());
   if (is_leaf) {
-    add_values(node["value"], 0, model);
+    add_values(node["value"], 0, model, values);
     return place;
   }
-  const int64_t left = add_node(node["left"], model);
-  const int64_t right = add_node(node["right"], model);
+  const int64_t left = add_node(node["left"], model, values);
+  const int64_t right = add_node(node["right"], model, values);
   model.steps[place] = {left - place, right - place, 0};
   return place;
 }
 
-void read_trees(const Json& root, Model& model) {
+void read_trees(const Json& root, Model& model, std::vector<double>& values) {
   if (root.optional("oblivious_trees").key.empty()) {
     for (const Json& tree : root["trees"].items) {
-      const int64_t first = add_node(tree, model);
+      const int64_t first = add_node(tree, model, values);
       model.tree_sizes.push_back(std::ssize(model.steps) - first);
     }
     return;
@@ -116,7 +119,7 @@ void read_trees(const Json& root, Model& model) {
   for (const Json& tree : root["oblivious_trees"].items) {
     const std::vector<Json>& splits = tree["splits"].items;
     for (const Json& split : splits) model.splits.push_back(split["split_index"].number<int64_t>());
-    add_values(tree["leaf_values"], std::min<size_t>(splits.size(), 32), model);
+    add_values(tree["leaf_values"], std::min<size_t>(splits.size(), 32), model, values);
     model.tree_sizes.push_back(std::ssize(splits));
   }
 }
@@ -148,7 +151,9 @@ ForestFile read_catboost_json(const Json& root) {
         {model.categories.back().index, feature.optional("values").list<int64_t>()});
   }
   read_counters(root, model);
-  read_trees(root, model);
+  std::vector<double> values;
+  read_trees(root, model, values);
+  model.values = {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(double)};
   if (const std::vector<Json> pair = root.optional("scale_and_bias").elements(); !pair.empty()) {
     model.scale = counted(pair, "scale_and_bias", 2).front().number<double>();
     model.bias = pair.back().list<double>();

@@ -2,6 +2,7 @@
 // implement are listed.
 #pragma once
 
+#include <array>
 #include <map>
 
 #include "core/checked.h"
@@ -30,6 +31,16 @@ struct ForestFile {
   // that a later version has added may change the result.
   void expect_known(std::string_view field, std::string_view known);
   void expect_known_fields(const Json& object, std::string_view known);
+
+  // The entry of `known` that is named as the file's objective. Null if none is, which is refused.
+  template <class Objective, size_t kCount>
+  const Objective* find_objective(const std::array<Objective, kCount>& known) {
+    for (const Objective& entry : known) {
+      if (entry.name == objective) return &entry;
+    }
+    refuse(fmt::format("the objective \"{:.80}\"", objective));
+    return nullptr;
+  }
 
   // `is_default` says whether these are what the library calls features that have no names.
   void name_features(std::vector<std::string> names, bool is_default);

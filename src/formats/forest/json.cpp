@@ -18,14 +18,15 @@ constexpr std::string_view kBlanks = ", \t\r\n";
 // NOLINTBEGIN(readability-identifier-naming): RapidJSON names these.
 class TreeMaker : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeMaker> {
  public:
-  TreeMaker(std::string_view text, const rapidjson::MemoryStream& stream,
+  TreeMaker(std::string_view text, std::string_view only, const rapidjson::MemoryStream& stream,
             std::deque<std::string>& unescaped)
-      : text_(text), stream_(stream), unescaped_(unescaped) {}
+      : text_(text), only_(only), stream_(stream), unescaped_(unescaped) {}
 
   Json take() && { return std::move(open_.front().items.front()); }
 
   // A number or a truth value, which ends where the stream now is.
   bool Default() {
+    if (drops_) return true;
     const char* end = text_.data() + stream_.Tell();
     Json& parent = open_.back();
     if (!parent.content.bytes.empty()) {
@@ -46,6 +47,7 @@ class TreeMaker : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeMak
   }
   bool Key(const char* text, size_t size, bool /*copy*/) {
     key_ = kept({text, size});
+    if (open_.size() == 2) drops_ = !only_.empty() && key_ != only_;
     return true;
   }
   bool StartObject() { return start(Kind::kObject); }
@@ -60,6 +62,7 @@ class TreeMaker : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeMak
   }
 
   bool add(Json item) {
+    if (drops_ && open_.size() > 1) return true;
     Json& parent = open_.back();
     if (!parent.content.bytes.empty()) {
       parent.items = parent.elements();
@@ -82,19 +85,21 @@ class TreeMaker : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeMak
   }
 
   std::string_view text_;
+  std::string_view only_;
   const rapidjson::MemoryStream& stream_;
   std::deque<std::string>& unescaped_;
   std::vector<Json> open_{Json{Kind::kObject}};
   std::string_view key_;
+  bool drops_ = false;
 };
 // NOLINTEND(readability-identifier-naming)
 
 }  // namespace
 
-JsonFile JsonFile::of_text(std::string_view text) {
+JsonFile JsonFile::of_text(std::string_view text, std::string_view only) {
   JsonFile file;
   rapidjson::MemoryStream stream(text.data(), text.size());
-  TreeMaker maker(text, stream, file.unescaped_);
+  TreeMaker maker(text, only, stream, file.unescaped_);
   const rapidjson::ParseResult result =
       rapidjson::Reader().Parse<rapidjson::kParseNanAndInfFlag>(stream, maker);
   if (result.Code() == rapidjson::kParseErrorTermination) {

@@ -58,7 +58,8 @@ struct Json {
 class JsonFile {
  public:
   // NaN and Infinity are numbers, as XGBoost writes them.
-  static JsonFile of_text(std::string_view text);
+  // With `only`, the root's members of other names are checked and dropped.
+  static JsonFile of_text(std::string_view text, std::string_view only = {});
   static JsonFile of_ubjson(std::string_view bytes);
 
   const Json& root() const { return root_; }

@@ -53,13 +53,8 @@ Head read_head(const Fields& header, ForestFile& file) {
   const std::vector<std::string> words =
       words_of(header.has("objective") ? header.text("objective") : "");
   file.objective = words.empty() ? "custom" : words.front();
-  const auto* objective =
-      std::find_if(kObjectives.begin(), kObjectives.end(),
-                   [&](const auto& known) { return known.name == file.objective; });
-  if (objective == kObjectives.end()) {
-    file.refuse(fmt::format("the objective \"{}\"", file.objective));
-    return head;
-  }
+  const Objective* objective = file.find_objective(kObjectives);
+  if (objective == nullptr) return head;
   head.link = objective->link;
   head.labelling = objective->labelling;
   for (size_t i = 1; i < words.size(); ++i) {

@@ -74,11 +74,4 @@ template std::vector<int64_t> Numbers::as(std::string_view) const;
 
 void refuse_short_file() { fail(Fault::kModel, "it is cut short"); }
 
-std::string_view Cursor::take(uint64_t count, size_t size) {
-  if (size != 0 && count > rest_.size() / size) refuse_short_file();
-  const std::string_view taken = rest_.substr(0, count * size);
-  rest_.remove_prefix(taken.size());
-  return taken;
-}
-
 }  // namespace sprat::forest

@@ -37,13 +37,22 @@ struct Numbers {
   }
 };
 
+[[noreturn]] void refuse_short_file();
+
 // Reads a binary file from start to end.
 class Cursor {
  public:
   explicit Cursor(std::string_view bytes) : rest_(bytes) {}
 
   std::string_view rest() const { return rest_; }
-  std::string_view take(uint64_t count, size_t size = 1);
+
+  std::string_view take(uint64_t count, size_t size = 1) {
+    size_t bytes = 0;
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes > rest_.size()) refuse_short_file();
+    const std::string_view taken(rest_.data(), bytes);
+    rest_.remove_prefix(bytes);
+    return taken;
+  }
 
   // In little-endian order.
   template <class T>
@@ -57,16 +66,18 @@ class Cursor {
   std::string_view rest_;
 };
 
-[[noreturn]] void refuse_short_file();
+// That a list of `size` has the entries [first, first + count).
+inline void check_part(int64_t size, int64_t first, int64_t count, std::string_view name) {
+  if (first < 0 || count < 0 || first > size || count > size - first) {
+    fail(Fault::kModel, "{} entries from {} on are needed of \"{}\", but it has {}", count, first,
+         name, size);
+  }
+}
 
-// Entries [first, first + count) of a list, if it has them.
 template <class T>
 std::span<const T> part_of(const std::vector<T>& list, int64_t first, int64_t count,
                            std::string_view name) {
-  if (first < 0 || count < 0 || first > std::ssize(list) || count > std::ssize(list) - first) {
-    fail(Fault::kModel, "{} entries from {} on are needed of \"{}\", but it has {}", count, first,
-         name, list.size());
-  }
+  check_part(std::ssize(list), first, count, name);
   return std::span(list).subspan(first, count);
 }
 

@@ -60,13 +60,8 @@ Head read_head(const Json& learner, bool is_since_3_4, ForestFile& file) {
                                    parameters.number<int64_t>("num_target", 1));
   Head head = Head::of(checked_outputs(outputs, "outputs"), DType::kFloat32);
   file.objective = learner["objective"]["name"].string();
-  const auto* objective =
-      std::find_if(kObjectives.begin(), kObjectives.end(),
-                   [&](const auto& known) { return known.name == file.objective; });
-  if (objective == kObjectives.end()) {
-    file.refuse(fmt::format("the objective \"{}\"", file.objective));
-    return head;
-  }
+  const Objective* objective = file.find_objective(kObjectives);
+  if (objective == nullptr) return head;
   head.link = objective->link;
   head.labelling = objective->labelling;
   std::vector<float> scores = parameters["base_score"].list<float>();

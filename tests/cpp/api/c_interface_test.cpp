@@ -64,6 +64,7 @@ TEST_F(CInterface, null_arguments_are_usage_errors) {
           sprat_source_open_bytes(bytes.data(), bytes.size(), nullptr, nullptr),
           sprat_source_inspect(nullptr, &text),
           sprat_source_inspect(source.get(), nullptr),
+          sprat_source_external_data(nullptr, &text),
           sprat_model_create(nullptr, nullptr, &new_model),
           sprat_model_create(source.get(), nullptr, nullptr),
           sprat_model_load(nullptr, nullptr, &new_model),
