@@ -31,6 +31,29 @@ int64_t window_size(const Formula& f, std::string_view name) {
   return size;
 }
 
+// How far ahead of a query a key may be; negative for any distance.
+int64_t right_window(const Formula& f) {
+  return flag(f.attributes(), "is_causal") ? 0 : window_size(f, "right_window_size");
+}
+
+Dim past_length(const Formula& f) {
+  return f.input(kPastK) != nullptr ? f.input(kPastK)->shape[2] : 0;
+}
+
+bool may_see_nothing(const Formula& f) {
+  return f.input(kMask) != nullptr || f.input(kLengths) != nullptr ||
+         window_size(f, "left_window_size") >= 0;
+}
+
+// The bias where only that distance counts. Each row is the one above, shifted, so they are all
+// read from one vector, and memory does not grow with the square of the tokens.
+Value* bias_by_distance(const Formula& f, const Dims& scores, Value* never) {
+  Value* ahead = f("Sub", {f.indices(scores[2] + scores[3]), f.size(scores[2] + past_length(f))});
+  Value* terms = f("Where", {f("LessOrEqual", {ahead, f.size(right_window(f))}),
+                             f.scalar(0, never->dtype), never});
+  return f("Diagonals", {terms}, {{"shape", Dims{scores[2], scores[3]}}});
+}
+
 // Which keys each query may see by their positions alone; null if all of them.
 Value* visible_keys(const Formula& f, const Dims& scores) {
   Value* visible = nullptr;
@@ -38,7 +61,7 @@ Value* visible_keys(const Formula& f, const Dims& scores) {
     visible = visible != nullptr ? f("And", {visible, condition}) : condition;
   };
   Value* keys = f.indices(scores[3]);
-  Value* first_query = f.size(f.input(kPastK) != nullptr ? f.input(kPastK)->shape[2] : 0);
+  Value* first_query = f.size(past_length(f));
   if (Value* lengths = f.input(kLengths)) {
     expect_shape(lengths, {scores[0]});
     lengths = f.reshape(lengths, {scores[0], 1, 1, 1});
@@ -47,7 +70,7 @@ Value* visible_keys(const Formula& f, const Dims& scores) {
   }
   Value* ahead = f("Sub", {keys, f("Add", {f.indices(scores[2], 1), first_query})});
   const int64_t left = window_size(f, "left_window_size");
-  const int64_t right = flag(f.attributes(), "is_causal") ? 0 : window_size(f, "right_window_size");
+  const int64_t right = right_window(f);
   if (left >= 0) require(f("GreaterOrEqual", {ahead, f.size(-left)}));
   if (right >= 0) require(f("LessOrEqual", {ahead, f.size(right)}));
   return visible;
@@ -67,7 +90,9 @@ Value* bias_of(const Formula& f, const Dims& scores) {
     }
     expect_broadcasts_to(bias, scores);
   }
-  if (Value* visible = visible_keys(f, scores)) {
+  if (!may_see_nothing(f) && right_window(f) >= 0) {
+    bias = bias_by_distance(f, scores, never);
+  } else if (Value* visible = visible_keys(f, scores)) {
     bias = f("Where", {visible, bias != nullptr ? bias : f.scalar(0, dtype), never});
   }
   if (bias == nullptr) return nullptr;
@@ -126,13 +151,11 @@ Values attention(const Formula& f) {
   stages[3] = f("Softmax", {stages[2]});
 
   // A query that sees no key gives zeros. Clearing the result, not the weights, keeps one step.
-  const bool may_see_nothing = f.input(kMask) != nullptr || f.input(kLengths) != nullptr ||
-                               window_size(f, "left_window_size") >= 0;
-  Value* is_blind = may_see_nothing
+  Value* is_blind = may_see_nothing(f)
                         ? f.with("Equal", f.reduce("ReduceMax", bias, {3}), kLowest<double>)
                         : nullptr;
   const auto cleared = [&](Value* x) {
-    return may_see_nothing ? f("Where", {is_blind, f.scalar(0, x->dtype), x}) : x;
+    return is_blind != nullptr ? f("Where", {is_blind, f.scalar(0, x->dtype), x}) : x;
   };
   Value* values = grouping.apply(f, f.cast(v, q->dtype));
   Value* y = cleared(grouping.undo(f, f("MatMul", {stages[3], values})));

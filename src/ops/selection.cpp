@@ -139,6 +139,12 @@ void infer_expand(Node& node) {
   record_selection(node);
 }
 
+// A matrix of the given "shape", whose element [i, j] is a vector's element [rows - i + j].
+void infer_diagonals(Node& node) {
+  node.output()->set_type(node.input(0)->dtype, node.attributes.get<Dims>("shape"));
+  record_selection(node);
+}
+
 Step bind_selection(const Site& site) {
   const Shape selection = site.sizes("selection");
   std::vector<StridedCopy> copies;
@@ -173,6 +179,10 @@ constexpr std::array kOperators{
     selector("Slice", infer_slice, {3, 5}),
     selector("Split", infer_split, {1, 2}, "axis num_outputs", {1, Arity::kAny}),
     selector("Expand", infer_expand, {2, 2}),
+    Operator{.domain = kFusedDomain,
+             .name = "Diagonals",
+             .infer = infer_diagonals,
+             .bind = bind_selection},
 };
 
 Selection select_slice(const Node& node, Selection selection) {
@@ -210,6 +220,10 @@ std::optional<Selection> select(const Node& node, size_t output, const Selection
   }
   if (node.is("Slice")) return select_slice(node, input);
   if (node.is("Expand")) return select_expansion(node, input);
+  if (node.is("Diagonals")) {
+    const Dim& stride = input.strides[0];
+    return Selection{input.offset + node.output()->shape[0] * stride, {0 - stride, stride}};
+  }
   return std::nullopt;
 }
 
