@@ -1,4 +1,5 @@
 #include <new>
+#include <stdexcept>
 
 #include "capi/boundary.h"
 #include "capi/operators/user_operator.h"
@@ -31,6 +32,8 @@ sprat_status report_exception() noexcept {
   } catch (const Error& error) {
     return report(static_cast<sprat_status>(error.fault()), error.what());
   } catch (const std::bad_alloc&) {
+    return report(SPRAT_LIMIT_ERROR, "out of memory");
+  } catch (const std::length_error&) {
     return report(SPRAT_LIMIT_ERROR, "out of memory");
   } catch (const std::exception& error) {
     return report(SPRAT_INTERNAL_ERROR, error.what());

@@ -2,6 +2,8 @@
 #include <archive.h>
 #include <archive_entry.h>
 
+#include <algorithm>
+#include <cstring>
 #include <fstream>
 
 #include "core/limits.h"
@@ -99,6 +101,9 @@ class Unpacker {
       if (place == nullptr || onnx::is_local(place)) continue;
       fail(Fault::kModel, "its entry \"{}\" leads out of the archive's folder{}", name,
            place == name ? "" : fmt::format(", to \"{}\"", place));
+    }
+    if (std::count(name, name + std::strlen(name), '/') > limits::kNesting) {
+      fail(Fault::kLimit, "its folders are nested more than {} deep", limits::kNesting);
     }
     const auto type = SPRAT_ARCHIVE(archive_entry_filetype)(entry);
     if (type == AE_IFDIR) return;

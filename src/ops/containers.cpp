@@ -1,4 +1,5 @@
 // Sequences and optionals.
+#include "ops/items.h"
 #include "ops/result_types.h"
 #include "ops/rules.h"
 #include "ops/whole.h"
@@ -29,6 +30,7 @@ Data construct(const Call& call) {
 Data insert(const Call& call) {
   Data& items = call.inputs[0].edit_items(kSequence);
   if (!items.empty()) expect_dtype(call.tensor(1), items[0].tensor().dtype());
+  expect_room_to_grow(items.size(), call.allocator);
   const int64_t size = std::ssize(items);
   items.insert(items.begin() + position(call, 2, size, size), call.tensor(1));
   return only(std::move(call.inputs[0]));
@@ -66,15 +68,21 @@ Ints part_lengths(const Tensor& split, int64_t size) {
   return lengths;
 }
 
+// Known before any list is made, since an empty tensor can have a long axis at no cost.
+int64_t part_count(const Call& call, int64_t size) {
+  if (!call.has_input(1)) return size;
+  const Tensor& split = call.tensor(1);
+  if (!split.shape().empty()) return split.count();
+  return size / std::max<int64_t>(only_integer(split, "the split"), 1);
+}
+
 Computation prepare_split(const Node& node) {
   return {[given = node.attributes.get<int64_t>("axis", 0),
            keeps_axis = flag(node.attributes, "keepdims", true)](const Call& call) {
     const Tensor& x = call.tensor(0);
     const int64_t axis = normalise_axis(given, x.shape().size());
     const int64_t size = x.shape()[axis];
-    // An empty tensor can have a long axis at no cost, but its parts do take memory.
-    const Buffer list = call.allocator.allocate(
-        checked_mul<size_t>(x.count() == 0 ? size : 0, sizeof(Datum)), kResults);
+    expect_room_for_items(part_count(call, size), call.allocator);
     Data parts;
     int64_t begin = 0;
     for (const int64_t part :
@@ -104,6 +112,10 @@ DType type_of_empty(const Node& node, size_t /*output*/, InputTypes /*inputs*/) 
 }
 
 Data make_optional(const Call& call) {
+  // ONNX has no such type, and a loop could nest it until the stack runs out.
+  if (call.has_input(0) && call.inputs[0].kind() == kOptional) {
+    fail(Fault::kModel, "an optional cannot hold another");
+  }
   return only({kOptional, call.has_input(0) ? only(std::move(call.inputs[0])) : Data()});
 }
 

@@ -1,6 +1,7 @@
 // Operators that run graphs of their own.
 #include "ops/control.h"
 
+#include "ops/items.h"
 #include "ops/rules.h"
 #include "ops/whole.h"
 
@@ -46,6 +47,11 @@ Data take(std::span<Datum> values) {
   return {std::make_move_iterator(values.begin()), std::make_move_iterator(values.end())};
 }
 
+void add_step(std::vector<Tensor>& steps, const Datum& step, const Call& call) {
+  expect_room_to_grow(steps.size(), call.allocator);
+  steps.push_back(step.tensor());
+}
+
 // What the steps gave for one output. If there were none, only its declaration tells its form.
 Tensor stack_steps(std::vector<Tensor> steps, int64_t axis, const Spec& spec, const Call& call) {
   if (!steps.empty()) return stack(std::move(steps), axis, call);
@@ -89,7 +95,7 @@ Computation prepare_loop(const Node& node) {
       goes_on = only_integer(results[0].tensor(), "the condition") != 0;
       state = take(std::span(results).subspan(1, carried));
       for (size_t i = 0; i < steps.size(); ++i) {
-        steps[i].push_back(results[1 + carried + i].tensor());
+        add_step(steps[i], results[1 + carried + i], call);
       }
     }
     for (size_t i = 0; i < steps.size(); ++i) {
@@ -140,7 +146,7 @@ class Scanner {
         state.emplace_back(pick(operands[states_ + i].tensor(), axes[i], index, call));
       }
       state = body_.run(call, std::move(state));
-      for (size_t i = 0; i < steps.size(); ++i) steps[i].push_back(state[states_ + i].tensor());
+      for (size_t i = 0; i < steps.size(); ++i) add_step(steps[i], state[states_ + i], call);
       state.resize(states_);
     }
     for (size_t i = 0; i < steps.size(); ++i) {
@@ -223,7 +229,7 @@ Computation prepare_batched_scan(const Node& node) {
       const int64_t length = first == 1 ? lengths[example] : front[1];
       const Data results = scan_example(scanner, batch, example, length, call);
       outputs.resize(results.size());
-      for (size_t i = 0; i < results.size(); ++i) outputs[i].push_back(results[i].tensor());
+      for (size_t i = 0; i < results.size(); ++i) add_step(outputs[i], results[i], call);
     }
     Data results;
     for (auto& examples : outputs) results.emplace_back(stack(std::move(examples), 0, call));
@@ -249,6 +255,11 @@ Computation prepare_sequence_map(const Node& node) {
       }
       Data results = body.run(call, std::move(inputs));
       for (size_t i = 0; i < sequences.size(); ++i) {
+        // A loop could nest the other kinds until the stack runs out.
+        if (results[i].kind() != ValueKind::kTensor && results[i].kind() != ValueKind::kMap) {
+          fail(Fault::kModel, "its body must give tensors or maps, but \"{}\" is of kind {}",
+               body.output(i).name, name_of(results[i].kind()));
+        }
         sequences[i].edit_items(ValueKind::kSequence).push_back(std::move(results[i]));
       }
     }

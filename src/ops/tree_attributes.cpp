@@ -36,6 +36,16 @@ struct Ensemble {
   std::vector<Weight> weights;
   std::vector<std::vector<double>> members;
   Ints roots;
+  mutable size_t visits = 0;
+
+  // Trees may share nodes, so a small file could stand for a vast forest.
+  const Node& visited(int64_t index) const {
+    constexpr size_t kMostRepeats = 64;
+    if (++visits > 2 * kMostRepeats * (nodes.size() + roots.size())) {
+      fail(Fault::kLimit, "its trees share their nodes more than {} times over", kMostRepeats);
+    }
+    return nodes[index];
+  }
 
   void add_weight(int64_t leaf, int64_t target, double value, const EnsembleOptions& options) {
     if (options.merges_targets) target = 0;
@@ -52,7 +62,7 @@ struct Ensemble {
     for (const int64_t root : roots) {
       int64_t& target = targets.emplace_back(-1);
       for (Ints pending{root}; !pending.empty();) {
-        const Node& node = nodes[pending.back()];
+        const Node& node = visited(pending.back());
         const bool is_new =
             std::exchange(last_tree[pending.back()], targets.size()) != targets.size();
         pending.pop_back();
@@ -109,7 +119,7 @@ struct Ensemble {
     forest::Leaves& leaves = builder.forest().leaves;
     leaves.aggregate = options.aggregate;
     const forest::Builder::Visit visit = [&](int64_t index) -> std::optional<Fork> {
-      if (nodes[index].mode != Mode::kLeaf) return fork_of(nodes[index], builder);
+      if (visited(index).mode != Mode::kLeaf) return fork_of(nodes[index], builder);
       const std::span<double> values = builder.add_leaf(index);
       std::fill(values.begin(), values.end(), leaves.empty_sum());
       for (int64_t at = nodes[index].link; at >= 0; at = weights[at].earlier) {

@@ -54,12 +54,19 @@ void pass_constants_inward(Node& node) {
   }
 }
 
+// No result outgrows its inputs, or the weights as a whole, which each Concat could else double.
 void fold_constants(Graph& graph) {
+  std::vector<Value*> weights;
+  for (Value& value : graph.values()) {
+    if (value.constant) weights.push_back(&value);
+  }
+  const size_t weight_bytes = total_bytes(weights);
   for (auto next = graph.nodes().begin(); next != graph.nodes().end();) {
     Node& node = *next++;
     if (node.op->infer != nullptr && has_only_constant_inputs(node)) {
       infer(node);
-      const size_t most_bytes = std::max(kSmallConstantBytes, total_bytes(node.inputs));
+      const size_t most_bytes =
+          std::max(kSmallConstantBytes, std::min(total_bytes(node.inputs), weight_bytes));
       if (!fold_constant_node(graph, node, most_bytes) && !fold_size_node(graph, node)) {
         // Until the graph is specialised, only constants have types.
         for (Value* output : node.outputs) {

@@ -1,11 +1,19 @@
 #include "runtime/stage.h"
 
+#include "core/limits.h"
 #include "graph/subgraphs.h"
 #include "ops/forest.h"
 #include "runtime/procedure.h"
 
 namespace sprat {
 namespace {
+
+void check_rank(const Datum& value) {
+  if (value.is_absent() || value.kind() != ValueKind::kTensor) return;
+  const size_t rank = value.tensor().shape().size();
+  if (rank <= limits::kRank) return;
+  fail(Fault::kLimit, "a tensor has {} axes, but the limit is {}", rank, limits::kRank);
+}
 
 std::shared_ptr<const Plan> plan_for(PlanCache& plans, std::span<const Datum> inputs,
                                      Shape& sizes) {
@@ -94,6 +102,7 @@ std::vector<Datum> Caller::run(std::span<Datum> inputs, Run& run) const {
       fail(Fault::kModel, "it has {} outputs, but gives only {}", node_.outputs.size(),
            outputs.size());
     }
+    for (const Datum& output : outputs) check_rank(output);
   } catch (const Error& error) {
     blame(node_, error);
   }

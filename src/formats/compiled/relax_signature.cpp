@@ -62,7 +62,10 @@ std::optional<Axes> axes_in(Words arguments, int64_t first) {
 // Goes through a function's instructions once, in order.
 class Follower {
  public:
-  using Results = std::map<int64_t, Known>;  // Of the functions that have been followed.
+  struct Results {
+    std::map<int64_t, Known> by_function;  // Of those that have been followed.
+    size_t spent = 0;
+  };
 
   Follower(const RelaxExecutable& executable, Results& results, int depth)
       : executable_(executable), results_(results), depth_(depth) {}
@@ -71,6 +74,7 @@ class Follower {
     enum Opcode { kCall = 1, kReturn };
     std::optional<Known> result;
     for (now_ = function.begin; function.is_bytecode && now_ < function.end; ++now_) {
+      spend(1);
       const int64_t offset = at(executable_.offsets, now_);
       const int64_t opcode = at(executable_.words, offset);
       const Words words = Words(executable_.words).subspan(offset);
@@ -113,6 +117,13 @@ class Follower {
     int64_t written = -1;
   };
 
+  // Functions may share instructions, and each instruction may copy a large tuple.
+  void spend(size_t weight) {
+    constexpr size_t kMostSteps = size_t{1} << 22;
+    if ((results_.spent += weight) <= kMostSteps) return;
+    fail(Fault::kLimit, "its bytecode takes more than {} steps to follow", kMostSteps);
+  }
+
   void call(int64_t target, int64_t function, Words arguments) {
     constexpr std::string_view kPrefix = "vm.builtin.";
     std::string_view name = at(executable_.functions, function).name;
@@ -120,6 +131,7 @@ class Follower {
     if (name == "null_value") return;  // It frees a register that is not read again.
     if (name.starts_with("check_") || name == "match_shape") return learn(name, arguments);
     const Known made = name.empty() ? result_of(function) : result_of(name, arguments);
+    spend(made.weight);
     // A register is written twice only to join two branches.
     const auto [entry, is_new] = registers_.try_emplace(target);
     entry->second = {is_new ? made : common(entry->second.known, made), now_};
@@ -173,11 +185,11 @@ class Follower {
 
   // A function that calls itself finds nothing known of its own result.
   Known result_of(int64_t function) {
-    if (depth_ < limits::kNesting && results_.try_emplace(function).second) {
-      results_[function] =
+    if (depth_ < limits::kNesting && results_.by_function.try_emplace(function).second) {
+      results_.by_function[function] =
           Follower(executable_, results_, depth_ + 1).follow(executable_.functions[function]);
     }
-    return results_[function];
+    return results_.by_function[function];
   }
 
   const RelaxExecutable& executable_;

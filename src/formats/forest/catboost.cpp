@@ -35,6 +35,10 @@ void set_features(const Model& model, ForestFile& file) {
   if (named == 0 || named != std::ssize(model.numbers) + std::ssize(model.categories)) return;
   // Dropping unused features leaves gaps. No tree reads those, so any column will do for them.
   const Feature stand_in = schema.features.back();
+  constexpr size_t kMostNameBytes = size_t{1} << 30;
+  if (stand_in.name.size() > kMostNameBytes / schema.features.size()) {
+    fail(Fault::kLimit, "the names of its {} features take more than 1 GiB", schema.feature_count);
+  }
   for (Feature& feature : schema.features) {
     if (feature.name.empty()) feature = stand_in;
   }

@@ -2,13 +2,17 @@
 // generated from the schema, together with a verifier; these check each read.
 #pragma once
 
+#include <memory>
+
 #include "formats/forest/numbers.h"
 
 namespace sprat::forest {
 
 class FlatTable {
  public:
-  static FlatTable root(std::string_view bytes) { return {bytes, follow(bytes, 0)}; }
+  static FlatTable root(std::string_view bytes) {
+    return {bytes, follow(bytes, 0), std::make_shared<size_t>(kMostReadings * bytes.size())};
+  }
 
   // Fields are numbered in the schema's order. One that is absent is empty.
   template <class T>
@@ -30,12 +34,12 @@ class FlatTable {
   FlatTable table(int field) const {
     const size_t place = place_of(field);
     if (place == 0) fail(Fault::kModel, "a part of it is lacking");
-    return {bytes_, follow(bytes_, place)};
+    return {bytes_, follow(bytes_, place), bytes_left_};
   }
 
   std::vector<FlatTable> tables(int field) const {
     std::vector<FlatTable> all;
-    for (const size_t place : targets(field)) all.push_back({bytes_, place});
+    for (const size_t place : targets(field)) all.push_back({bytes_, place, bytes_left_});
     return all;
   }
 
@@ -54,8 +58,14 @@ class FlatTable {
   }
 
  private:
-  FlatTable(std::string_view bytes, size_t place)
-      : bytes_(bytes), place_(place), directory_(place - at<int32_t>(bytes, place)) {}
+  // Tables may share a list, so a small file could stand for a vast one.
+  static constexpr size_t kMostReadings = 64;
+
+  FlatTable(std::string_view bytes, size_t place, std::shared_ptr<size_t> bytes_left)
+      : bytes_(bytes),
+        place_(place),
+        directory_(place - at<int32_t>(bytes, place)),
+        bytes_left_(std::move(bytes_left)) {}
 
   static Cursor from(std::string_view bytes, size_t place) {
     if (place > bytes.size()) fail(Fault::kModel, "a part of it is said to lie beyond its end");
@@ -81,7 +91,12 @@ class FlatTable {
 
   std::string_view vector_at(size_t place, size_t size) const {
     Cursor cursor = from(bytes_, place);
-    return cursor.take(cursor.read<uint32_t>(), size);
+    const std::string_view vector = cursor.take(cursor.read<uint32_t>(), size);
+    if (vector.size() > *bytes_left_) {
+      fail(Fault::kLimit, "its shared lists come to more than {} times its size", kMostReadings);
+    }
+    *bytes_left_ -= vector.size();
+    return vector;
   }
 
   std::vector<size_t> targets(int field) const {
@@ -96,6 +111,7 @@ class FlatTable {
   std::string_view bytes_;
   size_t place_;
   size_t directory_;
+  std::shared_ptr<size_t> bytes_left_;
 };
 
 }  // namespace sprat::forest

@@ -47,23 +47,45 @@ class Inliner {
     fail(Fault::kLimit, "its functions expand to more than {} MiB of nodes", kInlinedBytes >> 20);
   }
 
+  // These are views here, but each becomes a copy in the graph.
+  void spend_on_texts(std::span<const std::string_view> texts) {
+    for (const std::string_view text : texts) spend(sizeof(text) + text.size());
+  }
+
+  // Its elements count against the memory limit when they are read.
+  void spend_on_copy(const TensorProto& tensor) {
+    constexpr size_t kEntryBytes = 64;
+    spend(sizeof(tensor) + tensor.name.size() + std::span(tensor.shape).size_bytes() +
+          tensor.external_data.size() * kEntryBytes);
+    for (const TensorProto& part : tensor.sparse) spend_on_copy(part);
+  }
+
+  void spend_on_copy(const Spec& spec) {
+    spend(sizeof(spec) + spec.name.size());
+    if (!spec.axes) return;
+    for (const AxisSpec& axis : *spec.axes) spend(sizeof(axis) + axis.symbol.size());
+  }
+
   void spend_on_copy(const AttributeProto& attribute, int depth) {
     check_depth(depth);
     spend(sizeof(attribute) + std::span(attribute.floats).size_bytes() +
-          std::span(attribute.ints).size_bytes() + std::span(attribute.strings).size_bytes() +
-          std::span(attribute.tensors).size_bytes());
+          std::span(attribute.ints).size_bytes() + attribute.name.size());
+    spend_on_texts(attribute.strings);
+    for (const TensorProto& tensor : attribute.tensors) spend_on_copy(tensor);
     for (const GraphProto& graph : attribute.graphs) {
-      spend(sizeof(graph) + std::span(graph.initializers).size_bytes());
+      spend(sizeof(graph));
+      for (const TensorProto& tensor : graph.initializers) spend_on_copy(tensor);
       for (const auto* ports : {&graph.inputs, &graph.outputs}) {
-        for (const ValueInfoProto& port : *ports) spend(sizeof(port) + port.spec.name.size());
+        for (const ValueInfoProto& port : *ports) spend_on_copy(port.spec);
       }
       for (const NodeProto& node : graph.nodes) spend_on_copy(node, depth + 1);
     }
   }
 
   void spend_on_copy(const NodeProto& node, int depth) {
-    spend(sizeof(node) + std::span(node.inputs).size_bytes() +
-          std::span(node.outputs).size_bytes());
+    spend(sizeof(node) + node.domain.size() + node.op_type.size() + node.overload.size());
+    spend_on_texts(node.inputs);
+    spend_on_texts(node.outputs);
     for (const AttributeProto& attribute : node.attributes) spend_on_copy(attribute, depth);
   }
 
@@ -75,7 +97,10 @@ class Inliner {
   std::string_view rename(std::string_view name, Scope& scope) {
     if (name.empty()) return {};
     const auto found = scope.names.find(name);
-    if (found != scope.names.end()) return found->second;
+    if (found != scope.names.end()) {
+      spend(found->second.size());
+      return found->second;
+    }
     const std::string_view inner = prefixed(name, scope);
     // The key must not be a view of `name`, which the caller may overwrite.
     return scope.names[inner.substr(scope.prefix.size())] = inner;
@@ -129,7 +154,9 @@ class Inliner {
            call.origin(), call.op_type);
     }
     Scope scope{function, fmt::format("{}#{}/", call.op_type, ++calls_)};
-    spend(scope.prefix.size() + std::span(function.inputs).size_bytes());
+    spend(scope.prefix.size());
+    spend_on_texts(function.inputs);
+    spend_on_texts(std::span(function.outputs).first(call.outputs.size()));
     for (size_t i = 0; i < function.inputs.size(); ++i) {
       scope.names[function.inputs[i]] = i < call.inputs.size() ? call.inputs[i] : "";
     }

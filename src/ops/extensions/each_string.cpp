@@ -110,6 +110,17 @@ std::shared_ptr<const RE2> compile(const Tensor& operand) {
   return pattern;
 }
 
+// The result can be as long as the text times the replacement, and RE2 makes it uncounted.
+void expect_room_to_replace(std::string_view text, const RE2& pattern, std::string_view rewrite,
+                            bool is_global, const Allocator& allocator) {
+  if (checked_mul(text.size(), rewrite.size()) <= allocator.limit() - allocator.used()) return;
+  std::string rest(text);
+  const size_t matches =
+      is_global ? RE2::GlobalReplace(&rest, pattern, "") : size_t{RE2::Replace(&rest, pattern, "")};
+  const size_t groups = std::count(rewrite.begin(), rewrite.end(), '\\');
+  allocator.allocate(matches * rewrite.size() + groups * (text.size() - rest.size()), kResults);
+}
+
 Computation prepare_replace(const Node& node) {
   const std::shared_ptr<const Constant>& constant = node.input(1)->constant;
   return {[fixed = constant ? compile(constant->tensor()) : nullptr,
@@ -120,6 +131,7 @@ Computation prepare_replace(const Node& node) {
       fail(Fault::kInput, "replacement {} is not valid: {}", text::excerpt(rewrite), cause);
     }
     return change_each(call, [&](std::string_view text) {
+      expect_room_to_replace(text, *pattern, rewrite, is_global, call.allocator);
       std::string result(text);
       if (is_global) {
         RE2::GlobalReplace(&result, *pattern, rewrite);

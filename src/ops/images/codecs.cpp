@@ -19,7 +19,12 @@ void expect_decoded(bool succeeded) {
 }
 
 Tensor canvas(int64_t height, int64_t width, int64_t channels, const Allocator& allocator) {
+  constexpr int64_t kMostPixels = 1 << 30;  // As in OpenCV.
   expect_decoded(height > 0 && width > 0);
+  if (height > kMostPixels / width) {
+    fail(Fault::kLimit, "the image is {} by {}, but the limit is {} pixels", height, width,
+         kMostPixels);
+  }
   return {DType::kUint8, {height, width, channels}, allocator, "a decoded image"};
 }
 
