@@ -1,0 +1,213 @@
+"""Small files and inputs that ask for far too much. test_limits.py runs this as a program.
+
+Under a cap on memory, it prints the error for each and the seconds on the CPU that it took.
+"""
+
+import gzip
+import json
+import resource
+import struct
+import sys
+import tarfile
+import time
+from pathlib import Path
+
+import numpy as np
+from onnx import TensorProto, helper, numpy_helper
+
+import sprat
+from graphs import floats, make_model, node
+from loops import FOR_EVER, looping
+from single_node import Fixed, ints, single_node
+from test_onnx_functions import call, function, with_functions
+
+ENDLESS = {"x": floats(1), "trips": np.array(FOR_EVER)}
+MEGABYTE = "a" * 2**20
+
+
+def rank_of_a_reshape():
+    return single_node("Reshape", floats(1), np.ones(33, np.int64))
+
+
+def rank_that_grows_in_a_loop():
+    nodes = [
+        node("SequenceConstruct", "h", "s"),
+        node("ConcatFromSequence", "s", "next", axis=0, new_axis=1),
+    ]
+    return looping(nodes), ENDLESS
+
+
+def nested_types():
+    model = make_model([node("Identity", "x", "y")], {"x": floats(1)}, "y")
+    inner = model.graph.input[0].type
+    for _ in range(70):
+        inner = inner.sequence_type.elem_type
+    inner.tensor_type.elem_type = TensorProto.FLOAT
+    return model, {}
+
+
+def nested_json():
+    return b'{"learner":' + b"[" * 10**6, {}
+
+
+def doubling(last, name="x", levels=22):
+    functions = [
+        function(f"F{i}", "a", "b", [call(f"F{i + 1}", "a", "t"), call(f"F{i + 1}", "a", "b")])
+        for i in range(levels)
+    ]
+    functions.append(function(f"F{levels}", "a", "b", [last]))
+    return with_functions([call("F0", name, "y")], functions, {name: floats(1)}), {}
+
+
+def functions_that_double():
+    return doubling(node("Neg", "a", "b"))
+
+
+def functions_that_repeat_a_long_attribute():
+    return doubling(node("StringSplit", "a", "b", delimiter=MEGABYTE), levels=14)
+
+
+def branching(output):
+    branch = make_model([node("Neg", "a", "r")], {}, {"r": output}).graph
+    return node("If", "a", "b", then_branch=branch, else_branch=branch)
+
+
+def functions_that_repeat_a_long_name():
+    return doubling(branching(None), MEGABYTE, levels=14)
+
+
+def functions_that_repeat_a_long_symbol():
+    return doubling(branching((np.float32, [MEGABYTE])), levels=14)
+
+
+def size_of_a_result():
+    return single_node("Expand", floats(1), ints([2**20, 2**20]))
+
+
+def size_past_64_bits():
+    return single_node("ConstantOfShape", np.int64([2**40, 2**40]))
+
+
+def size_of_a_sparse_weight():
+    model, inputs = single_node("Neg", Fixed(floats(1)))
+    index = helper.make_tensor("index", TensorProto.INT64, [1], [0])
+    weight = helper.make_sparse_tensor(model.graph.initializer.pop(), index, [2**40])
+    model.graph.sparse_initializer.append(weight)
+    return model, inputs
+
+
+def constants_that_double():
+    nodes = []
+    for i in range(45):
+        nodes += [node("Neg", f"c{i}", f"n{i}"), node("Concat", f"c{i} n{i}", f"c{i + 1}", axis=0)]
+    return make_model(nodes, {}, "c45", {"c0": floats(1)}), {}
+
+
+def pixels_of_an_image():
+    file = b"BM" + struct.pack("<3I3i2H", 0, 0, 54, 40, 2**15, 2**15 + 1, 1, 24) + bytes(24)
+    return single_node("ImageDecoder", np.frombuffer(file, np.uint8))
+
+
+def steps_of_a_loop():
+    return looping([node("Identity", "h", "next")], steps="h"), ENDLESS
+
+
+def items_that_a_loop_inserts():
+    nodes = [node("SequenceInsert", "h x", "next")]
+    return looping(nodes, before=[node("SequenceEmpty", [], "s")], start="s"), ENDLESS
+
+
+def parts_of_a_split():
+    return single_node("SplitToSequence", np.zeros(10**7, np.uint8))
+
+
+def text_that_replaces_each_letter():
+    return single_node(
+        "StringRegexReplace",
+        *(np.array([text], object) for text in ("a" * 10**5, "a", MEGABYTE)),
+        domain="ai.onnx.contrib",
+    )
+
+
+def nodes_that_trees_share():
+    count = 30_000
+    zeros, ones = [0] * count, [1] * count
+    return single_node(
+        "TreeEnsemble",
+        floats(1, 1),
+        domain="ai.onnx.ml",
+        tree_roots=zeros,
+        nodes_featureids=zeros,
+        nodes_modes=numpy_helper.from_array(np.uint8(zeros)),
+        nodes_splits=numpy_helper.from_array(np.float32(zeros)),
+        nodes_truenodeids=zeros,
+        nodes_trueleafs=ones,
+        nodes_falsenodeids=[*range(1, count), 0],
+        nodes_falseleafs=[*zeros[1:], 1],
+        leaf_targetids=[0],
+        leaf_weights=numpy_helper.from_array(floats(1)),
+    )
+
+
+def folders_of_an_archive():
+    return gzip.compress(tarfile.TarInfo("a/" * 1000 + "b").tobuf() + bytes(1024)), {}
+
+
+def lists_that_a_catboost_model_shares():
+    """Its information is 100,000 times one entry, whose key is a megabyte."""
+    count = 100_000
+    version = b"FlabuffersModel_v1\0\0"
+    core = struct.pack("<I6H3I", 16, 10, 12, 4, 0, 8, 0, 12, 8, 8 + len(version))
+    core += struct.pack("<I", 18) + version + struct.pack("<I", count)
+    core += np.arange(4 * count + 8, 8, -4, dtype="<u4").tobytes()
+    core += struct.pack("<4H3I", 6, 8, 4, 0, 8, 4, len(MEGABYTE)) + MEGABYTE.encode()
+    return b"CBM1" + struct.pack("<I", len(core)) + core, {}
+
+
+# Each with the words that its error must have. Most need no memory_limit to be refused in time.
+UNLIMITED = {
+    rank_of_a_reshape: "33 axes",
+    rank_that_grows_in_a_loop: "33 axes",
+    nested_types: "64 deep",
+    nested_json: "64 deep",
+    functions_that_double: "256 MiB",
+    functions_that_repeat_a_long_attribute: "256 MiB",
+    functions_that_repeat_a_long_name: "256 MiB",
+    functions_that_repeat_a_long_symbol: "256 MiB",
+    size_of_a_result: "memory limit",
+    size_past_64_bits: "64 bits",
+    size_of_a_sparse_weight: "memory limit",
+    constants_that_double: "memory limit",
+    pixels_of_an_image: "1073741824 pixels",
+    nodes_that_trees_share: "64 times over",
+    folders_of_an_archive: "64 deep",
+    lists_that_a_catboost_model_shares: "64 times its size",
+}
+LIMITED = {
+    steps_of_a_loop: "memory limit",
+    items_that_a_loop_inserts: "memory limit",
+    parts_of_a_split: "memory limit",
+    text_that_replaces_each_letter: "memory limit",
+}
+
+
+def cap_memory(room):
+    pages = int(Path("/proc/self/statm").read_text().split()[0])
+    cap = pages * resource.getpagesize() + room
+    resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
+
+
+def outcome(make):
+    model, inputs = make()
+    start = time.thread_time()
+    try:
+        limit = 2**24 if make in LIMITED else None
+        sprat.load(model, threads=1, memory_limit=limit).run(inputs)
+    except sprat.Error as error:
+        return type(error).__name__, str(error), time.thread_time() - start
+    return "no error", "", 0
+
+
+if __name__ == "__main__":
+    cap_memory(2**29)
+    json.dump({make.__name__: outcome(make) for make in UNLIMITED | LIMITED}, sys.stdout)
