@@ -5,6 +5,7 @@
 namespace sprat::cpu {
 namespace {
 
+using kernels::Bounded;
 using kernels::kQuad;
 
 int flip_of(DType dtype) { return dtype == DType::kInt8 ? 128 : 0; }
@@ -48,15 +49,16 @@ struct Packing {
     return buffer;
   }
 
-  ByteWeights pack(const Tensor& tensor) const {
+  // The steps of the first `count` strips.
+  ByteWeights pack(const Tensor& tensor, int64_t count, Bounded bounded) const {
     std::vector<int64_t> starts{0};
     std::vector<int32_t> rows;
     std::vector<int8_t> weights;
-    weights.reserve(tensor.bytes() * 5 / 4);
-    std::vector<uint32_t> sums(strips() * strip);
+    weights.reserve(count * quads() * strip * kQuad * 5 / 4);
+    std::vector<uint32_t> sums(count * strip);
     std::vector<int16_t> rest(quads() * strip * kQuad);
     const int flip = flip_of(dtype);
-    for (int64_t index = 0; index < strips(); ++index) {
+    for (int64_t index = 0; index < count; ++index) {
       for (int64_t row = 0; row < layout.depth; row += kQuad) {
         for_each(index, row,
                  [=, bytes = tensor.data<uint8_t>(), centred = &rest[row * strip],
@@ -65,10 +67,18 @@ struct Packing {
                    totals[to / kQuad] += centred[to];
                  });
       }
-      kernels::take_strip(rest, strip, rows, weights);
+      kernels::take_strip(rest, strip, bounded, rows, weights);
       starts.push_back(std::ssize(rows));
     }
-    return {strip, strips_per_group, stored(starts), stored(rows), stored(weights), stored(sums)};
+    return {strip,           strips_per_group, stored(starts), stored(rows),
+            stored(weights), stored(sums),     bounded};
+  }
+
+  // Whether bounding the weights would add more than one step for every eight.
+  bool has_large_weights(const Tensor& tensor) const {
+    const int64_t sample = std::min<int64_t>(strips(), 8);
+    return 8 * pack(tensor, sample, Bounded::kWeights).starts.data<int64_t>()[sample] >
+           9 * sample * quads();
   }
 
   Tensor unpack(const ByteWeights& packed) const {
@@ -125,6 +135,15 @@ std::vector<int32_t> zero_points_of(const Site& site) {
   return zero_points;
 }
 
+// Whether zero is one of the input's lowest bytes, as it is after a ReLU. Most bytes are then
+// small.
+bool has_small_inputs(const Site& site) {
+  const Value* zero_point = site.node().input(ops::kZeroPointInput);
+  if (zero_point != nullptr && !zero_point->constant) return false;
+  const int32_t zero = zero_point != nullptr ? per_column(zero_point, 1).front() : 0;
+  return zero + flip_of(site.input_dtype(0)) < 32;
+}
+
 }  // namespace
 
 std::vector<int32_t> per_column(const Value* operand, int64_t columns) {
@@ -155,7 +174,13 @@ std::shared_ptr<const ByteWeights> pack_bytes(const Site& site, const kernels::K
   std::string key = fmt::format("quads {} {} {} ", strip, layout.groups, layout.taps);
   key.append(packing.zero_points.begin(), packing.zero_points.end());
   return weights.packed(
-      key, [&](const Tensor& tensor) { return packing.pack(tensor); },
+      key,
+      [&](const Tensor& tensor) {
+        const bool searches = !quantised(kernels).sums_in_16_bits ||
+                              (has_small_inputs(site) && packing.has_large_weights(tensor));
+        return packing.pack(tensor, packing.strips(),
+                            searches ? Bounded::kInputs : Bounded::kWeights);
+      },
       [packing](const ByteWeights& packed) { return packing.unpack(packed); });
 }
 

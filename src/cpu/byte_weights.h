@@ -16,12 +16,13 @@ struct ByteWeights {
   Buffer rows;
   Buffer weights;
   Buffer sums;
+  kernels::Bounded bounded;
 
   // For a column that starts a panel.
   kernels::QuadStrips from(int64_t group, int64_t column) const {
     const int64_t first = group * strips_per_group + column / strip;
     return {starts.data<int64_t>() + first, rows.data<int32_t>(), weights.data<int8_t>(),
-            sums.data<int32_t>() + first * strip};
+            sums.data<int32_t>() + first * strip, bounded};
   }
 };
 

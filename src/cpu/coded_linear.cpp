@@ -2,6 +2,8 @@
 #include <bit>
 #include <cstring>
 
+#include <fmt/format.h>
+
 #include "cpu/product.h"
 #include "cpu/quantised.h"
 #include "ops/coded_weights.h"
@@ -84,6 +86,12 @@ class CodedPanels {
     }
   }
 
+  // Tells these weights from others that share their scales.
+  std::string key() const {
+    return fmt::format("{} {} {} {}", fmt::ptr(codes_.get()), fmt::ptr(zero_points_.get()),
+                       fmt::ptr(form_.table), form_.block);
+  }
+
   // Rounded up to whole blocks.
   int64_t depth() const { return blocks_ * form_.block; }
 
@@ -107,6 +115,40 @@ class CodedPanels {
   std::shared_ptr<const Buffer> zero_points_;
 };
 
+// What pairs need to know of the weights, which is found out on a passing copy of them as floats.
+struct CodedBalance {
+  PackedWeights notes;
+  Buffer factors;
+  CodedPanels weights;  // Keeps the addresses in their key from being used again.
+};
+
+std::shared_ptr<const CodedBalance> balance_of(const Site& site, const Kernels& kernels,
+                                               const CodedPanels& weights,
+                                               const WeightLayout& layout) {
+  const auto make = [&](const Tensor& /*scales*/) {
+    const int64_t columns = round_up(layout.columns, kernels.panel);
+    const auto floats = [&](int64_t rows) {
+      return site.allocator().allocate(byte_size(DType::kFloat32, Shape{rows, columns}),
+                                       "the weights");
+    };
+    CodedBalance made{{floats(layout.depth), 0}, floats(1), weights};
+    for (int64_t column = 0; column < columns; column += kernels.panel) {
+      quantised(kernels).decode_panel(weights.from(column),
+                                      made.notes.buffer.data<float>() + column * layout.depth);
+    }
+    balance(site, kernels, layout, made.notes);
+    made.notes.buffer = {};
+    if (const std::optional<kernels::Balance>& found = made.notes.balance) {
+      std::transform(found->scales, found->scales + columns, made.factors.data<float>(),
+                     [](float scale) { return scale == 0 ? 1 : 1 / scale; });
+    }
+    return made;
+  };
+  return site.node()
+      .input(ops::kCodeScalesInput)
+      ->constant->derived(weights.key() + " balance", make);
+}
+
 // Applies the epilogue to one row of sums.
 void finish_row(const Kernels& kernels, const kernels::Epilogue& epilogue, float* sums,
                 int64_t count, float* y) {
@@ -124,13 +166,28 @@ Step bind_coded_linear(const Site& site, const Kernels& kernels) {
   const int64_t depth = site.input_shape(0).back();
   const int64_t columns = site.output_shape().back();
   const int64_t rows = element_count(site.output_shape()) / columns;
+  const WeightLayout layout{1, depth, columns, 0};
+  std::shared_ptr<const CodedBalance> pairs;
+  if (gains_from_pairs(kernels, layout) && has_rows_for_pairs(rows) && depth == weights.depth()) {
+    pairs = balance_of(site, kernels, weights, layout);
+    if (!pairs->notes.balance) pairs = nullptr;
+  }
   // Decoding a weight costs as much as multiplying it by a few rows, so a task takes many.
-  const Partition down(rows, kernels::kTileRows,
-                       divide_up(rows, std::max(16 * kernels::kTileRows, cache_floats() / depth)));
+  constexpr int64_t kLeastRows = 48;
+  const int64_t threads = site.threads();
+  const int64_t row_parts = divide_up(rows, std::max(3 * kLeastRows, cache_floats() / depth));
+  const Partition down(rows, pairs ? kernels::kPairedRows : kernels::kTileRows,
+                       rows >= threads * kLeastRows ? round_up(row_parts, threads) : row_parts);
   const int64_t tasks = task_count(
       static_cast<double>(rows + 2) * static_cast<double>(depth * columns), site.threads());
-  const Partition across(columns, kernels.panel, divide_up(tasks, down.parts()));
-  const ThreadScratch scratch(checked_mul(weights.depth(), kernels.panel));
+  const Partition across(
+      columns, kernels.panel,
+      std::min(divide_up(tasks, down.parts()),
+               pairs ? round_up(divide_up<int64_t>(columns, 768), divide_up(threads, down.parts()))
+                     : tasks));
+  const int64_t panel_floats = checked_mul(weights.depth(), kernels.panel);
+  const ThreadScratch scratch(panel_floats +
+                              (pairs ? kernels::balanced_floats(down.longest(), depth) : 0));
   const bool has_few_rows = rows <= 2 && depth == weights.depth();
   const auto run_task = [=, &kernels, &coded = quantised(kernels),
                          activation = ops::fused_activation(site.node())](
@@ -139,6 +196,10 @@ Step bind_coded_linear(const Site& site, const Kernels& kernels) {
     const Range width = across[task % across.parts()];
     float* floats = scratch.of(frame.scratch, thread);
     const float* a = frame.input<float>(0) + height.begin * depth;
+    const kernels::Balance* balance =
+        pairs && pairs->notes.balance ? &*pairs->notes.balance : nullptr;
+    if (balance != nullptr)
+      kernels.balance_rows({a, height.size(), depth, depth}, *balance, floats + panel_floats);
     for (int64_t column = width.begin; column < width.end; column += kernels.panel) {
       const int64_t count = std::min(kernels.panel, width.end - column);
       const int64_t offset = height.begin * columns + column;
@@ -150,8 +211,15 @@ Step bind_coded_linear(const Site& site, const Kernels& kernels) {
           finish_row(kernels, epilogue.at(row * columns, 0), floats, count, y + row * columns);
         }
       } else {
-        coded.decode_panel(weights.from(column), floats);
-        kernels.multiply({a, depth, floats, y, columns, height.size(), depth, count, epilogue});
+        kernels::CodedPanel panel = weights.from(column);
+        kernels::Product product{a,     depth, floats,  y, columns, height.size(),
+                                 depth, count, epilogue};
+        if (balance != nullptr) {
+          panel.factors = pairs->factors.data<float>() + column;
+          product.use(*balance, column, floats + panel_floats);
+        }
+        coded.decode_panel(panel, floats);
+        kernels.multiply(product);
       }
     }
   };

@@ -23,6 +23,11 @@ struct Convolution {
 Step direct_conv(const Site& site, const Kernels& kernels, const Convolution& conv);
 RowLayer direct_rows(const Site& site, const Kernels& kernels, const Convolution& conv);
 
+// `dense`, which takes `time` of a direct convolution's, unless a run's input has so many zeros
+// that skipping them is faster.
+Step or_skipping_zeros(const Site& site, const Kernels& kernels, const Convolution& conv,
+                       Step dense, double time);
+
 // For one group, where it pays.
 bool is_mostly_padding(const Convolution& conv);
 Step conv_by_taps(const Site& site, const Kernels& kernels, const Convolution& conv);

@@ -11,16 +11,23 @@ bool is_pointwise(const kernels::Slide& slide) {
          (slide.stride == 1 || slide.input == 1);
 }
 
+WeightLayout layout_of(const Convolution& conv) {
+  return {conv.groups, conv.taps() * (conv.sweep.channels / conv.groups),
+          conv.filters / conv.groups, conv.taps()};
+}
+
 class DirectConv {
  public:
-  DirectConv(const Site& site, const Kernels& kernels, const Convolution& conv)
+  DirectConv(const Kernels& kernels, const Convolution& conv, LayerProduct product, Method method,
+             int threads)
       : kernels_(&kernels),
         conv_(conv),
         channels_(conv.sweep.channels / conv.groups),
         depth_(conv.taps() * channels_),
-        product_(site, kernels, {conv.groups, depth_, conv.filters / conv.groups, conv.taps()}),
-        blocks_(product_.blocks(conv.pixels(),
-                                static_cast<int>(divide_up<int64_t>(site.threads(), conv.groups)))),
+        product_(std::move(product)),
+        method_(method),
+        blocks_(product_.blocks(
+            conv.pixels(), static_cast<int>(divide_up<int64_t>(threads, conv.groups)), method)),
         patches_(is_pointwise(conv.sweep.y) && is_pointwise(conv.sweep.x) ? Patches::kInPlace
                  : blocks_.splits_columns() && conv.groups == 1           ? Patches::kShared
                                                                           : Patches::kPerTask),
@@ -70,8 +77,7 @@ class DirectConv {
       rows.a_stride = conv_.sweep.channels;
       rows.a = input + pixels.begin * rows.a_stride;
     }
-    product_.multiply(rows, group, blocks_.columns(block), product_.is_paired(conv_.pixels()),
-                      scratch + patch_floats_);
+    product_.multiply(rows, group, blocks_.columns(block), method_, scratch + patch_floats_);
   }
 
   const Kernels* kernels_;
@@ -79,6 +85,7 @@ class DirectConv {
   int64_t channels_;  // Of one group.
   int64_t depth_;
   LayerProduct product_;
+  Method method_;
   Blocks blocks_;
   Patches patches_;
   int64_t patch_floats_;
@@ -86,18 +93,41 @@ class DirectConv {
   ThreadScratch scratch_;
 };
 
+Step skipping_zeros(const Site& site, const Kernels& kernels, const Convolution& conv,
+                    const LayerProduct& product, Step dense, double time) {
+  if (!product.can_skip_zeros(conv.pixels())) return dense;
+  const DirectConv sparse(kernels, conv, product, Method::kSparse, site.threads());
+  const kernels::Sweep& sweep = conv.sweep;
+  const auto run = [=, otherwise = std::move(dense.run), pixels = conv.pixels(),
+                    rows = conv.images * sweep.y.input * sweep.x.input, channels = sweep.channels,
+                    step = sweep.x.stride](const Frame& frame) {
+    const kernels::Matrix input{frame.input<float>(0), rows, channels, channels};
+    product.should_skip_zeros(pixels, input, step, time) ? sparse(frame) : otherwise(frame);
+  };
+  return {run, std::max(dense.scratch_bytes, sparse.scratch_bytes(site.threads()))};
+}
+
 }  // namespace
 
 Step direct_conv(const Site& site, const Kernels& kernels, const Convolution& conv) {
-  const DirectConv run(site, kernels, conv);
-  return {run, run.scratch_bytes(site.threads())};
+  const LayerProduct product(site, kernels, layout_of(conv));
+  const DirectConv run(kernels, conv, product, product.dense_method(conv.pixels()), site.threads());
+  return skipping_zeros(site, kernels, conv, product, {run, run.scratch_bytes(site.threads())},
+                        LayerProduct::kPairedTime);
+}
+
+Step or_skipping_zeros(const Site& site, const Kernels& kernels, const Convolution& conv,
+                       Step dense, double time) {
+  const WeightLayout layout = layout_of(conv);
+  return skipping_zeros(site, kernels, conv, {kernels, layout, pack_weights(site, kernels, layout)},
+                        std::move(dense), time);
 }
 
 // For one group.
 RowLayer direct_rows(const Site& site, const Kernels& kernels, const Convolution& conv) {
   const int64_t width = conv.sweep.x.output;
   const int64_t depth = conv.taps() * conv.sweep.channels;
-  const LayerProduct product(site, kernels, {1, depth, conv.filters, conv.taps()});
+  const LayerProduct product(site, kernels, layout_of(conv));
   const bool in_place = is_pointwise(conv.sweep.y) && is_pointwise(conv.sweep.x);
   const int64_t patch_floats = in_place ? 0 : round_up(checked_mul(width, depth), kLineFloats);
   const auto run = [=, &kernels](const RowCall& row) {
@@ -107,9 +137,10 @@ RowLayer direct_rows(const Site& site, const Kernels& kernels, const Convolution
       kernels.gather_patches(sweep, row.input, sweep.channels, {row.y * width, (row.y + 1) * width},
                              patches);
     }
-    product.multiply({in_place ? row.input + sweep.row_offset(row.y) : patches, depth, width,
-                      row.output, epilogue_of(row.frame, conv.activation).at(row.offset, 0)},
-                     0, {0, conv.filters}, product.is_paired(width), patches + patch_floats);
+    const float* a = in_place ? row.input + sweep.row_offset(row.y) : patches;
+    product.multiply(
+        {a, depth, width, row.output, epilogue_of(row.frame, conv.activation).at(row.offset, 0)}, 0,
+        {0, conv.filters}, product.method(width, {a, width, depth, depth}), patches + patch_floats);
   };
   return {&site.node(),
           conv.sweep,

@@ -141,6 +141,9 @@ class WinogradConv {
 constexpr double kWeightCost = 14;
 constexpr double kTransformCost = 12;
 
+// Winograd's short products fall this much further from the peak than one long one.
+constexpr double kWinogradExtra = 1.2;
+
 // For a depth of `channels`, with `moves` multiply-adds' worth of moving for each point of each
 // row.
 double cost(const Convolution& conv, int64_t channels, int64_t rows, int64_t points,
@@ -151,6 +154,20 @@ double cost(const Convolution& conv, int64_t channels, int64_t rows, int64_t poi
          moves * products;
 }
 
+// Directly, each group's patches are gathered in short runs, and few filters leave lanes idle.
+double direct_cost(const Convolution& conv) {
+  const WinogradStrips strips(conv);
+  return cost(conv, strips.channels, conv.pixels(), 9, 9,
+              strips.is_grouped ? kTransformCost * static_cast<double>(conv.sweep.channels) : 0);
+}
+
+double winograd_cost(const Convolution& conv, int64_t size) {
+  const WinogradTiles tiles{conv.sweep, size, {}};
+  return cost(conv, WinogradStrips(conv).channels, conv.images * tiles.per_image(), tiles.points(),
+              tiles.weight_sets(),
+              kTransformCost * static_cast<double>(conv.sweep.channels + conv.filters));
+}
+
 }  // namespace
 
 int64_t winograd_tile(const Convolution& conv) {
@@ -159,18 +176,11 @@ int64_t winograd_tile(const Convolution& conv) {
     return slide.kernel == 3 && slide.stride == stride && (slide.dilation == 1 || stride == 1);
   };
   if (stride > 2 || !fits(conv.sweep.y) || !fits(conv.sweep.x)) return 0;
-  // Directly, each group's patches are gathered in short runs, and few filters leave lanes idle.
-  const auto channels = static_cast<double>(conv.sweep.channels);
-  const WinogradStrips strips(conv);
-  double least = cost(conv, strips.channels, conv.pixels(), 9, 9,
-                      strips.is_grouped ? kTransformCost * channels : 0);
+  double least = direct_cost(conv);
   int64_t best = 0;
   for (const int64_t size : {2, 4}) {
     if (stride == 2 && size != 4) continue;
-    const WinogradTiles tiles{conv.sweep, size, {}};
-    const double time =
-        cost(conv, strips.channels, conv.images * tiles.per_image(), tiles.points(),
-             tiles.weight_sets(), kTransformCost * (channels + static_cast<double>(conv.filters)));
+    const double time = winograd_cost(conv, size);
     if (time < least) {
       least = time;
       best = size;
@@ -182,7 +192,8 @@ int64_t winograd_tile(const Convolution& conv) {
 Step winograd_conv(const Site& site, const Kernels& kernels, const Convolution& conv,
                    int64_t tile) {
   const WinogradConv run(site, kernels, conv, tile);
-  return {run, run.scratch_bytes(site.threads())};
+  return or_skipping_zeros(site, kernels, conv, {run, run.scratch_bytes(site.threads())},
+                           kWinogradExtra * winograd_cost(conv, tile) / direct_cost(conv));
 }
 
 }  // namespace sprat::cpu

@@ -1,5 +1,9 @@
 #include "cpu/product.h"
 
+#include <atomic>
+#include <cmath>
+#include <numeric>
+
 #include "core/strided.h"
 #include "ops/fused.h"
 
@@ -34,20 +38,23 @@ PackedWeights pack(const Site& site, const Kernels& kernels, const Tensor& tenso
           panel);
     }
   };
-  for_each_panel(site, layout.groups * panels, depth * kernels.panel, pack_panel);
+  std::atomic<bool> is_finite = true;
+  for_each_panel(site, layout.groups * panels, depth * kernels.panel,
+                 [&](int64_t index, float* scratch) {
+                   pack_panel(index, scratch);
+                   const float* panel = packed.buffer.data<float>() + index * depth * kernels.panel;
+                   kernels.sum_rows({panel, depth, kernels.panel, kernels.panel}, 1, scratch);
+                   if (!std::isfinite(std::reduce(scratch, scratch + kernels.panel)))
+                     is_finite = false;
+                 });
+  packed.is_finite = is_finite;
   return packed;
 }
 
 PackedWeights pack_and_balance(const Site& site, const Kernels& kernels, const Tensor& tensor,
                                const WeightLayout& layout) {
   PackedWeights packed = pack(site, kernels, tensor, layout);
-  const auto floats = [&](int64_t count) {
-    return site.allocator().allocate(count * sizeof(float), "the weights");
-  };
-  packed.notes = floats(kernels.balance_floats(layout.depth, layout.columns));
-  packed.balance = kernels.balance_weights(packed.buffer.data<float>(), layout.depth,
-                                           layout.columns, packed.notes.data<float>(),
-                                           floats(layout.depth * kernels.panel).data<float>());
+  balance(site, kernels, layout, packed);
   if (packed.balance) return packed;
   packed = {};
   return pack(site, kernels, tensor, layout);
@@ -125,13 +132,31 @@ std::shared_ptr<const PackedWeights> pack_weights(const Site& site, const Kernel
   return held_as("panels", pack, site, kernels, layout);
 }
 
+// In a smaller product, balancing the rows costs what the pairs save.
+bool gains_from_pairs(const Kernels& kernels, const WeightLayout& layout) {
+  return kernels.gains_from_pairs && layout.groups == 1 && layout.depth >= 96 &&
+         layout.depth % kernels::kPairedRun == 0 && layout.columns >= 128;
+}
+
+// Fewer go at the speed of reading the weights.
+bool has_rows_for_pairs(int64_t rows) { return rows >= 6 * kernels::kPairedRows; }
+
+void balance(const Site& site, const Kernels& kernels, const WeightLayout& layout,
+             PackedWeights& packed) {
+  const auto floats = [&](int64_t count) {
+    return site.allocator().allocate(count * sizeof(float), "the weights");
+  };
+  packed.notes = floats(kernels.balance_floats(layout.depth, layout.columns));
+  packed.balance = kernels.balance_weights(packed.buffer.data<float>(), layout.depth,
+                                           layout.columns, packed.notes.data<float>(),
+                                           floats(layout.depth * kernels.panel).data<float>());
+}
+
 std::shared_ptr<const PackedWeights> pack_balanced_weights(const Site& site, const Kernels& kernels,
                                                            const WeightLayout& layout) {
-  // In a smaller product, balancing the rows costs what the pairs save.
-  const bool gains = kernels.gains_from_pairs && layout.groups == 1 && layout.depth >= 96 &&
-                     layout.depth % kernels::kPairedRun == 0 && layout.columns >= 128;
-  return gains ? held_as("balanced panels", pack_and_balance, site, kernels, layout)
-               : pack_weights(site, kernels, layout);
+  return gains_from_pairs(kernels, layout)
+             ? held_as("balanced panels", pack_and_balance, site, kernels, layout)
+             : pack_weights(site, kernels, layout);
 }
 
 kernels::Epilogue epilogue_of(const Frame& frame, const Activation& activation) {
@@ -141,13 +166,14 @@ kernels::Epilogue epilogue_of(const Frame& frame, const Activation& activation) 
 // Threads share out the rows if there are enough. The steps before and after then find their rows
 // in the same core's cache, which is worth more than reading the weights only once.
 Blocks::Blocks(const Kernels& kernels, int64_t rows, int64_t depth, int64_t columns, int threads,
-               bool is_paired)
+               Method method)
     : rows_(rows, 1, 1), columns_(columns, kernels.panel, 1) {
-  constexpr int64_t kLeastRows = 24;
+  // Rows that skip their zeros take half the time, so twice as many must hide that of the weights.
+  const int64_t least_rows = method == Method::kSparse ? 48 : 24;
   int sharing = threads;
-  while (sharing > 1 && (threads % sharing != 0 || rows < sharing * kLeastRows)) --sharing;
+  while (sharing > 1 && (threads % sharing != 0 || rows < sharing * least_rows)) --sharing;
   const int64_t row_parts = divide_up(rows, rows_per_block(depth, columns));
-  rows_ = {rows, is_paired ? kernels::kPairedRows : kernels::kTileRows,
+  rows_ = {rows, method == Method::kPaired ? kernels::kPairedRows : kernels::kTileRows,
            round_up<int64_t>(row_parts, sharing)};
 
   // Few rows go at the speed of reading the weights, which is that of a whole tile.
@@ -155,8 +181,8 @@ Blocks::Blocks(const Kernels& kernels, int64_t rows, int64_t depth, int64_t colu
                             static_cast<double>(depth) * static_cast<double>(columns);
   const int64_t tasks = task_count(multiplies, threads);
   if (rows_.parts() >= tasks) return;
-  // Every task reads all of its rows, and by pairs it also balances them.
-  const int64_t worthwhile = divide_up<int64_t>(columns, is_paired ? 768 : 128);
+  // Every task reads all of its rows, and but for the direct method it also copies them.
+  const int64_t worthwhile = divide_up<int64_t>(columns, method == Method::kDirect ? 128 : 768);
   const int64_t parts = std::min(divide_up(tasks, rows_.parts()), worthwhile);
   const int64_t unit = rows <= 2 ? 4 * kernels.panel : kernels.panel;
   columns_ = {columns, unit, round_up<int64_t>(parts, threads / sharing)};

@@ -22,6 +22,7 @@ struct WeightLayout {
 struct PackedWeights {
   Buffer buffer;
   int64_t group_floats;
+  bool is_finite = true;
 
   // Set if the columns have been scaled for multiplying by pairs. It points into `notes`.
   std::optional<kernels::Balance> balance = {};
@@ -38,7 +39,16 @@ void for_each_panel(const Site& site, int64_t panels, int64_t floats,
 std::shared_ptr<const PackedWeights> pack_weights(const Site& site, const kernels::Kernels& kernels,
                                                   const WeightLayout& layout);
 
-// The same, but balanced if they are large and dense enough to gain from that on this CPU.
+// Whether such weights are large enough to gain from pairs on this CPU, and whether so many rows
+// are.
+bool gains_from_pairs(const kernels::Kernels& kernels, const WeightLayout& layout);
+bool has_rows_for_pairs(int64_t rows);
+
+// Readies the panels of one group for pairs. If that declines, they are spoilt.
+void balance(const Site& site, const kernels::Kernels& kernels, const WeightLayout& layout,
+             PackedWeights& packed);
+
+// As pack_weights, but balanced if they gain from that.
 std::shared_ptr<const PackedWeights> pack_balanced_weights(const Site& site,
                                                            const kernels::Kernels& kernels,
                                                            const WeightLayout& layout);
@@ -46,11 +56,14 @@ std::shared_ptr<const PackedWeights> pack_balanced_weights(const Site& site,
 // The epilogue of a Linear or a ConvNhwc in one run.
 kernels::Epilogue epilogue_of(const Frame& frame, const Activation& activation);
 
+// Of a product of floats: as written, by pairs, or skipping the rows' zeros.
+enum class Method { kDirect, kPaired, kSparse };
+
 // A product's result, cut into one block for each task.
 class Blocks {
  public:
   Blocks(const kernels::Kernels& kernels, int64_t rows, int64_t depth, int64_t columns, int threads,
-         bool is_paired = false);
+         Method method = Method::kDirect);
 
   // No block of a product with up to `rows` has more rows than this.
   static int64_t bound_on_rows(int64_t rows);

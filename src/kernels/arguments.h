@@ -47,37 +47,16 @@ inline constexpr int64_t kPairedRows = 4;
 inline constexpr int64_t kTileHeader = 16;
 inline constexpr int64_t kPairedRun = 8;
 
+// A tile that skips zeros has this many rows, and finds them in runs of up to this many columns.
+inline constexpr int64_t kSparseRows = 2;
+inline constexpr int64_t kSparseDepth = 64;
+
 // What Kernels::balance_weights found out about b, whose columns it has brought to one size.
 struct Balance {
   const float* scales = nullptr;     // For each column, the power of two that undoes that.
   const float* pair_sums = nullptr;  // [panel][slice][column]; NaN if the panel is unfit.
   const float* gains = nullptr;      // For each of b's rows, the square of its weights' size.
   float most_energy = 0;             // Of a row of a, as the sum of its squares.
-};
-
-// c = epilogue(a b). The order of each sum depends on the depth alone, so a product gives the same
-// bits however it is cut into blocks of rows and of panels.
-struct Product {
-  const float* a;
-  int64_t a_stride;
-  const float* panels;  // b, as Kernels::pack leaves it.
-  float* c;
-  int64_t c_stride;
-  int64_t rows;
-  int64_t depth;  // At least 1.
-  int64_t columns;
-  Epilogue epilogue = {};
-
-  // Set if `panels` points at some rows of panels that are this deep.
-  int64_t packed_depth = 0;
-
-  // For balanced weights: their scales and pair sums, from this block's first column on.
-  const float* scales = nullptr;
-  const float* pair_sums = nullptr;
-
-  // What Kernels::balance_rows made of a, to multiply by pairs. Blocks must then start at a
-  // multiple of kPairedRows, and the last must have more rows than that.
-  const float* balanced_a = nullptr;
 };
 
 // A product's depth in nearly equal slices, each of which is summed from zero. That keeps the
@@ -106,6 +85,50 @@ class Slices {
   int64_t depth_;
   int64_t length_;
   int64_t count_;
+};
+
+// c = epilogue(a b). The order of each sum depends on the depth alone, so a product gives the same
+// bits however it is cut into blocks of rows and of panels.
+struct Product {
+  const float* a;
+  int64_t a_stride;
+  const float* panels;  // b, as Kernels::pack leaves it.
+  float* c;
+  int64_t c_stride;
+  int64_t rows;
+  int64_t depth;  // At least 1.
+  int64_t columns;
+  Epilogue epilogue = {};
+
+  // Set if `panels` points at some rows of panels that are this deep.
+  int64_t packed_depth = 0;
+
+  // For balanced weights: their scales and pair sums, from this block's first column on.
+  const float* scales = nullptr;
+  const float* pair_sums = nullptr;
+
+  // What Kernels::balance_rows made of a, to multiply by pairs. Blocks must then start at a
+  // multiple of kPairedRows, and the last must have more rows than that.
+  const float* balanced_a = nullptr;
+
+  // For balanced weights from `column` on. Without `balanced_rows`, from Kernels::balance_rows,
+  // there are no pairs.
+  void use(const Balance& balance, int64_t column, const float* balanced_rows) {
+    scales = balance.scales + column;
+    pair_sums = balance.pair_sums + column * Slices::paired(depth).count();
+    balanced_a = balanced_rows;
+  }
+
+  // Without its first columns, which are whole panels. Not by pairs.
+  Product from(int64_t column) const {
+    Product rest = *this;
+    rest.panels += column * std::max(depth, packed_depth);
+    rest.c += column;
+    rest.columns -= column;
+    rest.epilogue = epilogue.at(column, column);
+    if (scales != nullptr) rest.scales += column;
+    return rest;
+  }
 };
 
 // A window that slides along one axis.

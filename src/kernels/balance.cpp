@@ -26,11 +26,12 @@ constexpr int kLevel = -14;
 constexpr float kMostMean = 16;
 
 // At most `share` of a column's weights may be below `size` times the others in their rows of b.
+// Of weights with four bits, up to a quarter are zero.
 struct Smallness {
   float size;
   float share;
 };
-constexpr std::array kSmallness{Smallness{1.0F / 256, 1.0F / 8}, Smallness{1.0F / 32, 1.0F / 2}};
+constexpr std::array kSmallness{Smallness{1.0F / 256, 0.3F}, Smallness{1.0F / 32, 1.0F / 2}};
 
 // Large weights, and above all pairs of them, sit in the sums even where their inputs are zero. A
 // column's mean square, and its pairs' mean product, may be this many times its squared mean.

@@ -7,9 +7,11 @@ namespace {
 // What one 16-bit sum can still take.
 class Room {
  public:
+  explicit Room(int most) : above_(most), below_(most) {}
+
   // Moves as much of `rest` into the sum as fits.
   int8_t take(int16_t& rest) {
-    const int taken = std::clamp<int>(rest, -below_, std::min(above_, 127));
+    const int taken = std::clamp<int>(rest, -std::min(below_, 128), std::min(above_, 127));
     above_ -= std::max(taken, 0);
     below_ += std::min(taken, 0);
     rest = static_cast<int16_t>(rest - taken);
@@ -17,14 +19,14 @@ class Room {
   }
 
  private:
-  int above_ = kMostWeightSum;
-  int below_ = kMostWeightSum;
+  int above_;
+  int below_;
 };
 
 // Fills `quads` neighbouring steps of `size` weights, whose pairs are summed together.
-void take_steps(int16_t* rest, size_t size, size_t quads, int8_t* steps) {
+void take_steps(int16_t* rest, size_t size, size_t quads, int most, int8_t* steps) {
   for (size_t pair = 0; pair < size; pair += 2) {
-    Room room;
+    Room room(most);
     for (size_t i = pair; i < quads * size; i += size) {
       steps[i] = room.take(rest[i]);
       steps[i + 1] = room.take(rest[i + 1]);
@@ -39,20 +41,22 @@ std::array<int32_t, 6> filter_points(int32_t a, int32_t b, int32_t c) {
 
 }  // namespace
 
-void take_strip(std::span<int16_t> rest, int64_t columns, std::vector<int32_t>& rows,
-                std::vector<int8_t>& weights) {
+void take_strip(std::span<int16_t> rest, int64_t columns, Bounded bounded,
+                std::vector<int32_t>& rows, std::vector<int8_t>& weights) {
   const size_t size = columns * kQuad;
-  const auto add_steps = [&](size_t first, size_t quads) {
+  const auto add_steps = [&](size_t first, size_t quads, int most) {
     for (size_t i = 0; i < quads; ++i)
       rows.push_back(static_cast<int32_t>((first / size + i) * kQuad));
     weights.resize(rows.size() * size);
-    take_steps(&rest[first], size, quads, &weights[weights.size() - quads * size]);
+    take_steps(&rest[first], size, quads, most, &weights[weights.size() - quads * size]);
   };
-  for (size_t first = 0; first < rest.size(); first += 2 * size) add_steps(first, 2);
+  for (size_t first = 0; first < rest.size(); first += 2 * size) {
+    add_steps(first, 2, bounded == Bounded::kWeights ? kMostWeightSum : kQuad * 128);
+  }
   for (size_t first = 0; first < rest.size(); first += size) {
     const std::span<int16_t> quad = rest.subspan(first, size);
     while (std::any_of(quad.begin(), quad.end(), [](int16_t left) { return left != 0; })) {
-      add_steps(first, 1);
+      add_steps(first, 1, kMostWeightSum);
     }
   }
 }

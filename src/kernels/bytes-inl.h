@@ -193,10 +193,8 @@ HWY_INLINE Integers multiply_pairs(Integers a, Integers b) {
 
 // Each lane of `a` holds four uint8 and each lane of `b` four int8. Gives the sum of their
 // products.
-HWY_INLINE Integers multiply_quads(Integers a, Integers b) {
-#if HWY_TARGET == HWY_AVX2
-  return {_mm256_madd_epi16(_mm256_maddubs_epi16(a.raw, b.raw), _mm256_set1_epi16(1))};
-#elif HWY_TARGET == HWY_SCALAR
+HWY_INLINE Integers multiply_any_quads(Integers a, Integers b) {
+#if HWY_TARGET == HWY_SCALAR
   int32_t sum = 0;
   SPRAT_UNROLL for (int shift = 0; shift < 32; shift += 8) {
     sum += static_cast<uint8_t>(a.raw >> shift) * static_cast<int8_t>(b.raw >> shift);
@@ -213,6 +211,17 @@ HWY_INLINE Integers multiply_quads(Integers a, Integers b) {
   first = hn::ReorderWidenMulAccumulate(kIntegerTag, hn::BitCast(words, hn::ShiftRight<8>(left)),
                                         hn::ShiftRight<8>(right), first, second);
   return hn::RearrangeToOddPlusEven(first, second);
+#endif
+}
+
+inline constexpr bool kSumsIn16Bits = HWY_TARGET == HWY_AVX2;
+
+// The same, for operands within a bound of quantised.h.
+HWY_INLINE Integers multiply_quads(Integers a, Integers b) {
+#if HWY_TARGET == HWY_AVX2
+  return {_mm256_madd_epi16(_mm256_maddubs_epi16(a.raw, b.raw), _mm256_set1_epi16(1))};
+#else
+  return multiply_any_quads(a, b);
 #endif
 }
 

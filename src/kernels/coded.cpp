@@ -36,8 +36,14 @@ HWY_INLINE void for_each_code(const CodedPanel& panel, int64_t block, const Use&
   }
   const int64_t end = (block + 1) * panel.block;
   const uint8_t* codes = panel.codes + block * panel.block / kPerByte * kPanel;
+  // The next panel comes from memory meanwhile.
+  const int64_t panel_bytes = panel.blocks * panel.block / kPerByte * kPanel;
+  __builtin_prefetch(panel.scales + (panel.blocks + block) * kPanel);
   for (int64_t row = block * panel.block; row < end;
        row += kRun, codes += kRun / kPerByte * kPanel) {
+    SPRAT_UNROLL for (int64_t line = 0; line < kRun / kPerByte * kPanel; line += 64) {
+      __builtin_prefetch(codes + panel_bytes + line);
+    }
     SPRAT_UNROLL for (int byte = 0; byte < kRun / kPerByte; ++byte) {
       SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
         Integers rest = load_integers(Whole{}, codes + byte * kPanel + v * kLanes);
@@ -57,8 +63,10 @@ template <int kBits, bool kHasTable>
 void decode(const CodedPanel panel, float* weights) {
   for (int64_t block = 0; block < panel.blocks; ++block) {
     Vector scales[kPanelVectors];
-    SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) scales[v] =
-        Whole::load(panel.scales + block * kPanel + v * kLanes);
+    SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
+      scales[v] = Whole::load(panel.scales + block * kPanel + v * kLanes);
+      if (panel.factors != nullptr) scales[v] *= Whole::load(panel.factors + v * kLanes);
+    }
     for_each_code<kBits, kHasTable>(
         panel, block, [&](int64_t row, int /*place*/, int v, Vector numbers) SPRAT_LAMBDA {
           Whole::store(numbers * scales[v], weights + row * kPanel + v * kLanes);

@@ -20,6 +20,7 @@ const Kernels* table() {
   static const Kernels kernels{.panel = kPanel,
                                .pack = pack,
                                .multiply = multiply,
+                               .multiply_sparse = multiply_sparse,
                                .balance_weights = balance_weights,
                                .balance_rows = balance_rows,
                                .gather_patches = gather_patches,

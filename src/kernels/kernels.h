@@ -23,6 +23,15 @@ inline constexpr int64_t kAttentionRows = 4 * kTileRows;
 using Pack = void(const Matrix& b, float* panels);
 using Multiply = void(const Product& product);
 
+// The same, skipping a's zeros, so b must be finite. `scratch` has room for sparse_floats.
+using MultiplySparse = void(const Product& product, float* scratch);
+
+// A copy of a, and two words of bits for each run of it.
+inline int64_t sparse_floats(int64_t rows, int64_t depth) {
+  return checked_mul(divide_up(rows, kSparseRows),
+                     divide_up(depth, kSparseDepth) * (kSparseRows * kSparseDepth + 4));
+}
+
 // Readies packed weights, whose depth is a multiple of kPairedRun, for multiplying by pairs.
 // `notes` has room for Kernels::balance_floats, and `scratch` for one panel. Empty, with the panels
 // spoilt, if pairs would lose digits on most of these weights.
@@ -31,6 +40,11 @@ using BalanceWeights = std::optional<Balance>(float* panels, int64_t depth, int6
 
 // Writes [slice][tile], for the whole tiles of kPairedRows.
 using BalanceRows = void(const Matrix& a, const Balance& balance, float* balanced);
+
+inline int64_t balanced_floats(int64_t rows, int64_t depth) {
+  const Slices slices = Slices::paired(depth);
+  return checked_mul(rows / kPairedRows, slices.count() * slices.tile_floats());
+}
 
 // Writes one row for each output pixel: `channels` floats from under each tap of its window.
 using GatherPatches = void(const Sweep& sweep, const float* images, int64_t channels, Range pixels,
@@ -88,6 +102,7 @@ struct Kernels {
 
   Pack* pack;
   Multiply* multiply;
+  MultiplySparse* multiply_sparse;
   BalanceWeights* balance_weights;
   BalanceRows* balance_rows;
   GatherPatches* gather_patches;

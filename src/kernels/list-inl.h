@@ -16,6 +16,7 @@ namespace sprat::kernels::HWY_NAMESPACE {
 
 Pack pack;
 Multiply multiply;
+MultiplySparse multiply_sparse;
 BalanceWeights balance_weights;
 BalanceRows balance_rows;
 GatherPatches gather_patches;

@@ -6,43 +6,14 @@
 #include <cmath>
 #include <utility>
 
-#include "kernels/epilogue-inl.h"
+#include "kernels/tile-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace sprat::kernels::HWY_NAMESPACE {
 namespace {
 
-constexpr int64_t kLineBytes = 64;
-
 // Enough sums to keep two FMA units with a latency of four busy.
 constexpr int kSumsInFlight = 8;
-
-// One slice of the depth, for a strip of columns and some rows.
-struct Strip {
-  const float* a;
-  int64_t a_stride;
-  const float* b;
-  int64_t panel_stride;
-  int64_t depth;
-  bool adds_to_c;  // Whether c holds the sum of the slices before.
-  const float* scales;
-  const float* bias;
-  const float* residual;
-  float* c;
-  int64_t c_stride;
-  Activation bounds;
-
-  // Weights come from memory, so each tile fetches its share of the next strip's.
-  const char* ahead;
-  int64_t ahead_step;
-};
-
-template <int kRows, int kVectors, class Body>
-HWY_INLINE void for_each_sum(Vector (&sums)[kRows][kVectors], const Body& body) {
-  SPRAT_UNROLL for (int row = 0; row < kRows; ++row) {
-    SPRAT_UNROLL for (int v = 0; v < kVectors; ++v) body(sums[row][v], row, v * kLanes);
-  }
-}
 
 // One step along the depth. Row `row` of a has its element at rows[row][k].
 template <int kRows, int kVectors>
@@ -77,57 +48,13 @@ HWY_INLINE void add_pairs(Vector (&sums)[kRows][kVectors], const float* const (&
   }
 }
 
-// A tile's rows lie too far apart for the core to fetch them by itself, and it would wait for them
-// when the sums are done.
-template <int kRows, int kVectors>
-HWY_INLINE void fetch_tile(const Strip& strip) {
-  SPRAT_UNROLL for (int row = 0; row < kRows; ++row) {
-    SPRAT_UNROLL for (int64_t at = 0; at < kVectors * kLanes; at += kLineBytes / sizeof(float)) {
-      __builtin_prefetch(strip.c + row * strip.c_stride + at);
-      if (strip.residual != nullptr) __builtin_prefetch(strip.residual + row * strip.c_stride + at);
-    }
-  }
-}
-
-// Stores a tile, and leaves the strip at the row after it.
-template <int kRows, int kVectors>
-HWY_INLINE void finish_tile(Strip& strip, Vector (&sums)[kRows][kVectors]) {
-  const int64_t c_stride = strip.c_stride;
-  const auto add = [&](const float* terms, int64_t stride) SPRAT_LAMBDA {
-    for_each_sum(sums, [&](Vector& sum, int row, int64_t column)
-                           SPRAT_LAMBDA { sum += Whole::load(terms + row * stride + column); });
-  };
-  if (strip.adds_to_c) add(strip.c, c_stride);
-  if (const float* scales = strip.scales) {
-    for_each_sum(sums, [&](Vector& sum, int /*row*/, int64_t column)
-                           SPRAT_LAMBDA { sum *= Whole::load(scales + column); });
-  }
-  if (strip.bias != nullptr) add(strip.bias, 0);
-  if (strip.residual != nullptr) {
-    add(strip.residual, c_stride);
-    strip.residual += kRows * c_stride;
-  }
-  if (strip.bounds.kind == Activation::Kind::kClamp) {
-    const Vector low = splat(strip.bounds.alpha);
-    const Vector high = splat(strip.bounds.beta);
-    for_each_sum(sums, [&](Vector& sum, int /*row*/, int64_t /*column*/)
-                           SPRAT_LAMBDA { sum = clamp(sum, low, high); });
-  }
-  float* c = strip.c;
-  for_each_sum(sums, [&](Vector& sum, int row, int64_t column)
-                         SPRAT_LAMBDA { Whole::store(sum, c + row * c_stride + column); });
-  strip.a += kRows * strip.a_stride;
-  strip.c += kRows * c_stride;
-}
-
 // Computes `tiles` tiles down the strip.
 template <int kRows, int kVectors>
 HWY_NOINLINE void multiply_tiles(Strip& strip, int64_t tiles) {
   for (; tiles > 0; --tiles) {
     if (strip.depth >= 64) fetch_tile<kRows, kVectors>(strip);
     Vector sums[kRows][kVectors];
-    for_each_sum(sums,
-                 [](Vector& sum, int /*row*/, int64_t /*column*/) SPRAT_LAMBDA { sum = zeros(); });
+    clear(sums);
     const int64_t panel_stride = strip.panel_stride;
     const int64_t ahead_step = strip.ahead_step;
     const char* ahead = strip.ahead;
@@ -263,11 +190,7 @@ void multiply_by_pairs(const Product& product, const Slices& slices, int64_t ind
 void multiply_slice(const Product& product, const Slices& slices, int64_t index, Range columns) {
   const Range slice = slices[index];
   const bool is_paired = product.balanced_a != nullptr;
-  const Epilogue& epilogue = product.epilogue;
-  const bool is_last = slice.end == product.depth;
   const RowTiles tiles(product.rows);
-  const int64_t packed_depth = std::max(product.depth, product.packed_depth);
-  const int64_t panel_stride = packed_depth * kPanel;
   const int64_t ahead_step = std::min(
       kLineBytes, divide_up<int64_t>(kPanel * sizeof(float),
                                      is_paired ? product.rows / kPairedRows : tiles.count));
@@ -277,25 +200,12 @@ void multiply_slice(const Product& product, const Slices& slices, int64_t index,
     const bool is_wide = product.rows <= 2 && left >= wide_columns(product.rows);
     width = is_wide ? wide_columns(product.rows) : std::min(kPanel, left);
 
-    const Epilogue here = epilogue.at(column, column);
-    float* c = product.c + column;
-    const float* b = product.panels + column * packed_depth + slice.begin * kPanel;
-    const float* next = width < left || is_last ? b + divide_up(width, kPanel) * panel_stride
-                                                : product.panels + slice.end * kPanel;
-    Strip strip{.a = product.a + slice.begin,
-                .a_stride = product.a_stride,
-                .b = b,
-                .panel_stride = panel_stride,
-                .depth = slice.size(),
-                .adds_to_c = slice.begin > 0,
-                .scales = is_last && product.scales != nullptr ? product.scales + column : nullptr,
-                .bias = is_last ? here.bias : nullptr,
-                .residual = is_last ? here.residual : nullptr,
-                .c = c,
-                .c_stride = product.c_stride,
-                .bounds = is_last ? here.activation : Activation{},
-                .ahead = reinterpret_cast<const char*>(next),
-                .ahead_step = ahead_step};
+    Strip strip = strip_of(product, slice, column);
+    const float* next = width < left || slice.end == product.depth
+                            ? strip.b + divide_up(width, kPanel) * strip.panel_stride
+                            : product.panels + slice.end * kPanel;
+    strip.ahead = reinterpret_cast<const char*>(next);
+    strip.ahead_step = ahead_step;
     if (is_wide) {
       product.rows == 1 ? multiply_tiles<1, kSumsInFlight>(strip, 1)
                         : multiply_tiles<2, kSumsInFlight / 2>(strip, 1);

@@ -3,6 +3,8 @@
 #define HWY_TARGET_INCLUDE "kernels/multiply_integers.cpp"
 #include <hwy/foreach_target.h>
 
+#include <bit>
+
 #include "kernels/bytes-inl.h"
 #include "kernels/epilogue-inl.h"
 
@@ -31,7 +33,7 @@ struct Tile {
 };
 
 // Computes `count` tiles down the panel, and leaves `tile` at the row after them.
-template <int kRows>
+template <int kRows, bool kIsBounded>
 void sum_tiles(Tile& tile, int64_t count) {
   const int64_t depth = tile.depth;
   const int64_t ahead_step = tile.ahead_step;
@@ -48,6 +50,17 @@ void sum_tiles(Tile& tile, int64_t count) {
     const int8_t* ahead = tile.ahead;
     for (int64_t k = 0; k < depth; k += kOctet) {
       __builtin_prefetch(ahead += ahead_step, 0, 2);
+      if constexpr (!kIsBounded) {
+        _Pragma("GCC unroll 1") for (int64_t quad = k; quad < k + kOctet; quad += kQuad) {
+          SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
+            const Integers weights = load_lanes(strips[v] + quad * kLanes);
+            SPRAT_UNROLL for (int row = 0; row < kRows; ++row) {
+              add_to(sums[v][row], multiply_any_quads(splat_lane(rows[row] + quad), weights));
+            }
+          }
+        }
+        continue;
+      }
       Integers first[kPanelVectors];
       Integers second[kPanelVectors];
       SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
@@ -80,6 +93,78 @@ void sum_tiles(Tile& tile, int64_t count) {
     }
   }
 }
+
+template <bool kIsBounded>
+void sum_panel(Tile tile, int64_t rows) {
+  static constexpr std::array kByHeight{sum_tiles<1, kIsBounded>, sum_tiles<2, kIsBounded>,
+                                        sum_tiles<3, kIsBounded>};
+  sum_tiles<kQuadTileRows, kIsBounded>(tile, rows / kQuadTileRows);
+  if (const int64_t left = rows % kQuadTileRows) kByHeight[left - 1](tile, 1);
+}
+
+// The octets of some rows in which a sum in 16 bits has inputs above kMostInputSum.
+class LargeOctets {
+ public:
+  // Returns whether they are so few that mending their sums is quicker than multiplying in 32 bits.
+  bool find(const uint8_t* a, int64_t rows, int64_t depth) {
+    const int64_t most = std::min<int64_t>(kMostCount, rows * depth / kOctet / 5);
+    for (int64_t at = 0; at < rows * depth; at += kRunBytes) {
+      const int64_t bytes = std::min(kRunBytes, rows * depth - at);
+      for (uint64_t bits = bytes == kRunBytes ? large_in(a + at) : ~(~uint64_t{0} << bytes / kQuad);
+           (bits &= 0x5555) != 0; bits &= bits - 1) {
+        if (count_ == most) return false;
+        const int64_t place = at + std::countr_zero(bits) * kQuad;
+        octets_[count_++] = {static_cast<int32_t>(place / depth),
+                             static_cast<int32_t>(place % depth)};
+      }
+    }
+    return true;
+  }
+
+  // Puts the true products in place of those that sum_tiles has added.
+  void mend(const Tile& tile) const {
+    for (const auto [row, k] : std::span(octets_).first(count_)) {
+      const Integers low = splat_lane(tile.a + row * tile.depth + k);
+      const Integers high = splat_lane(tile.a + row * tile.depth + k + kQuad);
+      SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
+        const int8_t* weights = tile.b.weights + tile.b.starts[v] * kStepBytes + k * kLanes;
+        const Integers first = load_lanes(weights);
+        const Integers second = load_lanes(weights + kStepBytes);
+        int32_t* sums = tile.sums + row * kPanel + v * kLanes;
+        hn::StoreU(load_lanes(sums) - multiply_octets(low, first, high, second) +
+                       multiply_any_quads(low, first) + multiply_any_quads(high, second),
+                   kIntegerTag, sums);
+      }
+    }
+  }
+
+ private:
+  static constexpr int64_t kMostCount = 2048;
+  static constexpr int64_t kRunBytes = kLanes * kQuad;
+
+  // A bit for each quad, set if its octet is large.
+  static HWY_INLINE uint64_t large_in([[maybe_unused]] const uint8_t* run) {
+    uint64_t bits = 0;
+#if HWY_TARGET != HWY_SCALAR
+    const Integers bytes = load_lanes(run);
+    const Integers low = splat_integer(0x00FF00FF);
+    const Integers pairs = hn::And(bytes, low) + hn::And(hn::ShiftRight<8>(bytes), low);
+    const Integers excess =
+        hn::And(pairs + hn::Shuffle2301(pairs), splat_integer(~(kMostInputSum * 0x10001)));
+    hn::StoreMaskBits(kIntegerTag, hn::Gt(excess, hn::Zero(kIntegerTag)),
+                      reinterpret_cast<uint8_t*>(&bits));
+#endif
+    return bits;
+  }
+
+  struct Octet {
+    int32_t row;
+    int32_t k;
+  };
+
+  std::array<Octet, kMostCount> octets_;
+  int64_t count_ = 0;
+};
 
 // Turns the sums of one vector of columns into results. The loops work on copies, since a store of
 // bytes could be taken to change the product.
@@ -136,16 +221,27 @@ HWY_INLINE void finish(const IntegerProduct& product, Lanes lanes, Range rows, i
 }
 
 void multiply_rows(const IntegerProduct& product, Range rows) {
-  static constexpr std::array kByHeight{sum_tiles<1>, sum_tiles<2>, sum_tiles<3>};
+  const uint8_t* a = product.a + rows.begin * product.depth;
+  LargeOctets large;
+  const bool is_bounded = !kSumsIn16Bits || product.b.bounded == Bounded::kWeights ||
+                          large.find(a, rows.size(), product.depth);
   const int64_t turns = divide_up<int64_t>(rows.size(), kQuadTileRows) * product.depth / kOctet;
   HWY_ALIGN int32_t sums[kStripRows * kPanel];
   QuadStrips b = product.b;
   for (int64_t column = 0; column < product.columns; column += kPanel, b.starts += kPanelVectors) {
     const int64_t bytes = (b.starts[kPanelVectors] - b.starts[0]) * kStepBytes;
-    Tile tile{product.a + rows.begin * product.depth,           product.depth,          b, sums,
-              b.weights + b.starts[kPanelVectors] * kStepBytes, divide_up(bytes, turns)};
-    sum_tiles<kQuadTileRows>(tile, rows.size() / kQuadTileRows);
-    if (const int64_t left = rows.size() % kQuadTileRows) kByHeight[left - 1](tile, 1);
+    const Tile tile{a,
+                    product.depth,
+                    b,
+                    sums,
+                    b.weights + b.starts[kPanelVectors] * kStepBytes,
+                    divide_up(bytes, turns)};
+    if (is_bounded) {
+      sum_panel<true>(tile, rows.size());
+      large.mend(tile);
+    } else if constexpr (kSumsIn16Bits) {
+      sum_panel<false>(tile, rows.size());
+    }
     rescale(product, rows, column, sums);
   }
 }

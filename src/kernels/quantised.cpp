@@ -78,9 +78,9 @@ Extremes extremes(const float* x, int64_t count) {
 }
 
 const QuantisedKernels* quantised_table() {
-  static const QuantisedKernels kernels{kLanes,       multiply_integers, convolve_bytes, quantise,
-                                        dequantise,   combine_bytes,     sum_bytes,      extremes,
-                                        decode_panel, multiply_coded};
+  static const QuantisedKernels kernels{kLanes,   kSumsIn16Bits, multiply_integers, convolve_bytes,
+                                        quantise, dequantise,    combine_bytes,     sum_bytes,
+                                        extremes, decode_panel,  multiply_coded};
   return &kernels;
 }
 

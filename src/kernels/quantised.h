@@ -23,23 +23,31 @@ inline constexpr int64_t kQuad = 4;
 inline constexpr int64_t kOctet = 2 * kQuad;
 
 // AVX2 sums products of a uint8 and an int8 in 16 bits, where they could saturate. They cannot if
-// their weights sum to no more than this, either way.
+// their weights sum to no more than the first of these, either way, or their inputs to no more than
+// the second.
 inline constexpr int kMostWeightSum = 128;
+inline constexpr int kMostInputSum = 255;
+
+// Which of the two a product relies on. Inputs must be searched in each run for the sums that are
+// too large, but after a ReLU those are far rarer than among weights that fill their range.
+enum class Bounded { kWeights, kInputs };
 
 // Integer weights as strips of QuantisedKernels::strip columns, filled out to whole panels. A strip
 // is the sum of a list of steps, each with int8 weights for kQuad rows. It starts with one step for
 // each quad. Those are taken two at a time, and a pair of rows from each makes one 16-bit sum.
-// Where weights are too large for that, further steps, which are taken alone, make up the rest.
+// Where weights are too large for that, or for a byte, further steps, which are taken alone, make
+// up the rest.
 struct QuadStrips {
   const int64_t* starts;  // Each strip's first step, and then the number of steps.
   const int32_t* rows;    // Each step's first row.
   const int8_t* weights;  // [step][column][kQuad]
   const int32_t* sums;    // Of each column.
+  Bounded bounded;
 };
 
 // Appends the steps of one strip, given as [quad][column][kQuad] for whole octets, and clears it.
-void take_strip(std::span<int16_t> rest, int64_t columns, std::vector<int32_t>& rows,
-                std::vector<int8_t>& weights);
+void take_strip(std::span<int16_t> rest, int64_t columns, Bounded bounded,
+                std::vector<int32_t>& rows, std::vector<int8_t>& weights);
 
 // sums = (a - zero_point) b + offsets, exactly, wrapping round in 32 bits. The result is those
 // sums; or, given scales, epilogue(sums * scales); or, given also `quantised`, that as bytes.
@@ -88,6 +96,9 @@ struct CodedPanel {
   int64_t bits;
   int64_t block;  // Rows that share a scale: a multiple of 8.
   int64_t blocks;
+
+  // Null, or a power of two for each column, by which DecodePanel multiplies it.
+  const float* factors = nullptr;
 };
 
 // The least and the greatest of 0 and some numbers; NaN if any of them is.
@@ -128,6 +139,7 @@ using MultiplyCoded = void(const float* a, const CodedPanel& panel, float* sums)
 
 struct QuantisedKernels {
   int64_t strip;
+  bool sums_in_16_bits;
 
   MultiplyIntegers* multiply;
   ConvolveBytes* convolve;

@@ -37,6 +37,14 @@ def test_matmul_integer_is_exact(seed):
     assert_gives(single_node("MatMulInteger", a, Fixed(b), a_zero, Fixed(b_zero)), expected)
 
 
+@pytest.mark.parametrize("share", [0, 0.003, 0.05, 1])
+def test_large_weights_are_exact_whatever_share_of_the_inputs_is_large(share):
+    random = np.random.default_rng(0)
+    a = np.uint8(np.where(random.random((101, 300)) < share, 255, random.integers(50, size=300)))
+    b = random.choice(np.int8([-128, 127, 100]), (300, 70))
+    assert_gives(single_node("MatMulInteger", a, Fixed(b)), np.int32(a) @ np.int32(b))
+
+
 @pytest.mark.parametrize("seed", range(60))
 def test_integer_convolutions_are_exact(seed):
     random = np.random.default_rng(seed)

@@ -25,6 +25,20 @@ def linear(rows, depth, columns):
     return [node("MatMul", "x w", "y")], {"x": floats(rows, depth)}, {"w": floats(depth, columns)}
 
 
+def rectified(case):
+    """The same case with zeros for most of its input, as a ReLU leaves them."""
+    nodes, inputs, constants = case
+    return nodes, {"x": np.maximum(inputs["x"] - 1, 0)}, constants
+
+
+def four_bits(rows, depth, columns):
+    codes = np.random.default_rng(0).integers(256, size=(columns, depth // 32, 16), dtype=np.uint8)
+    scales = (np.abs(floats(columns, depth // 32)) + 1) / 64
+    sizes = {"K": depth, "N": columns, "bits": 4, "block_size": 32}
+    nodes = [node("MatMulNBits", "x codes scales", "y", domain="com.microsoft", **sizes)]
+    return nodes, {"x": floats(rows, depth)}, {"codes": codes, "scales": scales}
+
+
 def attention(heads, queries, keys, depth):
     nodes = [node("MatMul", "q k", "s"), node("Softmax", "s", "p"), node("MatMul", "p v", "o")]
     nodes.append(node("Transpose", "o", "y", perm=[0, 2, 1, 3]))
@@ -73,6 +87,11 @@ CASES = {
     "one row": linear(1, 700, 1001),
     "two deep rows": linear(2, 1300, 203),
     **{f"{rows} rows by pairs": linear(rows, 776, 203) for rows in (24, 49, 50, 51, 333)},
+    **{f"{rows} rows of four bits": four_bits(rows, 416, 203) for rows in (17, 50, 333)},
+    **{f"{rows} rows with zeros": rectified(linear(rows, 777, 203)) for rows in (13, 333)},
+    "balanced weights with zeros": rectified(linear(99, 776, 400)),
+    "pixels with zeros": rectified(conv([2, 70, 21, 19], [200, 70, 1, 1])),
+    "zeros in place of winograd": rectified(conv([1, 200, 7, 7], [210, 200, 3, 3], **SAME)),
     "patches by pairs": conv([2, 24, 21, 19], [136, 24, 2, 3], strides=[1, 2]),
     "winograd with a stride": conv([2, 67, 39, 32], [130, 67, 3, 3], strides=[2, 2], **SAME),
     "winograd with a dilation": conv([2, 35, 23, 30], [70, 35, 3, 3], dilations=[2, 3], **SAME),
@@ -129,6 +148,15 @@ def test_agrees_with_onnx_runtime_and_has_the_same_bits_on_any_number_of_threads
     assert_agrees(alone.run(inputs), oracle(source)(inputs))
     for threads in (2, 3, 7):
         assert_same_bits(sprat.load(source, threads=threads).run(inputs), alone.run(inputs))
+
+
+@pytest.mark.parametrize("poison", [np.nan, np.inf])
+def test_zeros_are_not_skipped_where_a_weight_is_not_finite(poison):
+    nodes, inputs, constants = rectified(linear(40, 128, 200))
+    constants["w"][5, 7] = poison
+    y = sprat.load(make_model(nodes, inputs, "y", constants)).run(inputs)["y"]
+    assert np.isfinite(y).all(axis=0).tolist() == [column != 7 for column in range(200)]
+    assert not np.isfinite(y[:, 7]).any()
 
 
 def test_layers_between_large_tensors_run_as_one_step():

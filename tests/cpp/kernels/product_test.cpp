@@ -37,6 +37,38 @@ TEST_P(Kernel, product_matches_a_double_reference) {
   }
 }
 
+TEST_P(Kernel, product_that_skips_zeros_matches_the_direct_one) {
+  for (int round = 0; round < 200; ++round) {
+    const int64_t rows = one_of({1, between(1, 8), between(1, 40)});
+    const int64_t depth = one_of({between(1, 70), 128, between(100, 300)});
+    const int64_t columns = one_of({between(1, 20), between(1, 450), 128});
+    const int64_t a_stride = depth + between(0, 3);
+    const Floats a = random_floats((rows - 1) * a_stride + depth);
+    const int64_t share = one_of({0, 10, 50, 100});
+    for (int64_t i = 0; i < a.size(); ++i) a[i] *= between(1, 100) <= share ? 1.0F : 0.0F;
+    const Floats b = random_floats(depth * columns, 1 / std::sqrt(static_cast<float>(depth)));
+    const Floats panels(kernels().packed_floats(depth, columns));
+    kernels().pack({b.data(), depth, columns, columns}, panels.data());
+    const Floats c(rows * columns);
+    Product product{a.data(), a_stride, panels.data(), c.data(), columns, rows, depth, columns};
+    const RandomEpilogue ending = random_epilogue(rows * columns, columns);
+    product.epilogue = ending.epilogue;
+    kernels().multiply(product);
+    const Doubles expected(c.data(), c.data() + c.size());
+
+    std::fill_n(c.data(), c.size(), NAN);
+    const Floats scratch(round_up<int64_t>(sparse_floats(rows, depth), 2));
+    kernels().multiply_sparse(product, scratch.data());
+    ASSERT_TRUE(is_near(c, expected, 1e-5)) << rows << " x " << depth << " x " << columns;
+
+    product.epilogue = {};
+    const int64_t row = between(0, rows - 1);
+    a[row * a_stride + between(0, depth - 1)] = NAN;
+    kernels().multiply_sparse(product, scratch.data());
+    for (int64_t i = 0; i < c.size(); ++i) ASSERT_EQ(std::isnan(c[i]), i / columns == row);
+  }
+}
+
 TEST_P(Kernel, product_gives_the_same_bits_however_it_is_cut) {
   const int64_t rows = 23;
   const int64_t depth = 700;

@@ -35,8 +35,8 @@ int32_t quantised_number(float x, const ByteScale& scale) {
 }
 
 struct Packed {
-  Packed(const std::vector<int16_t>& b, int64_t columns, const Kernels& kernels)
-      : sums(round_up(columns, kernels.panel)) {
+  Packed(const std::vector<int16_t>& b, int64_t columns, const Kernels& kernels, Bounded form)
+      : sums(round_up(columns, kernels.panel)), bounded(form) {
     const int64_t strip = quantised(kernels).strip;
     const int64_t depth = std::ssize(b) / columns;
     for (int64_t first = 0; first < std::ssize(sums); first += strip) {
@@ -48,17 +48,20 @@ struct Packed {
           sums[first + j] += weight;
         }
       }
-      take_strip(rest, strip, rows, weights);
+      take_strip(rest, strip, bounded, rows, weights);
       starts.push_back(std::ssize(rows));
     }
   }
 
-  QuadStrips panels() const { return {starts.data(), rows.data(), weights.data(), sums.data()}; }
+  QuadStrips panels() const {
+    return {starts.data(), rows.data(), weights.data(), sums.data(), bounded};
+  }
 
   std::vector<int64_t> starts{0};
   std::vector<int32_t> rows;
   std::vector<int8_t> weights;
   std::vector<int32_t> sums;
+  Bounded bounded;
 };
 
 TEST_P(Kernel, integer_product_is_exact_for_any_bytes) {
@@ -68,11 +71,15 @@ TEST_P(Kernel, integer_product_is_exact_for_any_bytes) {
     const int64_t columns = one_of({between(1, 20), between(1, 80)});
     // The ends of the ranges are where a sum in 16 bits would saturate.
     const Guarded<uint8_t> a(rows * depth);
-    for (int64_t i = 0; i < rows * depth; ++i) a[i] = one_of({255, between(0, 255)});
+    const int64_t rarity = one_of({1, 1, 30, 300});
+    for (int64_t i = 0; i < rows * depth; ++i) {
+      a[i] = between(1, rarity) == 1 ? one_of({255, between(0, 255)}) : between(0, 66);
+    }
     std::vector<int16_t> b(depth * columns);
     for (int16_t& weight : b)
       weight = static_cast<int16_t>(one_of({127, -128, between(-255, 255)}));
-    const Packed packed(b, columns, kernels());
+    const Packed packed(b, columns, kernels(),
+                        between(0, 1) == 0 ? Bounded::kWeights : Bounded::kInputs);
     const auto zero_point = static_cast<int32_t>(between(0, 255));
     const Guarded<int32_t> offsets(columns);
     for (int64_t j = 0; j < columns; ++j)
