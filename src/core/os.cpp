@@ -207,6 +207,11 @@ void prepare_pages(void* memory, size_t bytes) {
   madvise(memory, bytes, kPopulateWrite);
 }
 
+void discard_pages(void* memory, size_t bytes) {
+  if (std::align(kHugePage, kHugePage, memory, bytes) == nullptr) return;
+  madvise(memory, bytes - bytes % kHugePage, MADV_DONTNEED);
+}
+
 void wait(const std::atomic<uint32_t>& word, uint32_t expected) {
   syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, expected, nullptr, nullptr, 0);
 }

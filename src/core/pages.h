@@ -17,6 +17,9 @@ void unmap_pages(void* memory, size_t bytes);
 // page.
 void prepare_pages(void* memory, size_t bytes);
 
+// Gives back the huge pages that lie within some scratch space. It stays usable.
+void discard_pages(void* memory, size_t bytes);
+
 }  // namespace os
 
 template <class T>
