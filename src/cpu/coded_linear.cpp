@@ -212,8 +212,8 @@ Step bind_coded_linear(const Site& site, const Kernels& kernels) {
         }
       } else {
         kernels::CodedPanel panel = weights.from(column);
-        kernels::Product product{a,     depth, floats,  y, columns, height.size(),
-                                 depth, count, epilogue};
+        kernels::Product product{a,     depth, floats,   y,   columns, height.size(),
+                                 depth, count, epilogue, true};
         if (balance != nullptr) {
           panel.factors = pairs->factors.data<float>() + column;
           product.use(*balance, column, floats + panel_floats);

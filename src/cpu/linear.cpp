@@ -64,10 +64,16 @@ std::optional<Step> bind_matmul(const Site& site, const Kernels& kernels) {
         kernels.pack(
             {frame.input<float>(1) + at[1] * depth * columns + column, depth, count, columns},
             panels);
-        kernels.multiply({frame.input<float>(0) + (at[0] * rows + down.begin) * depth, depth,
+        kernels.multiply({frame.input<float>(0) + (at[0] * rows + down.begin) * depth,
+                          depth,
                           panels,
                           frame.output<float>() + (pair * rows + down.begin) * columns + column,
-                          columns, down.size(), depth, count});
+                          columns,
+                          down.size(),
+                          depth,
+                          count,
+                          {},
+                          true});
       }
     });
   };

@@ -100,6 +100,10 @@ struct Product {
   int64_t columns;
   Epilogue epilogue = {};
 
+  // Weights come from memory, so what follows them is fetched ahead. What follows panels in scratch
+  // space may be another thread's, which would have to take it back.
+  bool is_scratch = false;
+
   // Set if `panels` points at some rows of panels that are this deep.
   int64_t packed_depth = 0;
 

@@ -54,8 +54,16 @@ void attend(const AttentionHead& head, float* scratch) {
       }
     }
     float* output = head.output + first * head.output_stride;
-    multiply(
-        {scores, stride, value_panels, output, head.output_stride, rows, keys, head.v.columns});
+    multiply({scores,
+              stride,
+              value_panels,
+              output,
+              head.output_stride,
+              rows,
+              keys,
+              head.v.columns,
+              {},
+              true});
     for (int64_t row = 0; row < rows; ++row) {
       scale_row(output + row * head.output_stride, head.v.columns, factors[row]);
     }

@@ -204,8 +204,9 @@ void multiply_slice(const Product& product, const Slices& slices, int64_t index,
     const float* next = width < left || slice.end == product.depth
                             ? strip.b + divide_up(width, kPanel) * strip.panel_stride
                             : product.panels + slice.end * kPanel;
-    strip.ahead = reinterpret_cast<const char*>(next);
-    strip.ahead_step = ahead_step;
+    const bool fetches = !product.is_scratch || width < left || slice.end < product.depth;
+    strip.ahead = reinterpret_cast<const char*>(fetches ? next : strip.b);
+    strip.ahead_step = fetches ? ahead_step : 0;
     if (is_wide) {
       product.rows == 1 ? multiply_tiles<1, kSumsInFlight>(strip, 1)
                         : multiply_tiles<2, kSumsInFlight / 2>(strip, 1);

@@ -73,13 +73,23 @@ HWY_INLINE Strip strip_of(const Product& product, Range slice, int64_t column) {
           .bounds = here.activation};
 }
 
+// Takes the line from any other core. GCC would emit a plain fetch, since some of the CPUs that it
+// aims at ignore this instruction.
+HWY_INLINE void fetch_to_write(const float* place) {
+#if HWY_ARCH_X86_64
+  asm volatile("prefetchw (%0)" : : "r"(place));
+#else
+  __builtin_prefetch(place, 1);
+#endif
+}
+
 // A tile's rows lie too far apart for the core to fetch them by itself, and it would wait for them
 // when the sums are done.
 template <int kRows, int kVectors>
 HWY_INLINE void fetch_tile(const Strip& strip) {
   SPRAT_UNROLL for (int row = 0; row < kRows; ++row) {
     SPRAT_UNROLL for (int64_t at = 0; at < kVectors * kLanes; at += kLineBytes / sizeof(float)) {
-      __builtin_prefetch(strip.c + row * strip.c_stride + at);
+      fetch_to_write(strip.c + row * strip.c_stride + at);
       if (strip.residual != nullptr) __builtin_prefetch(strip.residual + row * strip.c_stride + at);
     }
   }

@@ -32,8 +32,8 @@ class Paired {
     const Balance& balance = balance_.value();
     kernels_.balance_rows({first, rows.size(), depth_, depth_}, balance, tiles.data());
     kernels_.multiply({first, depth_, &panels_[columns.begin * depth_], &c[offset], columns_,
-                       rows.size(), depth_, columns.size(), epilogue.at(offset, columns.begin), 0,
-                       balance.scales + columns.begin,
+                       rows.size(), depth_, columns.size(), epilogue.at(offset, columns.begin),
+                       false, 0, balance.scales + columns.begin,
                        balance.pair_sums + columns.begin * slices.count(), tiles.data()});
   }
 
