@@ -7,7 +7,7 @@ function(sprat_test name)
   target_include_directories(${name}_test PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(${name}_test PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
   # Test code is mostly macros, which take long to optimise and gain nothing from it.
-  target_compile_options(${name}_test PRIVATE -Og)
+  target_compile_options(${name}_test PRIVATE $<$<NOT:$<BOOL:${SPRAT_SANITIZER}>>:-Og>)
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
 endfunction()
 
@@ -16,6 +16,9 @@ sprat_test(kernels sprat_kernels)
 sprat_test(engine sprat_runtime)
 
 sprat_test(api sprat::sprat protozero)
+target_compile_definitions(api_test PRIVATE $<$<BOOL:${SPRAT_SANITIZER}>:SPRAT_SANITIZED>)
+
+sprat_test(memory sprat::sprat protozero)
 
 sprat_test(gpu sprat_runtime protozero)
 # An empty library, which stands in for one of NVIDIA's that is outside the loader's path.

@@ -12,6 +12,11 @@ std::atomic<int64_t> allocations = 0;
 
 }  // namespace
 
+#ifdef SPRAT_SANITIZED
+// A sanitizer has its own malloc, which calls this.
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+extern "C" SPRAT_API void __sanitizer_malloc_hook(const volatile void*, size_t) { ++allocations; }
+#else
 // These stand in for the C library's, in libsprat and in operator new too.
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-*)
 extern "C" {
@@ -33,6 +38,7 @@ int posix_memalign(void** memory, size_t align, size_t size) {
 #pragma GCC visibility pop
 }
 // NOLINTEND(bugprone-reserved-identifier,readability-*)
+#endif
 
 namespace {
 

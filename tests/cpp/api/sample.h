@@ -15,6 +15,26 @@ class SampleGraph {
     node.add_string(4, op);
   }
 
+  // Applies `op` to `input` again and again: as often as `trips` says or, if that is "", for ever.
+  void loop(const char* op, const char* trips, const char* input, const char* output) {
+    SampleGraph body;
+    body.node(op, {"before"}, "after");
+    {
+      Writer ports(body.bytes_);
+      for (const char* name : {"trip", "goes_on", "before"}) Writer(ports, 11).add_string(1, name);
+      for (const char* name : {"goes_on", "after"}) Writer(ports, 12).add_string(1, name);
+    }
+    Writer graph(bytes_);
+    Writer node(graph, 1);
+    for (const char* name : {trips, "", input}) node.add_string(1, name);
+    node.add_string(2, output);
+    node.add_string(4, "Loop");
+    Writer attribute(node, 5);
+    attribute.add_string(1, "body");
+    attribute.add_message(6, body.bytes_);
+    attribute.add_int32(20, 5);
+  }
+
   // Makes the graph's output "maps", with the keys 7 and 9.
   void zip_map(const char* input) {
     Writer graph(bytes_);
@@ -99,4 +119,22 @@ inline std::string small_network() {
   graph.input("image", {"batch", "channels", "height", "width"});
   graph.output("scores", {"batch", "classes"});
   return graph.model();
+}
+
+// Negates the vector "x" once for each of its elements that is not zero.
+inline std::string negations() {
+  SampleGraph graph;
+  graph.node("NonZero", {"x"}, "places");
+  graph.node("Size", {"places"}, "count");
+  graph.loop("Neg", "count", "x", "y");
+  graph.input("x", {"n"});
+  graph.output("y", {"n"});
+  return graph.model();
+}
+
+// In LightGBM's format: 5 for a row whose one feature is at most 0.5, and 7 for any other.
+inline std::string one_tree() {
+  return "tree\nnum_class=1\nmax_feature_idx=0\nfeature_names=a\nfeature_infos=[0:1]\n"
+         "Tree=0\nnum_leaves=2\nnum_cat=0\nsplit_feature=0\nthreshold=0.5\ndecision_type=2\n"
+         "left_child=-1\nright_child=-2\nleaf_value=5 7\nend of trees\n";
 }
