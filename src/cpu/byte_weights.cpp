@@ -74,11 +74,11 @@ struct Packing {
             stored(weights), stored(sums),     bounded};
   }
 
-  // Whether bounding the weights would add more than one step for every eight.
-  bool has_large_weights(const Tensor& tensor) const {
+  // How many steps there are for each quad, by a sample.
+  double steps_per_quad(const Tensor& tensor, Bounded bounded) const {
     const int64_t sample = std::min<int64_t>(strips(), 8);
-    return 8 * pack(tensor, sample, Bounded::kWeights).starts.data<int64_t>()[sample] >
-           9 * sample * quads();
+    return static_cast<double>(pack(tensor, sample, bounded).starts.data<int64_t>()[sample]) /
+           static_cast<double>(std::max<int64_t>(sample * quads(), 1));
   }
 
   Tensor unpack(const ByteWeights& packed) const {
@@ -135,13 +135,14 @@ std::vector<int32_t> zero_points_of(const Site& site) {
   return zero_points;
 }
 
-// Whether zero is one of the input's lowest bytes, as it is after a ReLU. Most bytes are then
-// small.
-bool has_small_inputs(const Site& site) {
-  const Value* zero_point = site.node().input(ops::kZeroPointInput);
-  if (zero_point != nullptr && !zero_point->constant) return false;
-  const int32_t zero = zero_point != nullptr ? per_column(zero_point, 1).front() : 0;
-  return zero + flip_of(site.input_dtype(0)) < 32;
+// Searching the inputs is a gamble that is lost on some, such as an image's own pixels. Weights
+// that outgrow a byte are sure to lose it unless the zero point is small.
+Bounded cheaper_bound(const Packing& packing, const Tensor& weights) {
+  return packing.layout.depth / std::max<int64_t>(packing.layout.taps, 1) >= kernels::kOctet &&
+                 packing.steps_per_quad(weights, Bounded::kWeights) > 1.125 &&
+                 packing.steps_per_quad(weights, Bounded::kInputs) == 1
+             ? Bounded::kInputs
+             : Bounded::kWeights;
 }
 
 }  // namespace
@@ -176,10 +177,9 @@ std::shared_ptr<const ByteWeights> pack_bytes(const Site& site, const kernels::K
   return weights.packed(
       key,
       [&](const Tensor& tensor) {
-        const bool searches = !quantised(kernels).sums_in_16_bits ||
-                              (has_small_inputs(site) && packing.has_large_weights(tensor));
-        return packing.pack(tensor, packing.strips(),
-                            searches ? Bounded::kInputs : Bounded::kWeights);
+        return packing.pack(
+            tensor, packing.strips(),
+            quantised(kernels).sums_in_16_bits ? cheaper_bound(packing, tensor) : Bounded::kInputs);
       },
       [packing](const ByteWeights& packed) { return packing.unpack(packed); });
 }

@@ -76,7 +76,8 @@ class IntegerLayer {
         weights_(pack_bytes(site, kernels, layout_)),
         blocks_(kernels, rows_, depth_, layout_.columns,
                 static_cast<int>(divide_up<int64_t>(site.threads(), layout_.groups))),
-        scratch_(checked_mul(blocks_.most_rows(), depth_ / kernels::kQuad)),
+        block_bytes_(round_up<int64_t>(checked_mul(blocks_.most_rows(), depth_), kAlignment)),
+        scratch_(block_bytes_ / 2),
         flip_(site.input_dtype(0) == DType::kInt8 ? 128 : 0),
         ending_(site) {}
 
@@ -97,6 +98,7 @@ class IntegerLayer {
       product.zero_point = zero_point ^ flip_;
       product.b = weights_->from(group, across.begin);
       product.rows = down.size();
+      product.scratch = patches + block_bytes_;
       bytes_.multiply(product);
     });
   }
@@ -157,8 +159,9 @@ class IntegerLayer {
   int64_t depth_;  // Rounded up to whole octets.
   std::shared_ptr<const ByteWeights> weights_;
   Blocks blocks_;
-  ThreadScratch scratch_;
-  uint8_t flip_;  // Makes an int8 a uint8.
+  int64_t block_bytes_;
+  ThreadScratch scratch_;  // Two blocks of bytes.
+  uint8_t flip_;           // Makes an int8 a uint8.
   Ending ending_;
 };
 

@@ -20,6 +20,7 @@ ConvolveBytes convolve_bytes;
 Quantise quantise;
 Dequantise dequantise;
 CombineBytes combine_bytes;
+SumBytes sum_bytes;
 FindExtremes extremes;
 DecodePanel decode_panel;
 MultiplyCoded multiply_coded;
@@ -64,22 +65,20 @@ HWY_INLINE Vector clamped(Vector x, const Activation& bounds) {
                                                  : x;
 }
 
-// Leaves the result in the low byte of each lane.
+// Takes numbers that are already divided by the scale. Leaves each result in its lane's low byte.
 class Quantiser {
  public:
   HWY_INLINE explicit Quantiser(const ByteScale& scale)
-      : scale_(splat(scale.scale)),
-        low_(splat(static_cast<float>(-scale.unsigned_zero_point()))),
+      : low_(splat(static_cast<float>(-scale.unsigned_zero_point()))),
         high_(splat(static_cast<float>(255 - scale.unsigned_zero_point()))),
         zero_point_(splat_integer(scale.zero_point)),
         unsigned_zero_point_(static_cast<int16_t>(scale.unsigned_zero_point())),
         flip_(static_cast<char>(scale.flip())) {}
 
-  // A product with the reciprocal would round some halves the other way.
   HWY_INLINE Integers operator()(Vector x) const {
     // Floats of this size are 1 apart, so a sum with it has the rounded number in its low bits.
     constexpr float kRounder = 3 << 22;
-    return hn::BitCast(kIntegerTag, hn::Min(bounded_below(x / scale_), high_) + splat(kRounder)) +
+    return hn::BitCast(kIntegerTag, hn::Min(bounded_below(x), high_) + splat(kRounder)) +
            zero_point_;
   }
 
@@ -89,7 +88,7 @@ class Quantiser {
 #if HWY_TARGET == HWY_AVX2
     // Packing saturates, and a conversion turns NaN into the least integer.
     const auto rounded = [&](int i) SPRAT_LAMBDA {
-      return _mm256_cvtps_epi32(at_most(number(i) / scale_, high_).raw);
+      return _mm256_cvtps_epi32(at_most(number(i), high_).raw);
     };
     const auto words = [&](int i) SPRAT_LAMBDA {
       return _mm256_adds_epi16(_mm256_packs_epi32(rounded(i), rounded(i + 1)),
@@ -124,7 +123,6 @@ class Quantiser {
     return hn::IfThenElse(hn::Gt(x, low_), x, low_);
   }
 
-  Vector scale_;
   Vector low_;
   Vector high_;
   Integers zero_point_;

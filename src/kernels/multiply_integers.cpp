@@ -20,68 +20,91 @@ constexpr int64_t kStripRows = 8 * kTileRows;
 
 constexpr int64_t kStepBytes = kLanes * kQuad;
 
+// How a product's inputs meet its weights.
+enum class Form {
+  kAsGiven,
+  kCentred,  // As int8, less their zero point. The weights are then the uint8, and 128 too large.
+  kWidened,  // In 32 bits, which takes twice as long.
+};
+
 // Some rows of a panel.
 struct Tile {
   const uint8_t* a;
   int64_t depth;
-  QuadStrips b;   // From the panel's first strip.
-  int32_t* sums;  // [row][kPanel]
+  QuadStrips b;           // From the panel's first strip.
+  int32_t* sums;          // [row][kPanel]
+  const int32_t* starts;  // What each row's sums start from, if it is centred.
 
   // Weights come from memory, so each tile fetches its share of the next panel's.
   const int8_t* ahead;
   int64_t ahead_step;
 };
 
-// Computes `count` tiles down the panel, and leaves `tile` at the row after them.
-template <int kRows, bool kIsBounded>
-void sum_tiles(Tile& tile, int64_t count) {
+template <Form kForm, int kRows>
+HWY_INLINE void add_octet(Sums (&sums)[kPanelVectors][kRows], const uint8_t* const (&rows)[kRows],
+                          const int8_t* const (&strips)[kPanelVectors], int64_t k) {
+  if constexpr (kForm == Form::kWidened) {
+    _Pragma("GCC unroll 1") for (int64_t quad = k; quad < k + kOctet; quad += kQuad) {
+      SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
+        const Integers weights = load_lanes(strips[v] + quad * kLanes);
+        SPRAT_UNROLL for (int row = 0; row < kRows; ++row) {
+          add_to(sums[v][row], multiply_any_quads(splat_lane(rows[row] + quad), weights));
+        }
+      }
+    }
+  } else {
+    const Integers flip =
+        splat_integer(kForm == Form::kCentred ? static_cast<int32_t>(0x80808080) : 0);
+    Integers first[kPanelVectors];
+    Integers second[kPanelVectors];
+    SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
+      first[v] = hn::Xor(load_lanes(strips[v] + k * kLanes), flip);
+      second[v] = hn::Xor(load_lanes(strips[v] + k * kLanes + kStepBytes), flip);
+    }
+    SPRAT_UNROLL for (int row = 0; row < kRows; ++row) {
+      const Integers low = splat_lane(rows[row] + k);
+      const Integers high = splat_lane(rows[row] + k + kQuad);
+      SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
+        add_to(sums[v][row], kForm == Form::kCentred
+                                 ? multiply_octets(first[v], low, second[v], high)
+                                 : multiply_octets(low, first[v], high, second[v]));
+      }
+    }
+  }
+}
+
+// Computes `count` tiles down the panel, and leaves `tile` at the row after them. Further steps
+// read the inputs from `given`.
+template <Form kForm, int kRows>
+HWY_NOINLINE void sum_tiles(Tile& tile, const uint8_t*& given, int64_t count) {
   const int64_t depth = tile.depth;
   const int64_t ahead_step = tile.ahead_step;
   const int64_t* starts = tile.b.starts;
-  for (; count > 0; --count, tile.a += kRows * depth, tile.sums += kRows * kPanel) {
+  for (; count > 0; --count, tile.a += kRows * depth, given += kRows * depth,
+                    tile.sums += kRows * kPanel, tile.starts += kRows) {
     Sums sums[kPanelVectors][kRows];
     const int8_t* strips[kPanelVectors];
     SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
       strips[v] = tile.b.weights + starts[v] * kStepBytes;
-      SPRAT_UNROLL for (Sums& sum : sums[v]) sum = Sums{};
+      SPRAT_UNROLL for (int row = 0; row < kRows; ++row) {
+        sums[v][row] =
+            Sums{} + static_cast<uint32_t>(kForm == Form::kCentred ? tile.starts[row] : 0);
+      }
     }
     const uint8_t* rows[kRows];
     SPRAT_UNROLL for (int row = 0; row < kRows; ++row) rows[row] = tile.a + row * depth;
     const int8_t* ahead = tile.ahead;
     for (int64_t k = 0; k < depth; k += kOctet) {
       __builtin_prefetch(ahead += ahead_step, 0, 2);
-      if constexpr (!kIsBounded) {
-        _Pragma("GCC unroll 1") for (int64_t quad = k; quad < k + kOctet; quad += kQuad) {
-          SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
-            const Integers weights = load_lanes(strips[v] + quad * kLanes);
-            SPRAT_UNROLL for (int row = 0; row < kRows; ++row) {
-              add_to(sums[v][row], multiply_any_quads(splat_lane(rows[row] + quad), weights));
-            }
-          }
-        }
-        continue;
-      }
-      Integers first[kPanelVectors];
-      Integers second[kPanelVectors];
-      SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
-        first[v] = load_lanes(strips[v] + k * kLanes);
-        second[v] = load_lanes(strips[v] + k * kLanes + kStepBytes);
-      }
-      SPRAT_UNROLL for (int row = 0; row < kRows; ++row) {
-        const Integers low = splat_lane(rows[row] + k);
-        const Integers high = splat_lane(rows[row] + k + kQuad);
-        SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
-          add_to(sums[v][row], multiply_octets(low, first[v], high, second[v]));
-        }
-      }
+      add_octet<kForm>(sums, rows, strips, k);
     }
     tile.ahead = ahead;
     SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
       for (int64_t step = starts[v] + depth / kQuad; step < starts[v + 1]; ++step) {
         const Integers weights = load_lanes(tile.b.weights + step * kStepBytes);
-        const int64_t k = tile.b.rows[step];
+        const uint8_t* quad = given + tile.b.rows[step];
         SPRAT_UNROLL for (int row = 0; row < kRows; ++row) {
-          add_to(sums[v][row], multiply_quads(splat_lane(rows[row] + k), weights));
+          add_to(sums[v][row], multiply_quads(splat_lane(quad + row * depth), weights));
         }
       }
     }
@@ -94,67 +117,152 @@ void sum_tiles(Tile& tile, int64_t count) {
   }
 }
 
-template <bool kIsBounded>
-void sum_panel(Tile tile, int64_t rows) {
-  static constexpr std::array kByHeight{sum_tiles<1, kIsBounded>, sum_tiles<2, kIsBounded>,
-                                        sum_tiles<3, kIsBounded>};
-  sum_tiles<kQuadTileRows, kIsBounded>(tile, rows / kQuadTileRows);
-  if (const int64_t left = rows % kQuadTileRows) kByHeight[left - 1](tile, 1);
+template <Form kForm>
+void sum_panel(Tile tile, const uint8_t* given, int64_t rows) {
+  static constexpr std::array kByHeight{sum_tiles<kForm, 1>, sum_tiles<kForm, 2>,
+                                        sum_tiles<kForm, 3>};
+  sum_tiles<kForm, kQuadTileRows>(tile, given, rows / kQuadTileRows);
+  if (const int64_t left = rows % kQuadTileRows) kByHeight[left - 1](tile, given, 1);
 }
 
-// The octets of some rows in which a sum in 16 bits has inputs above kMostInputSum.
-class LargeOctets {
+#if HWY_TARGET == HWY_AVX2
+
+// Some rows of inputs, in a form whose sums in 16 bits are exact whatever the weights. The few
+// octets that are too large for that are left out, and their products added in 32 bits.
+class BoundedInputs {
  public:
-  // Returns whether they are so few that mending their sums is quicker than multiplying in 32 bits.
-  bool find(const uint8_t* a, int64_t rows, int64_t depth) {
-    const int64_t most = std::min<int64_t>(kMostCount, rows * depth / kOctet / 5);
-    for (int64_t at = 0; at < rows * depth; at += kRunBytes) {
-      const int64_t bytes = std::min(kRunBytes, rows * depth - at);
-      for (uint64_t bits = bytes == kRunBytes ? large_in(a + at) : ~(~uint64_t{0} << bytes / kQuad);
-           (bits &= 0x5555) != 0; bits &= bits - 1) {
-        if (count_ == most) return false;
-        const int64_t place = at + std::countr_zero(bits) * kQuad;
-        octets_[count_++] = {static_cast<int32_t>(place / depth),
-                             static_cast<int32_t>(place % depth)};
-      }
+  BoundedInputs(const IntegerProduct& product, Range rows)
+      : given_(product.a + rows.begin * product.depth),
+        a_(given_),
+        depth_(product.depth),
+        rows_(rows.size()),
+        zero_point_(product.zero_point) {
+    if (product.b.bounded == Bounded::kWeights) return;
+    if (zero_point_ < kMostZeroPoint && find_large<Form::kAsGiven>()) {
+      if (count_ > 0)
+        leave_out_large(std::copy_n(given_, rows_ * depth_, product.scratch) - rows_ * depth_);
+      return;
     }
-    return true;
+    // Further steps would need the zero point taken off too.
+    const int64_t strips = round_up(product.columns, kPanel) / kLanes;
+    const bool can_centre = zero_point_ > 0 && product.b.starts[strips] - product.b.starts[0] ==
+                                                   strips * depth_ / kQuad;
+    form_ = can_centre && find_large<Form::kCentred>() ? Form::kCentred : Form::kWidened;
+    if (form_ == Form::kCentred) centre(product.scratch);
   }
 
-  // Puts the true products in place of those that sum_tiles has added.
-  void mend(const Tile& tile) const {
-    for (const auto [row, k] : std::span(octets_).first(count_)) {
-      const Integers low = splat_lane(tile.a + row * tile.depth + k);
-      const Integers high = splat_lane(tile.a + row * tile.depth + k + kQuad);
-      SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
-        const int8_t* weights = tile.b.weights + tile.b.starts[v] * kStepBytes + k * kLanes;
-        const Integers first = load_lanes(weights);
-        const Integers second = load_lanes(weights + kStepBytes);
-        int32_t* sums = tile.sums + row * kPanel + v * kLanes;
-        hn::StoreU(load_lanes(sums) - multiply_octets(low, first, high, second) +
-                       multiply_any_quads(low, first) + multiply_any_quads(high, second),
-                   kIntegerTag, sums);
+  // Whether the sums are already those of the inputs less their zero point.
+  bool is_centred() const { return form_ == Form::kCentred; }
+
+  void multiply(Tile tile) const {
+    tile.a = a_;
+    tile.starts = starts_.data();
+    if (form_ == Form::kWidened) return sum_panel<Form::kWidened>(tile, given_, rows_);
+    is_centred() ? sum_panel<Form::kCentred>(tile, given_, rows_)
+                 : sum_panel<Form::kAsGiven>(tile, given_, rows_);
+    const Words zero_point =
+        hn::Set(kWordTag, static_cast<int16_t>(is_centred() ? zero_point_ : 0));
+    for (const auto [row, k] : std::span(large_).first(count_)) {
+      for (int64_t quad = k; quad < k + kOctet; quad += kQuad) {
+        const auto x = hn::BitCast(hn::RebindToUnsigned<decltype(kWordTag)>(),
+                                   splat_lane(given_ + row * depth_ + quad));
+        const Integers even =
+            lanes_of(hn::And(hn::BitCast(kWordTag, x), hn::Set(kWordTag, 0xFF)) - zero_point);
+        const Integers odd = lanes_of(hn::BitCast(kWordTag, hn::ShiftRight<8>(x)) - zero_point);
+        SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
+          const Words weights = hn::BitCast(
+              kWordTag, load_lanes(tile.b.weights + tile.b.starts[v] * kStepBytes + quad * kLanes));
+          int32_t* sums = tile.sums + row * kPanel + v * kLanes;
+          hn::StoreU(
+              load_lanes(sums) +
+                  multiply_pairs(even, lanes_of(hn::ShiftRight<8>(hn::ShiftLeft<8>(weights)))) +
+                  multiply_pairs(odd, lanes_of(hn::ShiftRight<8>(weights))),
+              kIntegerTag, sums);
+        }
       }
     }
   }
 
  private:
-  static constexpr int64_t kMostCount = 2048;
-  static constexpr int64_t kRunBytes = kLanes * kQuad;
+  static constexpr hn::ScalableTag<uint8_t> kByteTag{};
+  static constexpr hn::ScalableTag<int16_t> kWordTag{};
+  using Bytes = hn::Vec<hn::ScalableTag<uint8_t>>;
+  using Words = hn::Vec<hn::ScalableTag<int16_t>>;
+  static constexpr int64_t kBytes = kLanes * kQuad;
 
-  // A bit for each quad, set if its octet is large.
-  static HWY_INLINE uint64_t large_in([[maybe_unused]] const uint8_t* run) {
-    uint64_t bits = 0;
-#if HWY_TARGET != HWY_SCALAR
-    const Integers bytes = load_lanes(run);
+  // Four inputs at a larger one would fill half of kMostInputSum.
+  static constexpr int32_t kMostZeroPoint = 32;
+
+  // Against weights of up to 255, either way. It is also what an int8 can hold.
+  static constexpr int kMostCentredSum = 127;
+
+  static constexpr int64_t kMostCount = 2048;
+
+  static HWY_INLINE Integers lanes_of(Words x) { return hn::BitCast(kIntegerTag, x); }
+
+  // Calls visit(place, bytes) for each vector of the rows; zero points fill out the last.
+  template <class Visit>
+  HWY_INLINE bool for_each_vector(const Visit& visit) const {
+    const int64_t count = rows_ * depth_;
+    for (int64_t at = 0; at + kBytes <= count; at += kBytes) {
+      if (!visit(at, hn::LoadU(kByteTag, given_ + at))) return false;
+    }
+    std::array<uint8_t, kBytes> last;
+    last.fill(static_cast<uint8_t>(zero_point_));
+    std::copy_n(given_ + count - count % kBytes, count % kBytes, last.data());
+    return count % kBytes == 0 || visit(count - count % kBytes, hn::LoadU(kByteTag, last.data()));
+  }
+
+  // The sums in 16 bits that these bytes would make with weights of 1, for each quad's octet.
+  static HWY_INLINE Integers sums_of(Bytes bytes) {
+    const Integers x = hn::BitCast(kIntegerTag, bytes);
     const Integers low = splat_integer(0x00FF00FF);
-    const Integers pairs = hn::And(bytes, low) + hn::And(hn::ShiftRight<8>(bytes), low);
-    const Integers excess =
-        hn::And(pairs + hn::Shuffle2301(pairs), splat_integer(~(kMostInputSum * 0x10001)));
-    hn::StoreMaskBits(kIntegerTag, hn::Gt(excess, hn::Zero(kIntegerTag)),
-                      reinterpret_cast<uint8_t*>(&bits));
-#endif
-    return bits;
+    const Integers pairs = hn::And(x, low) + hn::And(hn::ShiftRight<8>(x), low);
+    return pairs + hn::Shuffle2301(pairs);
+  }
+
+  // Returns whether they are so few that this beats widening them all.
+  template <Form kForm>
+  bool find_large() {
+    const int64_t most = std::min(kMostCount, rows_ * depth_ / kOctet / 5);
+    const Bytes zero_point = hn::Set(kByteTag, static_cast<uint8_t>(zero_point_));
+    count_ = 0;
+    return for_each_vector([&](int64_t at, Bytes x) SPRAT_LAMBDA {
+      // Each bound is one less than a power of two.
+      const Integers excess = kForm == Form::kCentred
+                                  ? hn::AndNot(splat_integer(kMostCentredSum * 0x10001),
+                                               hn::Or(sums_of(hn::SaturatedSub(x, zero_point)),
+                                                      sums_of(hn::SaturatedSub(zero_point, x))))
+                                  : hn::AndNot(splat_integer(kMostInputSum * 0x10001), sums_of(x));
+      uint8_t quads = 0;
+      hn::StoreMaskBits(kIntegerTag, hn::Gt(excess, hn::Zero(kIntegerTag)), &quads);
+      for (unsigned octets = quads & 0x55U; octets != 0; octets &= octets - 1) {
+        if (count_ == most) return false;
+        const int64_t place = at + std::countr_zero(octets) * kQuad;
+        large_[count_++] = {static_cast<int32_t>(place / depth_),
+                            static_cast<int32_t>(place % depth_)};
+      }
+      return true;
+    });
+  }
+
+  void leave_out_large(uint8_t* copy) {
+    for (const auto [row, k] : std::span(large_).first(count_))
+      std::fill_n(copy + row * depth_ + k, kOctet, 0);
+    a_ = copy;
+  }
+
+  void centre(uint8_t* copy) {
+    const Bytes zero_point = hn::Set(kByteTag, static_cast<uint8_t>(zero_point_));
+    for_each_vector([&](int64_t at, Bytes x) SPRAT_LAMBDA {
+      hn::StoreU(x - zero_point, kByteTag, copy + at);
+      return true;
+    });
+    leave_out_large(copy);
+    for (int64_t row = 0; row < rows_; ++row) {
+      const int64_t sum = sum_bytes(copy + row * depth_, depth_, 128) - 128 * depth_;
+      starts_[row] = static_cast<int32_t>(-128 * sum);
+    }
   }
 
   struct Octet {
@@ -162,97 +270,46 @@ class LargeOctets {
     int32_t k;
   };
 
-  std::array<Octet, kMostCount> octets_;
+  const uint8_t* given_;
+  const uint8_t* a_;
+  int64_t depth_;
+  int64_t rows_;
+  int32_t zero_point_;
+  Form form_ = Form::kAsGiven;
+  std::array<int32_t, kStripRows> starts_;
+  std::array<Octet, kMostCount> large_;
   int64_t count_ = 0;
 };
 
-// Turns the sums of one vector of columns into results. The loops work on copies, since a store of
-// bytes could be taken to change the product.
-template <class Lanes>
-HWY_INLINE void finish(const IntegerProduct& product, Lanes lanes, Range rows, int64_t column,
-                       const int32_t* sums) {
-  Integers offsets = hn::Zero(kIntegerTag);
-  if (product.zero_point != 0) {
-    offsets = splat_integer(-product.zero_point) * load_integers(Whole{}, product.b.sums + column);
-  }
-  if (product.offsets != nullptr) offsets += load_integers(lanes, product.offsets + column);
-  const auto each_row = [&, stride = product.c_stride](const auto store) SPRAT_LAMBDA {
-    for (int64_t i = 0, at = rows.begin * stride + column; i < rows.size(); ++i, at += stride) {
-      store(load_integers(Whole{}, sums + i * kPanel) + offsets, at);
-    }
-  };
-  auto* const floats = static_cast<float*>(product.c);
-  const RowOperand scales = product.scales;
-  if (scales.data == nullptr) {
-    return each_row([=](Integers sum, int64_t at)
-                        SPRAT_LAMBDA { lanes.store(hn::BitCast(kTag, sum), floats + at); });
-  }
-  const Epilogue epilogue = product.epilogue;
-  const Vector scale = scales.step == 0 ? splat(*scales.data) : lanes.load(scales.data + column);
-  const Vector bias = bias_at(epilogue, lanes, column);
-  // Rounding twice gives the bits of the nodes that this stands for.
-  const auto rescaled = [=](Integers sum)
-                            SPRAT_LAMBDA { return hn::ConvertTo(kTag, sum) * scale + bias; };
-  if (product.quantised == nullptr) {
-    return each_row([=](Integers sum, int64_t at)
-                        SPRAT_LAMBDA { store_result(epilogue, lanes, rescaled(sum), floats, at); });
-  }
-  auto* const bytes = static_cast<uint8_t*>(product.c);
-  const Quantiser quantiser(*product.quantised);
-  if (epilogue.residual == nullptr && epilogue.activation.kind == Activation::Kind::kNone) {
-    const int64_t stride = product.c_stride;
-    for (; std::is_same_v<Lanes, Whole> && rows.size() >= 4; rows.begin += 4, sums += 4 * kPanel) {
-      std::array<uint8_t, 4 * kLanes> four;
-      quantiser.store_four(
-          [&](int i) SPRAT_LAMBDA {
-            return rescaled(load_integers(Whole{}, sums + i * kPanel) + offsets);
-          },
-          four.data());
-      SPRAT_UNROLL for (int i = 0; i < 4; ++i) {
-        std::memcpy(bytes + (rows.begin + i) * stride + column, &four[i * kLanes], kLanes);
-      }
-    }
-  }
-  each_row([=](Integers sum, int64_t at) SPRAT_LAMBDA {
-    Vector result = rescaled(sum);
-    if (epilogue.residual != nullptr) result += lanes.load(epilogue.residual + at);
-    store_bytes(lanes, quantiser(clamped(result, epilogue.activation)), bytes + at);
-  });
-}
+#else
 
-void multiply_rows(const IntegerProduct& product, Range rows) {
-  const uint8_t* a = product.a + rows.begin * product.depth;
-  LargeOctets large;
-  const bool is_bounded = !kSumsIn16Bits || product.b.bounded == Bounded::kWeights ||
-                          large.find(a, rows.size(), product.depth);
+// Other targets sum in 32 bits.
+struct BoundedInputs {
+  BoundedInputs(const IntegerProduct& /*product*/, Range range) : rows(range.size()) {}
+
+  static bool is_centred() { return false; }
+  void multiply(const Tile& tile) const { sum_panel<Form::kAsGiven>(tile, tile.a, rows); }
+
+  int64_t rows;
+};
+
+#endif
+
+void multiply_rows(IntegerProduct product, Range rows) {
+  const BoundedInputs inputs(product, rows);
+  if (inputs.is_centred()) product.zero_point = 0;
   const int64_t turns = divide_up<int64_t>(rows.size(), kQuadTileRows) * product.depth / kOctet;
   HWY_ALIGN int32_t sums[kStripRows * kPanel];
   QuadStrips b = product.b;
   for (int64_t column = 0; column < product.columns; column += kPanel, b.starts += kPanelVectors) {
     const int64_t bytes = (b.starts[kPanelVectors] - b.starts[0]) * kStepBytes;
-    const Tile tile{a,
-                    product.depth,
-                    b,
-                    sums,
-                    b.weights + b.starts[kPanelVectors] * kStepBytes,
-                    divide_up(bytes, turns)};
-    if (is_bounded) {
-      sum_panel<true>(tile, rows.size());
-      large.mend(tile);
-    } else if constexpr (kSumsIn16Bits) {
-      sum_panel<false>(tile, rows.size());
-    }
+    inputs.multiply({product.a + rows.begin * product.depth, product.depth, b, sums, sums,
+                     b.weights + b.starts[kPanelVectors] * kStepBytes, divide_up(bytes, turns)});
     rescale(product, rows, column, sums);
   }
 }
 
 }  // namespace
-
-void rescale(const IntegerProduct& product, Range rows, int64_t column, const int32_t* sums) {
-  const int64_t width = std::min(kPanel, product.columns - column);
-  for_vectors(width, [&](auto lanes, int64_t i)
-                         SPRAT_LAMBDA { finish(product, lanes, rows, column + i, sums + i); });
-}
 
 void multiply_integers(const IntegerProduct& product) {
   for (int64_t row = 0; row < product.rows; row += kStripRows) {

@@ -12,8 +12,10 @@ HWY_BEFORE_NAMESPACE();
 namespace sprat::kernels::HWY_NAMESPACE {
 
 void quantise(const float* x, int64_t count, const ByteScale& scale, uint8_t* y) {
+  // A product with the reciprocal would round some halves the other way.
+  const Vector step = splat(scale.scale);
   Quantiser(scale).store_row(
-      count, [=](auto lanes, int64_t i) SPRAT_LAMBDA { return lanes.load(x + i); }, y);
+      count, [=](auto lanes, int64_t i) SPRAT_LAMBDA { return lanes.load(x + i) / step; }, y);
 }
 
 void dequantise(const uint8_t* x, int64_t count, const ByteScale& scale, float* y) {
@@ -28,11 +30,13 @@ void combine_bytes(bool multiplies, const uint8_t* a, const uint8_t* b, int64_t 
   const Dequantiser left(scales[0]);
   const Dequantiser right(scales[1]);
   const Quantiser quantiser(scales[2]);
+  const Vector step = splat(scales[2].scale);
   const auto store = [&](const auto combine) SPRAT_LAMBDA {
     quantiser.store_row(
         count,
         [=](auto lanes, int64_t i) SPRAT_LAMBDA {
-          return combine(left(load_integers(lanes, a + i)), right(load_integers(lanes, b + i)));
+          return combine(left(load_integers(lanes, a + i)), right(load_integers(lanes, b + i))) /
+                 step;
         },
         y);
   };

@@ -29,7 +29,7 @@ inline constexpr int kMostWeightSum = 128;
 inline constexpr int kMostInputSum = 255;
 
 // Which of the two a product relies on. Inputs must be searched in each run for the sums that are
-// too large, but after a ReLU those are far rarer than among weights that fill their range.
+// too large, but those are far rarer than among weights that fill their range.
 enum class Bounded { kWeights, kInputs };
 
 // Integer weights as strips of QuantisedKernels::strip columns, filled out to whole panels. A strip
@@ -50,7 +50,9 @@ void take_strip(std::span<int16_t> rest, int64_t columns, Bounded bounded,
                 std::vector<int32_t>& rows, std::vector<int8_t>& weights);
 
 // sums = (a - zero_point) b + offsets, exactly, wrapping round in 32 bits. The result is those
-// sums; or, given scales, epilogue(sums * scales); or, given also `quantised`, that as bytes.
+// sums; or, given scales, epilogue(sums * scales); or, given also `quantised`, that as bytes. With
+// no residual or activation, those are rounded from the sums times the ratio of the scales, as in
+// QLinearConv.
 struct IntegerProduct {
   const uint8_t* a;
   int64_t depth;  // In whole octets.
@@ -66,6 +68,8 @@ struct IntegerProduct {
   RowOperand scales = {};
   Epilogue epilogue = {};
   const ByteScale* quantised = nullptr;  // Then the only activation is a clamp.
+
+  uint8_t* scratch = nullptr;  // For Bounded::kInputs: as large as a, in whole cache lines.
 };
 
 // A 3x3 convolution of bytes with no stride or dilation, by Winograd's F(4x4, 3x3) in 16-bit

@@ -71,16 +71,20 @@ TEST_P(Kernel, integer_product_is_exact_for_any_bytes) {
     const int64_t columns = one_of({between(1, 20), between(1, 80)});
     // The ends of the ranges are where a sum in 16 bits would saturate.
     const Guarded<uint8_t> a(rows * depth);
+    const auto zero_point = static_cast<int32_t>(one_of({0, between(0, 31), between(0, 255)}));
     const int64_t rarity = one_of({1, 1, 30, 300});
     for (int64_t i = 0; i < rows * depth; ++i) {
-      a[i] = between(1, rarity) == 1 ? one_of({255, between(0, 255)}) : between(0, 66);
+      a[i] = between(1, rarity) == 1
+                 ? one_of({0, 255, between(0, 255)})
+                 : std::clamp<int64_t>(
+                       zero_point + (zero_point == 0 ? between(0, 66) : between(-34, 34)), 0, 255);
     }
     std::vector<int16_t> b(depth * columns);
+    const int64_t most = one_of({127, 255});
     for (int16_t& weight : b)
-      weight = static_cast<int16_t>(one_of({127, -128, between(-255, 255)}));
+      weight = static_cast<int16_t>(one_of({127, -128, between(-most, most)}));
     const Packed packed(b, columns, kernels(),
                         between(0, 1) == 0 ? Bounded::kWeights : Bounded::kInputs);
-    const auto zero_point = static_cast<int32_t>(between(0, 255));
     const Guarded<int32_t> offsets(columns);
     for (int64_t j = 0; j < columns; ++j)
       offsets[j] = round % 3 == 0 ? 0 : static_cast<int32_t>(between(-9999, 9999));
@@ -96,6 +100,8 @@ TEST_P(Kernel, integer_product_is_exact_for_any_bytes) {
     IntegerProduct product{a.data(),        depth,   zero_point,
                            packed.panels(), rows,    columns,
                            sums.data(),     columns, round % 3 == 0 ? nullptr : offsets.data()};
+    const Guarded<uint8_t> scratch(round_up<int64_t>(rows * depth, 64));
+    product.scratch = scratch.data();
     quantised(kernels()).multiply(product);
     ASSERT_EQ(std::vector(sums.data(), sums.data() + rows * columns), expected);
 
@@ -120,8 +126,12 @@ TEST_P(Kernel, integer_product_is_exact_for_any_bytes) {
     product.epilogue = {};
     product.quantised = &scale;
     quantised(kernels()).multiply(product);
-    for (int64_t i = 0; i < rows * columns; ++i)
-      ASSERT_EQ(number_in(bytes[i], scale), quantised_number(scaled(i), scale));
+    for (int64_t i = 0; i < rows * columns; ++i) {
+      const float ratio = scales[i % columns * product.scales.step] / scale.scale;
+      ASSERT_EQ(number_in(bytes[i], scale),
+                quantised_number(static_cast<float>(expected[i]) * ratio,
+                                 {scale.is_signed, scale.zero_point, 1}));
+    }
   }
 }
 
