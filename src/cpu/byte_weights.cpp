@@ -135,8 +135,8 @@ std::vector<int32_t> zero_points_of(const Site& site) {
   return zero_points;
 }
 
-// Searching the inputs is a gamble that is lost on some, such as an image's own pixels. Weights
-// that outgrow a byte are sure to lose it unless the zero point is small.
+// Searching the inputs is no use where they are an image's own few channels, which fill their
+// range, or where weights outgrow a byte and have further steps anyway.
 Bounded cheaper_bound(const Packing& packing, const Tensor& weights) {
   return packing.layout.depth / std::max<int64_t>(packing.layout.taps, 1) >= kernels::kOctet &&
                  packing.steps_per_quad(weights, Bounded::kWeights) > 1.125 &&

@@ -12,15 +12,21 @@ RowBinder* row_binder(const Node& node) {
   if (node.is("Concat")) return concat_rows;
   if (node.is("Transpose")) return channels_last_rows;
   if (node.is("Resize")) return resize_rows;
+  if (node.is("DequantiseBytes")) return dequantise_rows;
+  if (node.is("QuantiseBytes")) return quantise_rows;
   return node.op->flow == Flow::kElementwise ? elementwise_rows : nullptr;
 }
 
 // Whether the first node's result serves only the second, and would not stay in the cache.
+// Floats that stand in for bytes cost nothing but their way through it, so fewer are worth it.
 bool is_worth_linking(const Site& first, const Node& second) {
   const Value* between = first.node().output();
   return row_binder(first.node()) != nullptr && row_binder(second) != nullptr &&
          between->dtype == DType::kFloat32 && between->use_count() == 1 &&
-         second.input(0) == between && element_count(first.output_shape()) > 2 * cache_floats();
+         second.input(0) == between &&
+         (second.is("QuantiseBytes") || first.node().is("DequantiseBytes") ? 8 : 1) *
+                 element_count(first.output_shape()) >
+             2 * cache_floats();
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 // IntegerLinear and IntegerConvNhwc. Each task gathers the patches that it needs.
 #include <cstring>
 
+#include "cpu/byte_patches.h"
 #include "cpu/byte_weights.h"
 #include "cpu/conv.h"
 #include "cpu/quantised.h"
@@ -115,41 +116,17 @@ class IntegerLayer {
         is_pointwise(sweep_.x)) {
       rows = images + pixels.begin * depth_;
     } else {
-      for (int64_t i = 0; i < pixels.size(); ++i)
-        gather_patch(images, zero_point, group, pixels.begin + i, patches + i * depth_);
+      gather_bytes(sweep_, images + group * (sweep_.channels / layout_.groups),
+                   sweep_.channels / layout_.groups, zero_point, pixels, patches, depth_);
     }
     if (flip_ == 0) return rows;
-    for (int64_t i = 0, count = pixels.size() * depth_; i < count; i += kernels::kQuad) {
-      uint32_t quad;
-      std::memcpy(&quad, rows + i, sizeof(quad));
-      quad ^= 0x80808080;
-      std::memcpy(patches + i, &quad, sizeof(quad));
+    for (int64_t i = 0, count = pixels.size() * depth_; i < count; i += kernels::kOctet) {
+      uint64_t octet;
+      std::memcpy(&octet, rows + i, sizeof(octet));
+      octet ^= 0x8080808080808080;
+      std::memcpy(patches + i, &octet, sizeof(octet));
     }
     return patches;
-  }
-
-  void gather_patch(const uint8_t* images, uint8_t zero_point, int64_t group, int64_t pixel,
-                    uint8_t* patch) const {
-    const kernels::Slide& y = sweep_.y;
-    const kernels::Slide& x = sweep_.x;
-    const int64_t channels = sweep_.channels / layout_.groups;
-    const int64_t row = pixel / x.output % y.output;
-    const int64_t column = pixel % x.output;
-    const uint8_t* image =
-        images + pixel / sweep_.output_pixels() * sweep_.input_image() + group * channels;
-    const Range down = y.taps_inside(row);
-    const Range across = x.taps_inside(column);
-    const bool is_whole = down.size() == y.kernel && across.size() == x.kernel;
-    std::fill(patch + (is_whole ? layout_.depth : 0), patch + depth_, zero_point);
-    const int64_t run = x.dilation == 1 && layout_.groups == 1 ? across.size() : 1;
-    for (int64_t i = down.begin; i < down.end; ++i) {
-      for (int64_t j = across.begin; j < across.end; j += run) {
-        std::memcpy(
-            patch + (i * x.kernel + j) * channels,
-            image + (y.position(row, i) * x.input + x.position(column, j)) * sweep_.channels,
-            run * channels);
-      }
-    }
   }
 
   const kernels::QuantisedKernels& bytes_;

@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "cpu/rows.h"
 #include "cpu/work.h"
 #include "ops/lanes.h"
 #include "ops/numbers.h"
@@ -71,13 +72,10 @@ std::optional<Step> bind_by_axis(const Site& site, const QuantisedKernels& bytes
   });
 }
 
-Step bind_look_up(const Site& site) {
-  return for_elements(site, [](const Frame& frame, int64_t at, int64_t count) {
-    const auto* table = frame.input<uint8_t>(1);
-    const auto* x = frame.input<uint8_t>(0) + at;
-    auto* y = frame.output<uint8_t>() + at;
-#pragma GCC unroll 8
-    for (int64_t i = 0; i < count; ++i) y[i] = table[x[i]];
+Step bind_look_up(const Site& site, const QuantisedKernels& bytes) {
+  return for_elements(site, [&bytes](const Frame& frame, int64_t at, int64_t count) {
+    bytes.look_up_bytes(frame.input<uint8_t>(1), frame.input<uint8_t>(0) + at, count,
+                        frame.output<uint8_t>() + at);
   });
 }
 
@@ -140,6 +138,30 @@ std::optional<ByteScale> byte_scale(const Site& site, const std::string& name) {
                    found->scale};
 }
 
+std::optional<RowLayer> dequantise_rows(const Site& site, const Kernels& kernels) {
+  if (site.node().output()->rank() != 4) return std::nullopt;
+  RowLayer layer = pixel_by_pixel(site, site.output_shape()[3]);
+  layer.input_bytes = 1;
+  layer.run = [&bytes = quantised(kernels), x = byte_scale(site, "x").value(),
+               count = layer.row_floats()](const RowCall& row) {
+    bytes.dequantise(reinterpret_cast<const uint8_t*>(row.input) + row.y * count, count, x,
+                     row.output);
+  };
+  return layer;
+}
+
+std::optional<RowLayer> quantise_rows(const Site& site, const Kernels& kernels) {
+  if (site.node().output()->rank() != 4) return std::nullopt;
+  RowLayer layer = pixel_by_pixel(site, site.output_shape()[3]);
+  layer.output_bytes = 1;
+  layer.run = [&bytes = quantised(kernels), y = byte_scale(site, "y").value(), sweep = layer.sweep,
+               count = layer.row_floats()](const RowCall& row) {
+    bytes.quantise(row.input + row.ring(sweep).row_offset(row.y), count, y,
+                   reinterpret_cast<uint8_t*>(row.output));
+  };
+  return layer;
+}
+
 std::optional<Step> bind_quantised(const Site& site, const Kernels& kernels) {
   const Node& node = site.node();
   if (node.is("IntegerLinear") || node.is("IntegerConvNhwc"))
@@ -149,7 +171,7 @@ std::optional<Step> bind_quantised(const Site& site, const Kernels& kernels) {
   if (node.is("DequantiseBytes")) return bind_dequantise(site, quantised(kernels));
   if (node.op->name == "QuantizeLinear") return bind_by_axis(site, quantised(kernels), true);
   if (node.op->name == "DequantizeLinear") return bind_by_axis(site, quantised(kernels), false);
-  if (node.is("LookUpBytes")) return bind_look_up(site);
+  if (node.is("LookUpBytes")) return bind_look_up(site, quantised(kernels));
   if (node.is("MeanOfBytes")) return bind_mean(site, quantised(kernels));
   if (node.is("AddBytes") || node.is("MulBytes")) return bind_combination(site, quantised(kernels));
   if (node.is("DynamicQuantizeLinear")) return bind_dynamic_quantise(site, quantised(kernels));

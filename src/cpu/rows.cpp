@@ -76,10 +76,12 @@ class RowRunner {
                     reinterpret_cast<std::byte*>(scratch + layer_scratch_),
                     frame.team};
     const float* input =
-        index > 0 ? scratch + place.ring
-                  : own.input<float>(layer.image_input) + image * layer.sweep.input_image();
+        index > 0
+            ? scratch + place.ring
+            : reinterpret_cast<const float*>(own.input(layer.image_input) +
+                                             image * layer.sweep.input_image() * layer.input_bytes);
     const int64_t offset = (image * slide.output + y) * layer.row_floats();
-    float* output = frame.output<float>() + offset;
+    auto* output = reinterpret_cast<float*>(frame.output() + offset * layer.output_bytes);
     if (index + 1 < layers_.size()) {
       const Place& next = places_[index + 1];
       output = scratch + next.ring + (y & next.row_mask) * layer.row_floats();

@@ -40,6 +40,10 @@ struct RowLayer {
   size_t image_input = 0;
   bool reads_whole_images = false;  // If so, it can only start a chain.
 
+  // Only a chain's ends may be bytes. RowCall's pointers are then to those.
+  int64_t input_bytes = sizeof(float);
+  int64_t output_bytes = sizeof(float);
+
   int64_t row_floats() const { return sweep.x.output * output_channels; }
 };
 
@@ -52,6 +56,8 @@ RowBinder elementwise_rows;
 RowBinder concat_rows;
 RowBinder channels_last_rows;
 RowBinder resize_rows;
+RowBinder dequantise_rows;
+RowBinder quantise_rows;
 
 // All but `run` for a layer whose window is one pixel, of `channels`.
 RowLayer pixel_by_pixel(const Site& site, int64_t channels);

@@ -40,7 +40,8 @@ struct Tile {
   int64_t ahead_step;
 };
 
-template <Form kForm, int kRows>
+// With kJoins, the two quads share their sums in 16 bits.
+template <Form kForm, bool kJoins, int kRows>
 HWY_INLINE void add_octet(Sums (&sums)[kPanelVectors][kRows], const uint8_t* const (&rows)[kRows],
                           const int8_t* const (&strips)[kPanelVectors], int64_t k) {
   if constexpr (kForm == Form::kWidened) {
@@ -65,9 +66,15 @@ HWY_INLINE void add_octet(Sums (&sums)[kPanelVectors][kRows], const uint8_t* con
       const Integers low = splat_lane(rows[row] + k);
       const Integers high = splat_lane(rows[row] + k + kQuad);
       SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
-        add_to(sums[v][row], kForm == Form::kCentred
-                                 ? multiply_octets(first[v], low, second[v], high)
-                                 : multiply_octets(low, first[v], high, second[v]));
+        const bool swaps = kForm == Form::kCentred;
+        const Integers a[] = {swaps ? first[v] : low, swaps ? second[v] : high};
+        const Integers b[] = {swaps ? low : first[v], swaps ? high : second[v]};
+        if constexpr (kJoins) {
+          add_to(sums[v][row], multiply_octets(a[0], b[0], a[1], b[1]));
+        } else {
+          add_to(sums[v][row], multiply_quads(a[0], b[0]));
+          add_to(sums[v][row], multiply_quads(a[1], b[1]));
+        }
       }
     }
   }
@@ -75,7 +82,7 @@ HWY_INLINE void add_octet(Sums (&sums)[kPanelVectors][kRows], const uint8_t* con
 
 // Computes `count` tiles down the panel, and leaves `tile` at the row after them. Further steps
 // read the inputs from `given`.
-template <Form kForm, int kRows>
+template <Form kForm, bool kJoins, int kRows>
 HWY_NOINLINE void sum_tiles(Tile& tile, const uint8_t*& given, int64_t count) {
   const int64_t depth = tile.depth;
   const int64_t ahead_step = tile.ahead_step;
@@ -96,7 +103,7 @@ HWY_NOINLINE void sum_tiles(Tile& tile, const uint8_t*& given, int64_t count) {
     const int8_t* ahead = tile.ahead;
     for (int64_t k = 0; k < depth; k += kOctet) {
       __builtin_prefetch(ahead += ahead_step, 0, 2);
-      add_octet<kForm>(sums, rows, strips, k);
+      add_octet<kForm, kJoins>(sums, rows, strips, k);
     }
     tile.ahead = ahead;
     SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
@@ -117,11 +124,11 @@ HWY_NOINLINE void sum_tiles(Tile& tile, const uint8_t*& given, int64_t count) {
   }
 }
 
-template <Form kForm>
+template <Form kForm, bool kJoins>
 void sum_panel(Tile tile, const uint8_t* given, int64_t rows) {
-  static constexpr std::array kByHeight{sum_tiles<kForm, 1>, sum_tiles<kForm, 2>,
-                                        sum_tiles<kForm, 3>};
-  sum_tiles<kForm, kQuadTileRows>(tile, given, rows / kQuadTileRows);
+  static constexpr std::array kByHeight{sum_tiles<kForm, kJoins, 1>, sum_tiles<kForm, kJoins, 2>,
+                                        sum_tiles<kForm, kJoins, 3>};
+  sum_tiles<kForm, kJoins, kQuadTileRows>(tile, given, rows / kQuadTileRows);
   if (const int64_t left = rows % kQuadTileRows) kByHeight[left - 1](tile, given, 1);
 }
 
@@ -157,9 +164,11 @@ class BoundedInputs {
   void multiply(Tile tile) const {
     tile.a = a_;
     tile.starts = starts_.data();
-    if (form_ == Form::kWidened) return sum_panel<Form::kWidened>(tile, given_, rows_);
-    is_centred() ? sum_panel<Form::kCentred>(tile, given_, rows_)
-                 : sum_panel<Form::kAsGiven>(tile, given_, rows_);
+    static constexpr std::array kByForm{
+        std::array{sum_panel<Form::kAsGiven, false>, sum_panel<Form::kAsGiven, true>},
+        std::array{sum_panel<Form::kCentred, false>, sum_panel<Form::kCentred, true>}};
+    if (form_ == Form::kWidened) return sum_panel<Form::kWidened, false>(tile, given_, rows_);
+    kByForm[is_centred() ? 1 : 0][joins_ ? 1 : 0](tile, given_, rows_);
     const Words zero_point =
         hn::Set(kWordTag, static_cast<int16_t>(is_centred() ? zero_point_ : 0));
     for (const auto [row, k] : std::span(large_).first(count_)) {
@@ -213,18 +222,28 @@ class BoundedInputs {
     return count % kBytes == 0 || visit(count - count % kBytes, hn::LoadU(kByteTag, last.data()));
   }
 
-  // The sums in 16 bits that these bytes would make with weights of 1, for each quad's octet.
-  static HWY_INLINE Integers sums_of(Bytes bytes) {
+  // The sums in 16 bits that these bytes would make with weights of 1, in each quad.
+  HWY_INLINE Integers sums_of(Bytes bytes) const {
     const Integers x = hn::BitCast(kIntegerTag, bytes);
     const Integers low = splat_integer(0x00FF00FF);
     const Integers pairs = hn::And(x, low) + hn::And(hn::ShiftRight<8>(x), low);
-    return pairs + hn::Shuffle2301(pairs);
+    return joins_ ? pairs + hn::Shuffle2301(pairs) : pairs;
   }
 
-  // Returns whether they are so few that this beats widening them all.
+  // Returns whether they are so few that this beats widening them all. Quads taken alone are a
+  // fifth slower, but have room for inputs twice as large.
   template <Form kForm>
   bool find_large() {
-    const int64_t most = std::min(kMostCount, rows_ * depth_ / kOctet / 5);
+    joins_ = true;
+    if (find_large<kForm>(20)) return true;
+    joins_ = false;
+    return find_large<kForm>(7);
+  }
+
+  // Gives up at one octet in `rarity`.
+  template <Form kForm>
+  bool find_large(int64_t rarity) {
+    const int64_t most = std::min(kMostCount, rows_ * depth_ / kOctet / rarity);
     const Bytes zero_point = hn::Set(kByteTag, static_cast<uint8_t>(zero_point_));
     count_ = 0;
     return for_each_vector([&](int64_t at, Bytes x) SPRAT_LAMBDA {
@@ -236,7 +255,7 @@ class BoundedInputs {
                                   : hn::AndNot(splat_integer(kMostInputSum * 0x10001), sums_of(x));
       uint8_t quads = 0;
       hn::StoreMaskBits(kIntegerTag, hn::Gt(excess, hn::Zero(kIntegerTag)), &quads);
-      for (unsigned octets = quads & 0x55U; octets != 0; octets &= octets - 1) {
+      for (unsigned octets = (quads | quads >> 1) & 0x55U; octets != 0; octets &= octets - 1) {
         if (count_ == most) return false;
         const int64_t place = at + std::countr_zero(octets) * kQuad;
         large_[count_++] = {static_cast<int32_t>(place / depth_),
@@ -276,6 +295,7 @@ class BoundedInputs {
   int64_t rows_;
   int32_t zero_point_;
   Form form_ = Form::kAsGiven;
+  bool joins_ = true;
   std::array<int32_t, kStripRows> starts_;
   std::array<Octet, kMostCount> large_;
   int64_t count_ = 0;
@@ -288,7 +308,7 @@ struct BoundedInputs {
   BoundedInputs(const IntegerProduct& /*product*/, Range range) : rows(range.size()) {}
 
   static bool is_centred() { return false; }
-  void multiply(const Tile& tile) const { sum_panel<Form::kAsGiven>(tile, tile.a, rows); }
+  void multiply(const Tile& tile) const { sum_panel<Form::kAsGiven, true>(tile, tile.a, rows); }
 
   int64_t rows;
 };

@@ -50,6 +50,38 @@ void combine_bytes(bool multiplies, const uint8_t* a, const uint8_t* b, int64_t 
   }
 }
 
+#if HWY_TARGET != HWY_SCALAR
+// A shuffle looks up 16 entries, and each higher bit of the index then picks one of two results.
+template <int kBits, class Bytes, class Mask>
+HWY_INLINE Bytes look_up(const uint8_t* table, Bytes low_bits, const Mask (&has_bit)[4]) {
+  if constexpr (kBits == 0) {
+    return hn::TableLookupBytes(hn::LoadDup128(hn::ScalableTag<uint8_t>(), table), low_bits);
+  } else {
+    const Bytes without = look_up<kBits - 1>(table, low_bits, has_bit);
+    return hn::IfThenElse(has_bit[kBits - 1],
+                          look_up<kBits - 1>(table + (8 << kBits), low_bits, has_bit), without);
+  }
+}
+#endif
+
+void look_up_bytes(const uint8_t* table, const uint8_t* x, int64_t count, uint8_t* y) {
+  int64_t i = 0;
+#if HWY_TARGET != HWY_SCALAR
+  const hn::ScalableTag<uint8_t> tag;
+  HWY_ALIGN uint8_t aligned[256];
+  std::memcpy(aligned, table, sizeof(aligned));
+  // With narrower vectors, a byte at a time is as quick.
+  for (; kLanes >= 8 && i + 4 * kLanes <= count; i += 4 * kLanes) {
+    const auto bytes = hn::LoadU(tag, x + i);
+    const auto has = [&](uint8_t bit)
+                         SPRAT_LAMBDA { return hn::TestBit(bytes, hn::Set(tag, bit)); };
+    const decltype(has(0)) has_bit[] = {has(16), has(32), has(64), has(128)};
+    hn::StoreU(look_up<4>(aligned, hn::And(bytes, hn::Set(tag, 15)), has_bit), tag, y + i);
+  }
+#endif
+  _Pragma("GCC unroll 8") for (; i < count; ++i) y[i] = table[x[i]];
+}
+
 int64_t sum_bytes(const uint8_t* x, int64_t count, uint8_t flip) {
   int64_t total = 0;
   int64_t i = 0;
@@ -82,9 +114,10 @@ Extremes extremes(const float* x, int64_t count) {
 }
 
 const QuantisedKernels* quantised_table() {
-  static const QuantisedKernels kernels{kLanes,   kSumsIn16Bits, multiply_integers, convolve_bytes,
-                                        quantise, dequantise,    combine_bytes,     sum_bytes,
-                                        extremes, decode_panel,  multiply_coded};
+  static const QuantisedKernels kernels{kLanes,         kSumsIn16Bits, multiply_integers,
+                                        convolve_bytes, quantise,      dequantise,
+                                        combine_bytes,  look_up_bytes, sum_bytes,
+                                        extremes,       decode_panel,  multiply_coded};
   return &kernels;
 }
 

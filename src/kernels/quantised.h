@@ -130,6 +130,9 @@ using CombineBytes = void(bool multiplies, const uint8_t* a, const uint8_t* b, i
                           const std::array<ByteScale, 3>& scales, const Activation& bounds,
                           uint8_t* y);
 
+// `table` has 256 entries.
+using LookUpBytes = void(const uint8_t* table, const uint8_t* x, int64_t count, uint8_t* y);
+
 // Of the bytes as uint8, once their top bits are flipped by `flip`.
 using SumBytes = int64_t(const uint8_t* x, int64_t count, uint8_t flip);
 
@@ -150,6 +153,7 @@ struct QuantisedKernels {
   Quantise* quantise;
   Dequantise* dequantise;
   CombineBytes* combine_bytes;
+  LookUpBytes* look_up_bytes;
   SumBytes* sum_bytes;
   FindExtremes* extremes;
   DecodePanel* decode_panel;

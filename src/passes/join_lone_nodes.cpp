@@ -1,11 +1,8 @@
 // Takes passes over memory out of what the other rewrites leave. A GPU joins such nodes by itself.
 #include "passes/join_lone_nodes.h"
 
-#include <cmath>
-
 #include "core/limits.h"
-#include "graph/evaluate.h"
-#include "ops/fused_quantised.h"
+#include "ops/fused.h"
 #include "passes/builders.h"
 
 namespace sprat::passes {
@@ -153,43 +150,7 @@ void join_rotations(Graph& graph, bool interleaves) {
   });
 }
 
-// A function of one byte has 256 results, which the plain implementation gives now.
-Value* look_up_bytes(Match& m) {
-  const Node* function = m.root().input(0)->producer;
-  if (function == nullptr || function->output()->use_count() != 1 || function->inputs.size() != 1 ||
-      function->op->flow != Flow::kElementwise || function->op->bind == nullptr ||
-      function->op->is_random) {
-    return nullptr;
-  }
-  const Node* source = made_by(function->input(0), "DequantiseBytes");
-  if (source == nullptr) return nullptr;
-  const ops::Scale x = ops::find_scale(source->attributes, "x").value();
-  const ops::Scale y = ops::find_scale(m.root().attributes, "y").value();
-  const Allocator& allocator = m.graph().allocator();
-  std::vector<float> numbers(256);
-  for (int byte = 0; byte < 256; ++byte) {
-    const int code = x.dtype == DType::kInt8 && byte > 127 ? byte - 256 : byte;
-    numbers[byte] = static_cast<float>(code - x.zero_point) * x.scale;
-  }
-  Value row{.dtype = DType::kFloat32, .shape = {256}};
-  Node node = *function;
-  node.inputs = node.outputs = {&row};
-  const Tensor results =
-      evaluate(node, {Tensor::of(numbers, {256}, allocator)}, allocator)[0].value();
-  const Tensor table(y.dtype, {256}, allocator, "a table of bytes");
-  const float least = y.dtype == DType::kInt8 ? -128 : 0;
-  for (int byte = 0; byte < 256; ++byte) {
-    const float code =
-        std::nearbyint(results.data<float>()[byte] / y.scale) + static_cast<float>(y.zero_point);
-    table.data<uint8_t>()[byte] = static_cast<int>(std::min(std::max(least, code), least + 255));
-  }
-  m.absorb(*source);
-  m.absorb(*function);
-  return m.emit("LookUpBytes", {source->input(0), m.graph().add_constant(table)});
-}
-
-void join_byte_steps(Graph& graph) {
-  rewrite(graph, op("QuantiseBytes", any()), look_up_bytes);
+void join_means_of_bytes(Graph& graph) {
   const Pattern numbers = op("DequantiseBytes", any());
   rewrite(graph, op("GlobalAveragePool", numbers), [&](Match& m) {
     Attributes attributes = m.node(numbers).attributes;
@@ -205,7 +166,7 @@ void join_lone_nodes(Graph& graph) {
   join_channel_scales(graph);
   join_rms_norms(graph);
   for (const bool interleaves : {false, true}) join_rotations(graph, interleaves);
-  join_byte_steps(graph);
+  join_means_of_bytes(graph);
   graph.remove_unused();
 }
 

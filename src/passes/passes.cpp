@@ -45,6 +45,7 @@ void fuse(Graph& graph, Target target) {
   sink_transposes(graph);
   unify_views(graph);
   fuse_epilogues(graph);
+  if (target == Target::kCpu) stay_in_bytes(graph);
   fuse_quantisation(graph);
   drop_unread_rows(graph);
   graph.remove_unused();

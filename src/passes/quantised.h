@@ -13,6 +13,9 @@ void lower_dequantised_weights(Graph& graph);
 void make_integer_layers(Graph& graph);
 void make_byte_steps(Graph& graph);
 
+// In fuse(), for the CPU, once layouts are chosen.
+void stay_in_bytes(Graph& graph);
+
 // In fuse(), once epilogues are complete: has a step quantise its own result.
 void fuse_quantisation(Graph& graph);
 

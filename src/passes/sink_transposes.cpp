@@ -59,12 +59,14 @@ Value* emit_before(Match& m, const Ints& axes, size_t moved, Attributes attribut
 }
 
 // Whether a Transpose that has sunk to `value` is likely to meet another within a few nodes.
-bool leads_to_transpose(const Value& value, int nodes = 4) {
-  return nodes > 0 && std::any_of(value.users.begin(), value.users.end(), [&](const Node* user) {
+bool leads_to_transpose(const Value& value, int reach = 18) {
+  return reach > 0 && std::any_of(value.users.begin(), value.users.end(), [&](const Node* user) {
            const bool passes_on = user->op->flow == Flow::kElementwise || user->is("Concat") ||
                                   user->is("Pad") || user->is("Resize") || user->is("Slice");
+           // Quantised files have two more nodes after each.
+           const bool converts = user->is("QuantiseBytes") || user->is("DequantiseBytes");
            return user->is("Transpose") ||
-                  (passes_on && leads_to_transpose(*user->output(), nodes - 1));
+                  (passes_on && leads_to_transpose(*user->output(), reach - (converts ? 1 : 4)));
          });
 }
 

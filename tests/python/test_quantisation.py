@@ -15,6 +15,13 @@ def random_bytes(random, dtype, *shape):
     return random.integers(256, size=shape, dtype=np.uint8).view(dtype)
 
 
+def through_bytes(x, y, scale="s z"):
+    return [
+        node("QuantizeLinear", f"{x} {scale}", f"{y}_q"),
+        node("DequantizeLinear", f"{y}_q {scale}", y),
+    ]
+
+
 def steps_of(source, inputs):
     return [step.operator for step in sprat.load(source).profile(inputs).steps]
 
@@ -37,12 +44,17 @@ def test_matmul_integer_is_exact(seed):
     assert_gives(single_node("MatMulInteger", a, Fixed(b), a_zero, Fixed(b_zero)), expected)
 
 
-@pytest.mark.parametrize("share", [0, 0.003, 0.05, 1])
-def test_large_weights_are_exact_whatever_share_of_the_inputs_is_large(share):
+@pytest.mark.parametrize("zero", np.uint8([0, 9, 140]))
+@pytest.mark.parametrize("share", [0, 0.003, 0.015, 0.05, 1])
+def test_large_weights_are_exact_whatever_share_of_the_inputs_is_large(share, zero):
     random = np.random.default_rng(0)
-    a = np.uint8(np.where(random.random((101, 300)) < share, 255, random.integers(50, size=300)))
+    a = np.uint8(
+        np.where(random.random((101, 300)) < share, 255, zero + random.integers(35, size=300))
+    )
     b = random.choice(np.int8([-128, 127, 100]), (300, 70))
-    assert_gives(single_node("MatMulInteger", a, Fixed(b)), np.int32(a) @ np.int32(b))
+    assert_gives(
+        single_node("MatMulInteger", a, Fixed(b), zero), (np.int32(a) - zero) @ np.int32(b)
+    )
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -141,12 +153,6 @@ def test_a_dynamic_layer_is_one_product_with_the_plain_bits():
 
 
 def test_a_qdq_residual_block_stays_in_bytes():
-    def through_bytes(x, y):
-        return [
-            node("QuantizeLinear", f"{x} s z", f"{y}_q"),
-            node("DequantizeLinear", f"{y}_q s z", y),
-        ]
-
     nodes = [
         node("MaxPool", "x", "pooled", kernel_shape=[2, 2]),
         *through_bytes("pooled", "a"),
@@ -226,3 +232,108 @@ def test_packed_weights_serve_other_zero_points_and_sizes(dtype):
         x = random_bytes(random, np.uint8, rows, 22)
         expected = {"y": np.int32(x) @ (np.int32(w) - zero), "z": np.int32(x) @ np.int32(w)}
         assert_same_bits(model.run({"x": x}), expected)
+
+
+def scales_of(dtype):
+    zeros = np.array([100, 31], dtype)
+    return {"s": np.float32(0.03), "z": zeros[0], "t": np.float32(0.017), "u": zeros[1]}
+
+
+def assert_plain_bits(source, inputs):
+    plain = sprat.load(source, optimize=False).run(inputs)
+    assert len(np.unique(plain["y"])) > 20
+    for threads in (1, 3):
+        assert_same_bits(sprat.load(source, threads=threads).run(inputs), plain)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8])
+@pytest.mark.parametrize("other", ["a", "b"])
+def test_a_formula_of_one_tensor_of_bytes_is_one_table(dtype, other):
+    nodes = [
+        *through_bytes("x", "a"),
+        *through_bytes("x", "b", "t u"),
+        node("Sigmoid", "a", "gate"),
+        *through_bytes("gate", "rounded", "t u"),
+        node("Mul", f"{other} rounded", "product"),
+        node("Sub", "half product", "rest"),
+        *through_bytes("rest", "y"),
+    ]
+    inputs = {"x": floats(3, 70, 50)}
+    source = make_model(nodes, inputs, "y", scales_of(dtype) | {"half": np.float32([[0.5]])})
+    is_one = steps_of(source, inputs) == ["QuantiseBytes", "LookUpBytes", "DequantiseBytes"]
+    assert is_one == (other == "a")
+    assert_plain_bits(source, inputs)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8])
+def test_bytes_are_split_and_joined_as_bytes(dtype):
+    nodes = [
+        *through_bytes("x", "a"),
+        node("Split", "a", "left right", axis=1, num_outputs=2),
+        *through_bytes("left", "same"),
+        *through_bytes("right", "finer", "t u"),
+        node("Concat", "finer same a", "joined", axis=1),
+        *through_bytes("joined", "y"),
+    ]
+    inputs = {"x": floats(3, 70, 50)}
+    source = make_model(nodes, inputs, "y", scales_of(dtype))
+    steps = ["QuantiseBytes", "Split", "LookUpBytes", "Concat", "DequantiseBytes"]
+    assert steps_of(source, inputs) == steps
+    assert_plain_bits(source, inputs)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8])
+def test_a_depthwise_convolution_of_bytes_holds_only_a_few_rows_of_floats(dtype):
+    nodes = [
+        node("Conv", "x mix", "mixed"),
+        *through_bytes("mixed", "a"),
+        node("Conv", "a w", "conv", group=44, strides=[2, 1], pads=[1] * 4),
+        *through_bytes("conv", "b"),
+        node("Conv", "b mix", "y"),
+    ]
+    # With these, floats are exact, and no rounding can differ.
+    weights = {"w": np.rint(floats(44, 1, 3, 3)), "mix": np.rint(floats(44, 44, 1, 1) / 3)}
+    constants = scales_of(dtype) | weights | {"s": np.float32(1)}
+    inputs = {"x": np.rint(floats(2, 44, 150, 23) * 5)}
+    source = make_model(nodes, inputs, "y", constants)
+    assert "DequantiseBytes+ConvNhwc+QuantiseBytes" in steps_of(source, inputs)
+    assert_plain_bits(source, inputs)
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_random_graphs_of_bytes_give_the_plain_bits(seed):
+    random = np.random.default_rng(seed)
+    constants = scales_of(random.choice([np.uint8, np.int8])) | {"number": np.float32(0.7)}
+    constants |= {"start": np.int64([2]), "end": np.int64([8]), "axis": np.int64([1])}
+    nodes, values = through_bytes("x", "v"), ["v"]
+    for i in range(random.integers(2, 9)):
+        a, b, y = values[-1], random.choice(values), f"v{i}"
+
+        def rounded(x, y):
+            scale = random.choice(["s z", "t u", ""], p=[0.5, 0.35, 0.15])
+            return through_bytes(x, y, scale) if scale else [node("Identity", x, y)]
+
+        # Each keeps the shape, and is exact in floats.
+        choices = [
+            [node(random.choice(["Relu", "Neg", "Abs"]), a, f"{y}f")],
+            [node(random.choice(["Add", "Mul", "Sub", "Max"]), [a, b], f"{y}f")],
+            [node(random.choice(["Add", "Div"]), [a, "number"], f"{y}f")],
+            [node("Transpose", a, f"{y}f", perm=[0, 1, 3, 2])],
+            [node("MaxPool", a, f"{y}f", kernel_shape=[3, 3], pads=[1] * 4)],
+            [
+                node("Split", a, f"{y}l {y}r", axis=1, num_outputs=2),
+                *rounded(f"{y}l", f"{y}ll"),
+                *rounded(f"{y}r", f"{y}rr"),
+                node("Concat", f"{y}rr {y}ll", f"{y}f", axis=1),
+            ],
+            [
+                node("Concat", [a, b], f"{y}c", axis=1),
+                *rounded(f"{y}c", f"{y}cc"),
+                node("Slice", f"{y}cc start end axis", f"{y}f"),
+            ],
+        ]
+        nodes += choices[random.integers(len(choices))] + rounded(f"{y}f", y)
+        values.append(y)
+    inputs = {"x": floats(2, 6, 9, 9, seed=seed)}
+    source = make_model(nodes, inputs, sorted({values[-1], str(random.choice(values))}), constants)
+    assert_same_bits(sprat.load(source).run(inputs), sprat.load(source, optimize=False).run(inputs))

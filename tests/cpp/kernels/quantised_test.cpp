@@ -77,7 +77,9 @@ TEST_P(Kernel, integer_product_is_exact_for_any_bytes) {
       a[i] = between(1, rarity) == 1
                  ? one_of({0, 255, between(0, 255)})
                  : std::clamp<int64_t>(
-                       zero_point + (zero_point == 0 ? between(0, 66) : between(-34, 34)), 0, 255);
+                       zero_point + ((zero_point == 0 ? between(0, 66) : between(-34, 34)) *
+                                     (1 + round % 2)),
+                       0, 255);
     }
     std::vector<int16_t> b(depth * columns);
     const int64_t most = one_of({127, 255});
@@ -132,6 +134,18 @@ TEST_P(Kernel, integer_product_is_exact_for_any_bytes) {
                 quantised_number(static_cast<float>(expected[i]) * ratio,
                                  {scale.is_signed, scale.zero_point, 1}));
     }
+  }
+}
+
+TEST_P(Kernel, each_byte_finds_its_own_entry) {
+  const Guarded<uint8_t> table(256);
+  for (int64_t i = 0; i < 256; ++i) table[i] = between(0, 255);
+  for (const int64_t count : {1, 31, 64, 1000}) {
+    const Guarded<uint8_t> x(count);
+    const Guarded<uint8_t> y(count);
+    for (int64_t i = 0; i < count; ++i) x[i] = i * 37;
+    quantised(kernels()).look_up_bytes(table.data(), x.data(), count, y.data());
+    for (int64_t i = 0; i < count; ++i) ASSERT_EQ(y[i], table[x[i]]);
   }
 }
 
