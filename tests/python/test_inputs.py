@@ -134,3 +134,9 @@ def test_bad_input_names_its_cause_and_the_model_still_works(affine, name, x, ca
         affine.run({name: x})
     assert isinstance(error.value, ValueError)
     assert_same_bits(affine.run(ROWS), {"y": AFFINE_OF_ROWS})
+
+
+@pytest.mark.parametrize("content", [["text"], {"a": 1}, [[1], [2, 3]]])
+def test_an_unknown_name_is_reported_whatever_it_holds(content):
+    with pytest.raises(sprat.InputError, match=r'no input "text".*"x"'):
+        sprat.load(samples.affine()).run({"text": content})

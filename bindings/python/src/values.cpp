@@ -68,8 +68,8 @@ bool is_mapping(nb::handle object) {
 }
 
 View view_as(const sprat_spec* spec, nb::handle object, std::string_view input) {
-  if (spec == nullptr) return view(object, input);
-  if (spec->unused != 0) return compose(SPRAT_OPTIONAL, {});
+  // The run reports an input that the model lacks, whatever it holds.
+  if (spec == nullptr || spec->unused != 0) return compose(SPRAT_OPTIONAL, {});
   if (spec->takes_tables != 0) return view_rows(object, input);
   if (spec->kind == SPRAT_TENSOR) return view_tensor(spec->dtype, object, input);
   std::vector<View> items;
