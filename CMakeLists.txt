@@ -1,5 +1,12 @@
 cmake_minimum_required(VERSION 3.25)
-project(sprat VERSION 0.1.0 DESCRIPTION "A runtime for trained models" LANGUAGES C CXX)
+
+# Cargo can read a version from nowhere else, so that is where it is written.
+set(manifest ${CMAKE_CURRENT_SOURCE_DIR}/bindings/rust/Cargo.toml)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${manifest})
+file(STRINGS ${manifest} version REGEX "^version = " LIMIT_COUNT 1)
+string(REGEX MATCH "[0-9.]+" version "${version}")
+
+project(sprat VERSION ${version} DESCRIPTION "A runtime for trained models" LANGUAGES C CXX)
 
 option(SPRAT_COMMAND "Build the sprat command" ON)
 option(SPRAT_TESTS "Build the tests" OFF)

@@ -21,6 +21,7 @@ export CARGO_TARGET_DIR := $(CURDIR)/build/cargo
 export ORT_DISABLE_TELEMETRY := 1
 export OPENVINO_TELEMETRY_OPTOUT := 1
 export HF_HUB_DISABLE_TELEMETRY := 1
+export RAY_USAGE_STATS_ENABLED := 0
 
 CONFIGURE = cmake -S . -G Ninja --log-level=NOTICE -DSPRAT_TESTS=ON -DSPRAT_PYTHON=ON \
 	-DSPRAT_WERROR=$(WERROR) -DPython_EXECUTABLE=$(PYTHON) \
@@ -29,7 +30,7 @@ CONFIGURE = cmake -S . -G Ninja --log-level=NOTICE -DSPRAT_TESTS=ON -DSPRAT_PYTH
 UNBUILT = $(if $(wildcard build/onnxruntime/include),,%/plug_in/plug_in.cpp bench/from_c.cpp)
 files = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 
-.PHONY: build demo test test-full onnx-report models bench bench-networks gpu-check lint format clean configure system-packages binding-tools
+.PHONY: build demo dist test test-full test-dist onnx-report models bench bench-networks gpu-check lint format clean configure system-packages binding-tools
 .NOTPARALLEL:
 
 build: configure
@@ -43,9 +44,19 @@ test: $(VENV)/test.installed $(VENV)/releases/installed binding-tools configure
 	cmake --build build
 	ctest --test-dir build --output-on-failure --no-tests=error
 	$(PYTHON) -m pytest
+	$(PYTHON) -m pytest tests/ray
 
 test-full: $(VENV)/full.installed test
 	$(PYTHON) -m pytest -m slow
+	$(PYTHON) -m pytest -m slow tests/ray
+	$(MAKE) test-dist
+
+dist: $(VENV)/dist.installed build/stable-abi/installed binding-tools build
+	$(PYTHON) -m scripts.dist $(PYTHON) build/stable-abi/bin/python
+
+# Installs each package as a user would. ARGS="-k 'not from_source'" saves three builds.
+test-dist: $(VENV)/test.installed dist
+	$(PYTHON) -m pytest tests/dist $(ARGS)
 
 # Prints the node tests that do not end as listed, and brings docs/onnx.md up to date.
 onnx-report: $(VENV)/test.installed build
@@ -66,6 +77,7 @@ bench: $(VENV)/full.installed $(VENV)/releases/installed bench-networks
 	$(PYTHON) -m bench.forests
 	$(PYTHON) -m bench.compiled
 	$(PYTHON) -m bench.features
+	$(PYTHON) -m bench.ray_scoring
 
 # For example: make models ARGS="silero piper". transformers needs an older tokenizers than the
 # demo does, so this has an environment of its own.
@@ -118,6 +130,12 @@ $(PYTHON): | system-packages
 $(VENV)/%.installed: $(wildcard scripts/requirements/*.txt) | $(PYTHON)
 	@echo "Installing the Python packages of scripts/requirements/$*.txt into $(VENV)"
 	$(PYTHON) -m pip install --quiet --requirement scripts/requirements/$*.txt
+	@touch $@
+
+# The stable ABI's wheel is built with the oldest Python that it serves.
+build/stable-abi/installed: scripts/requirements/wheel.txt
+	python=$$(scripts/find-python.sh 3.12) && "$$python" -m venv $(@D)
+	$(@D)/bin/pip install --quiet --requirement $<
 	@touch $@
 
 # Old releases that serve as peers, kept off Python's path. DLR's package reports usage when it is

@@ -1,18 +1,13 @@
 """Sprat as it is installed, used from outside the checkout."""
 
-import os
-import sys
-
 import numpy as np
 import pytest
 
 import samples
-import sprat
 from bench.vocabularies import exported
 from processes import PACKAGE, REPOSITORY, execute
 
 EXAMPLES = REPOSITORY / "examples"
-CLEAN = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
 
 
 @pytest.fixture
@@ -81,26 +76,3 @@ def test_installed_library_opens_sentencepiece_only_for_a_model_that_needs_it(pr
         assert "it needs SentencePiece" in execute(*run, status=1).stderr
     finally:
         hidden.rename(module)
-
-
-@pytest.mark.slow
-def test_pip_installs_the_last_commit(model, tmp_path):
-    def run(program, *words):
-        return execute(
-            tmp_path / "venv/bin" / program, *words, cwd=tmp_path, env=CLEAN, timeout=1800
-        )
-
-    execute(sys.executable, "-m", "venv", tmp_path / "venv")
-    run("pip", "install", f"git+{REPOSITORY.as_uri()}")
-    script = """
-import importlib.metadata, pathlib, sprat, sprat.dlr
-assert pathlib.Path(sprat.library_path()).is_file()
-assert pathlib.Path(sprat.include_dir(), "sprat/sprat.hpp").is_file()
-assert pathlib.Path(sprat.__file__).with_name("py.typed").is_file()
-assert "/venv/" in sprat.__file__
-result = sprat.load("model.onnx").run([[1, 2, 3, 4]])
-print(importlib.metadata.version("sprat"), result["y"].tolist())
-"""
-    assert run("python", "-c", script).stdout == f"{sprat.__version__} [[7.5, 8.0]]\n"
-    np.save(tmp_path / "x.npy", samples.ROWS)
-    assert "7.5, 8, 19.5, 8" in run("sprat", "run", model, "x.npy").stdout
