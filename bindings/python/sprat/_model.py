@@ -38,6 +38,10 @@ class Model(_native.Model):
         return [entry["name"] for entry in self._facts["inputs"] if entry["unused"]]
 
     @property
+    def _takes_tables(self) -> bool:
+        return any(entry["takes_tables"] for entry in self._facts["inputs"])
+
+    @property
     def ranges(self) -> dict[str, tuple[Range | None, ...]]:
         """For each input and output, (min, opt, max) of each axis; None where nothing bounds it."""
         entries = self._facts["outputs"] + self._facts["inputs"]

@@ -44,6 +44,7 @@ nb::dict describe(const sprat_spec& spec) {
   entry["shape"] = shape_of(spec);
   entry["ranges"] = ranges_of(spec);
   entry["unused"] = spec.unused != 0;
+  entry["takes_tables"] = spec.takes_tables != 0;
   if (spec.element != nullptr) entry["element"] = describe(*spec.element);
   return entry;
 }
