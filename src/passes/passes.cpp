@@ -52,6 +52,7 @@ void fuse(Graph& graph, Target target) {
   if (target != Target::kCpu) return;
   join_lone_nodes(graph);
   make_channel_scales(graph);
+  merge_repeats(graph);
   skip_padding(graph);
 }
 

@@ -38,6 +38,7 @@ void drop_unread_rows(Graph& graph);
 
 // Its steps for the CPU alone.
 void make_channel_scales(Graph& graph);
+void merge_repeats(Graph& graph);
 void skip_padding(Graph& graph);
 
 }  // namespace sprat::passes

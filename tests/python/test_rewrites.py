@@ -218,3 +218,10 @@ def test_a_table_of_embeddings_serves_as_the_weights_that_it_equals(last_differs
     nodes = [node("Gather", "table ids", "rows"), node("MatMul", "rows weights", "y")]
     found = steps(nodes, {"ids": np.arange(30)[None]}, {"table": table, "weights": weights})
     assert found == ["Gather", "Linear"]
+
+
+@pytest.mark.parametrize(("second", "count"), [(2.0, 1), (-2.0, 2)])
+def test_a_repeated_node_is_computed_once(second, count):
+    nodes = [node("Max", "x one", "a"), node("Max", "x other", "b"), node("Mul", "a b", "y")]
+    constants = {"one": np.float32(2), "other": np.float32(second)}
+    assert steps(nodes, {"x": floats(5, 9) * 3}, constants).count("Max") == count
