@@ -115,7 +115,10 @@ class CodedPanels {
   std::shared_ptr<const Buffer> zero_points_;
 };
 
-// What pairs need to know of the weights, which is found out on a passing copy of them as floats.
+// What pairs need to know of the weights is found out on a passing copy of them as floats, which
+// may have this many.
+constexpr int64_t kMostBalanced = 1 << 22;
+
 struct CodedBalance {
   PackedWeights notes;
   Buffer factors;
@@ -168,7 +171,8 @@ Step bind_coded_linear(const Site& site, const Kernels& kernels) {
   const int64_t rows = element_count(site.output_shape()) / columns;
   const WeightLayout layout{1, depth, columns, 0};
   std::shared_ptr<const CodedBalance> pairs;
-  if (gains_from_pairs(kernels, layout) && has_rows_for_pairs(rows) && depth == weights.depth()) {
+  if (depth * columns <= kMostBalanced && gains_from_pairs(kernels, layout) &&
+      has_rows_for_pairs(rows) && depth == weights.depth()) {
     pairs = balance_of(site, kernels, weights, layout);
     if (!pairs->notes.balance) pairs = nullptr;
   }
@@ -196,8 +200,7 @@ Step bind_coded_linear(const Site& site, const Kernels& kernels) {
     const Range width = across[task % across.parts()];
     float* floats = scratch.of(frame.scratch, thread);
     const float* a = frame.input<float>(0) + height.begin * depth;
-    const kernels::Balance* balance =
-        pairs && pairs->notes.balance ? &*pairs->notes.balance : nullptr;
+    const kernels::Balance* balance = pairs ? &pairs->notes.balance.value() : nullptr;
     if (balance != nullptr)
       kernels.balance_rows({a, height.size(), depth, depth}, *balance, floats + panel_floats);
     for (int64_t column = width.begin; column < width.end; column += kernels.panel) {
@@ -212,8 +215,9 @@ Step bind_coded_linear(const Site& site, const Kernels& kernels) {
         }
       } else {
         kernels::CodedPanel panel = weights.from(column);
-        kernels::Product product{a,     depth, floats,   y,   columns, height.size(),
-                                 depth, count, epilogue, true};
+        kernels::Product product{a,     depth, floats,  y, columns, height.size(),
+                                 depth, count, epilogue};
+        product.is_scratch = true;
         if (balance != nullptr) {
           panel.factors = pairs->factors.data<float>() + column;
           product.use(*balance, column, floats + panel_floats);

@@ -63,7 +63,8 @@ class ChannelsFirstConv {
     }
     const int64_t plane = taps_.output_plane();
     float* y = frame.output<float>() + part * filters_ * plane + run.first;
-    kernels_->multiply({weights, depth_, panels, y, plane, filters_, depth_, run.length, {}, true});
+    kernels_->multiply(
+        {weights, depth_, panels, y, plane, filters_, depth_, run.length, {}, /*is_scratch=*/true});
     const auto* bias = frame.input<float>(2);
     for (int64_t i = 0; bias != nullptr && i < filters_; ++i, y += plane) {
       kernels_->combine(kernels::Arithmetic::kAdd, {y, 1}, {bias + group * filters_ + i, 0},

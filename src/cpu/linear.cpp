@@ -73,7 +73,7 @@ std::optional<Step> bind_matmul(const Site& site, const Kernels& kernels) {
                           depth,
                           count,
                           {},
-                          true});
+                          /*is_scratch=*/true});
       }
     });
   };

@@ -21,7 +21,7 @@ PackedWeights pack(const Site& site, const Kernels& kernels, const Tensor& tenso
                                 "the weights"),
       group_floats};
   const int64_t panels = divide_up(layout.columns, kernels.panel);
-  const auto pack_panel = [&](int64_t index, float* by_channel) {
+  const auto pack_panel = [&](int64_t index, float* scratch) {
     const int64_t column = index % panels * kernels.panel;
     const int64_t width = std::min(kernels.panel, layout.columns - column);
     const float* weights = tensor.data<float>();
@@ -29,14 +29,7 @@ PackedWeights pack(const Site& site, const Kernels& kernels, const Tensor& tenso
     if (layout.taps == 0)
       return kernels.pack({weights + column, depth, width, layout.columns}, panel);
     weights += (index / panels * layout.columns + column) * depth;
-    if (layout.taps == 1) return kernels.pack({weights, depth, width, 1, depth}, panel);
-    kernels.pack({weights, depth, width, 1, depth}, by_channel);
-    const int64_t channels = depth / layout.taps;
-    for (int64_t tap = 0; tap < layout.taps; ++tap, panel += channels * kernels.panel) {
-      kernels.pack(
-          {by_channel + tap * kernels.panel, channels, kernels.panel, layout.taps * kernels.panel},
-          panel);
-    }
+    pack_by_tap(kernels, weights, width, depth / layout.taps, layout.taps, scratch, panel);
   };
   std::atomic<bool> is_finite = true;
   for_each_panel(site, layout.groups * panels, depth * kernels.panel,
@@ -114,6 +107,17 @@ int64_t rows_per_block(int64_t depth, int64_t columns) {
 }
 
 }  // namespace
+
+void pack_by_tap(const Kernels& kernels, const float* weights, int64_t filters, int64_t channels,
+                 int64_t taps, float* scratch, float* panel) {
+  const int64_t width = kernels.panel;
+  kernels.pack({weights, channels * taps, filters, 1, channels * taps},
+               taps == 1 ? panel : scratch);
+  for (int64_t tap = 0; taps > 1 && tap < taps; ++tap) {
+    kernels.pack({scratch + tap * width, channels, width, taps * width},
+                 panel + tap * channels * width);
+  }
+}
 
 void for_each_panel(const Site& site, int64_t panels, int64_t floats,
                     const std::function<void(int64_t panel, float* scratch)>& body) {

@@ -35,6 +35,10 @@ struct PackedWeights {
 void for_each_panel(const Site& site, int64_t panels, int64_t floats,
                     const std::function<void(int64_t panel, float* scratch)>& body);
 
+// One panel from `filters` that are each [channel][tap]. `scratch` has room for a panel.
+void pack_by_tap(const kernels::Kernels& kernels, const float* weights, int64_t filters,
+                 int64_t channels, int64_t taps, float* scratch, float* panel);
+
 // The panels of a constant, which from then on is held in this form alone.
 std::shared_ptr<const PackedWeights> pack_weights(const Site& site, const kernels::Kernels& kernels,
                                                   const WeightLayout& layout);

@@ -40,18 +40,13 @@ Buffer transform(const Site& site, const Kernels& kernels, const Convolution& co
                          divide_up(conv.filters % strips.filters, kernels.panel);
   Buffer result = site.allocator().allocate(
       byte_size(DType::kFloat32, Shape{tiles.weight_sets(), panels, panel_floats}), "the weights");
-  for_each_panel(site, panels, 2 * 9 * panel_floats, [&](int64_t panel, float* by_channel) {
+  for_each_panel(site, panels, 2 * 9 * panel_floats, [&](int64_t panel, float* scratch) {
     const int64_t strip = panel / per_strip * strips.filters;
     const int64_t filter = strip + panel % per_strip * kernels.panel;
     const int64_t end = std::min({filter + kernels.panel, strip + strips.filters, conv.filters});
-    kernels.pack({weights.data<float>() + filter * channels * 9, channels * 9, end - filter, 1,
-                  channels * 9},
-                 by_channel);
-    float* by_tap = by_channel + 9 * panel_floats;
-    for (int64_t tap = 0; tap < 9; ++tap) {
-      kernels.pack({by_channel + tap * kernels.panel, channels, kernels.panel, 9 * kernels.panel},
-                   by_tap + tap * panel_floats);
-    }
+    float* by_tap = scratch + 9 * panel_floats;
+    pack_by_tap(kernels, weights.data<float>() + filter * channels * 9, end - filter, channels, 9,
+                scratch, by_tap);
     const int64_t band = panel - panel % per_band;
     kernels.winograd_weights(
         tiles, by_tap, panel_floats,

@@ -63,7 +63,7 @@ void attend(const AttentionHead& head, float* scratch) {
               keys,
               head.v.columns,
               {},
-              true});
+              /*is_scratch=*/true});
     for (int64_t row = 0; row < rows; ++row) {
       scale_row(output + row * head.output_stride, head.v.columns, factors[row]);
     }

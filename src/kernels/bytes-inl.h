@@ -7,6 +7,7 @@
 #endif
 
 #include <cstring>
+#include <limits>
 
 #include "kernels/quantised.h"
 #include "kernels/vector-inl.h"
@@ -63,6 +64,12 @@ HWY_INLINE void store_bytes(Part part, Integers x, uint8_t* to) {
 HWY_INLINE Vector clamped(Vector x, const Activation& bounds) {
   return bounds.kind == Activation::Kind::kClamp ? clamp(x, splat(bounds.alpha), splat(bounds.beta))
                                                  : x;
+}
+
+// For a factor that has overflowed, since zero times infinity is NaN.
+HWY_INLINE Vector keep_finite(Vector x) {
+  constexpr float kMost = std::numeric_limits<float>::max();
+  return clamp(x, splat(-kMost), splat(kMost));
 }
 
 // Takes numbers that are already divided by the scale. Leaves each result in its lane's low byte.
@@ -189,37 +196,31 @@ HWY_INLINE Integers multiply_pairs(Integers a, Integers b) {
 #endif
 }
 
-// Each lane of `a` holds four uint8 and each lane of `b` four int8. Gives the sum of their
-// products.
-HWY_INLINE Integers multiply_any_quads(Integers a, Integers b) {
+// The even bytes of each lane as two int16 or, for half 1, the odd ones. T is their type.
+template <class T>
+HWY_INLINE Integers widen(Integers quads, int half) {
 #if HWY_TARGET == HWY_SCALAR
-  int32_t sum = 0;
-  SPRAT_UNROLL for (int shift = 0; shift < 32; shift += 8) {
-    sum += static_cast<uint8_t>(a.raw >> shift) * static_cast<int8_t>(b.raw >> shift);
-  }
-  return splat_integer(sum);
+  const auto word = [&](int byte) {
+    return uint32_t{static_cast<uint16_t>(static_cast<T>(quads.raw >> 8 * byte))};
+  };
+  return splat_integer(static_cast<int32_t>(word(half) | word(half + 2) << 16));
 #else
-  const hn::ScalableTag<int16_t> words;
-  const auto left = hn::BitCast(hn::ScalableTag<uint16_t>(), a);
-  const auto right = hn::BitCast(words, b);
-  Integers second = hn::Zero(kIntegerTag);
-  Integers first = hn::ReorderWidenMulAccumulate(
-      kIntegerTag, hn::And(hn::BitCast(words, a), hn::Set(words, 0xFF)),
-      hn::ShiftRight<8>(hn::ShiftLeft<8>(right)), hn::Zero(kIntegerTag), second);
-  first = hn::ReorderWidenMulAccumulate(kIntegerTag, hn::BitCast(words, hn::ShiftRight<8>(left)),
-                                        hn::ShiftRight<8>(right), first, second);
-  return hn::RearrangeToOddPlusEven(first, second);
+  const hn::ScalableTag<hwy::MakeWide<T>> tag;
+  const auto words = hn::BitCast(tag, quads);
+  return hn::BitCast(kIntegerTag, hn::ShiftRight<8>(half == 0 ? hn::ShiftLeft<8>(words) : words));
 #endif
 }
 
 inline constexpr bool kSumsIn16Bits = HWY_TARGET == HWY_AVX2;
 
-// The same, for operands within a bound of quantised.h.
+// Each lane of `a` holds four uint8 and each lane of `b` four int8, within a bound of quantised.h.
+// Gives the sum of their products.
 HWY_INLINE Integers multiply_quads(Integers a, Integers b) {
 #if HWY_TARGET == HWY_AVX2
   return {_mm256_madd_epi16(_mm256_maddubs_epi16(a.raw, b.raw), _mm256_set1_epi16(1))};
 #else
-  return multiply_any_quads(a, b);
+  return multiply_pairs(widen<uint8_t>(a, 0), widen<int8_t>(b, 0)) +
+         multiply_pairs(widen<uint8_t>(a, 1), widen<int8_t>(b, 1));
 #endif
 }
 

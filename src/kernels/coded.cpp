@@ -65,7 +65,10 @@ void decode(const CodedPanel panel, float* weights) {
     Vector scales[kPanelVectors];
     SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
       scales[v] = Whole::load(panel.scales + block * kPanel + v * kLanes);
-      if (panel.factors != nullptr) scales[v] *= Whole::load(panel.factors + v * kLanes);
+      if (panel.factors == nullptr) continue;
+      const Vector factors = Whole::load(panel.factors + v * kLanes);
+      scales[v] =
+          hn::IfThenElse(hn::IsFinite(scales[v]), keep_finite(scales[v] * factors), scales[v]);
     }
     for_each_code<kBits, kHasTable>(
         panel, block, [&](int64_t row, int /*place*/, int v, Vector numbers) SPRAT_LAMBDA {

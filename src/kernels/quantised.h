@@ -69,7 +69,7 @@ struct IntegerProduct {
   Epilogue epilogue = {};
   const ByteScale* quantised = nullptr;  // Then the only activation is a clamp.
 
-  uint8_t* scratch = nullptr;  // For Bounded::kInputs: as large as a, in whole cache lines.
+  uint8_t* scratch = nullptr;  // For Bounded::kInputs: twice as large as a, in whole cache lines.
 };
 
 // A 3x3 convolution of bytes with no stride or dilation, by Winograd's F(4x4, 3x3) in 16-bit

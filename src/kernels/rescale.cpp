@@ -3,6 +3,8 @@
 #define HWY_TARGET_INCLUDE "kernels/rescale.cpp"
 #include <hwy/foreach_target.h>
 
+#include <cmath>
+
 #include "kernels/bytes-inl.h"
 #include "kernels/epilogue-inl.h"
 
@@ -10,9 +12,11 @@ HWY_BEFORE_NAMESPACE();
 namespace sprat::kernels::HWY_NAMESPACE {
 namespace {
 
-// The result's scale then joins the columns' own, which spares each sum a division.
+// The result's scale then joins the columns' own, which spares each sum a division. A number
+// that is half way between two bytes may then round the other way.
 HWY_INLINE bool goes_straight_to_bytes(const IntegerProduct& product) {
-  return product.quantised != nullptr && product.epilogue.residual == nullptr &&
+  return product.quantised != nullptr && std::isnormal(product.quantised->scale) &&
+         product.epilogue.residual == nullptr &&
          product.epilogue.activation.kind == Activation::Kind::kNone;
 }
 
@@ -35,13 +39,13 @@ HWY_INLINE Columns columns_at(const IntegerProduct& product, Lanes lanes, int64_
     at.scales = product.scales.step == 0 ? splat(*scales) : lanes.load(scales + column);
   }
   if (goes_straight_to_bytes(product)) {
-    at.scales /= splat(product.quantised->scale);
-    at.bias /= splat(product.quantised->scale);
+    at.scales = keep_finite(at.scales / splat(product.quantised->scale));
+    at.bias = keep_finite(at.bias / splat(product.quantised->scale));
   }
   return at;
 }
 
-// Rounding twice gives the bits of the nodes that this stands for.
+// Rounding twice gives floats the bits of the nodes that this stands for.
 HWY_INLINE Vector scaled(const Columns& at, const int32_t* sums) {
   return hn::ConvertTo(kTag, load_integers(Whole{}, sums) + at.offsets) * at.scales + at.bias;
 }

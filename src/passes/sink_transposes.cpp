@@ -59,15 +59,20 @@ Value* emit_before(Match& m, const Ints& axes, size_t moved, Attributes attribut
 }
 
 // Whether a Transpose that has sunk to `value` is likely to meet another within a few nodes.
-bool leads_to_transpose(const Value& value, int reach = 18) {
-  return reach > 0 && std::any_of(value.users.begin(), value.users.end(), [&](const Node* user) {
-           const bool passes_on = user->op->flow == Flow::kElementwise || user->is("Concat") ||
-                                  user->is("Pad") || user->is("Resize") || user->is("Slice");
-           // Quantised files have two more nodes after each.
-           const bool converts = user->is("QuantiseBytes") || user->is("DequantiseBytes");
-           return user->is("Transpose") ||
-                  (passes_on && leads_to_transpose(*user->output(), reach - (converts ? 1 : 4)));
-         });
+bool leads_to_transpose(const Value& value) {
+  // Quantised files have two more nodes after each.
+  constexpr size_t kMostNodes = 24;
+  std::vector<const Value*> reached{&value};
+  for (size_t next = 0; next < reached.size(); ++next) {
+    const std::vector<Node*>& users = reached[next]->users;
+    for (const Node* user : std::span(users).first(std::min(users.size(), kMostNodes))) {
+      if (user->is("Transpose")) return true;
+      const bool passes_on = user->op->flow == Flow::kElementwise || user->is("Concat") ||
+                             user->is("Pad") || user->is("Resize") || user->is("Slice");
+      if (passes_on && reached.size() < kMostNodes) reached.push_back(user->output());
+    }
+  }
+  return false;
 }
 
 // A Resize, a Pad or a Slice works in any layout once it names its axes.

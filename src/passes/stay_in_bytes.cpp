@@ -112,6 +112,8 @@ class Tabulator {
 };
 
 Value* look_up_bytes(Match& m) {
+  // One element gains nothing, and may be an operand that has to be a scalar, as Clip's bounds do.
+  if (product(m.root().output()->shape) <= 1) return nullptr;
   Tabulator tabulator(m);
   const std::optional<Tensor> results = tabulator.numbers(*m.root().input(0));
   Value* source = tabulator.source();

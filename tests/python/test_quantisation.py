@@ -337,3 +337,25 @@ def test_random_graphs_of_bytes_give_the_plain_bits(seed):
     inputs = {"x": floats(2, 6, 9, 9, seed=seed)}
     source = make_model(nodes, inputs, sorted({values[-1], str(random.choice(values))}), constants)
     assert_same_bits(sprat.load(source).run(inputs), sprat.load(source, optimize=False).run(inputs))
+
+
+@pytest.mark.parametrize("scale", [0, 1e-40, 1e-37, -0.25])
+def test_a_product_is_quantised_as_written_whatever_the_scale(scale):
+    random = np.random.default_rng(0)
+    nodes = [
+        node("MatMulInteger", "x w", "sums"),
+        node("Cast", "sums", "numbers", to=TensorProto.FLOAT),
+        node("Mul", "numbers factor", "scaled"),
+        node("QuantizeLinear", "scaled s z", "y"),
+    ]
+    constants = {"w": random.integers(-1, 2, (8, 70), np.int8), "factor": np.float32(64)}
+    inputs = {"x": random.integers(0, 2, (30, 8), np.uint8)}
+    source = make_model(nodes, inputs, "y", constants | {"s": np.float32(scale), "z": np.uint8(9)})
+    assert_same_bits(sprat.load(source).run(inputs), sprat.load(source, optimize=False).run(inputs))
+
+
+def test_a_bound_from_bytes_stays_a_scalar():
+    nodes = [*through_bytes("x", "a"), node("Clip", "half a", "c"), *through_bytes("c", "y")]
+    inputs = {"x": np.array(2, np.float32)}
+    source = make_model(nodes, inputs, "y", scales_of(np.uint8) | {"half": np.float32(0.5)})
+    assert_gives((source, inputs), oracle(source)(inputs)["y"])

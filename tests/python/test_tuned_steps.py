@@ -159,6 +159,12 @@ def test_zeros_are_not_skipped_where_a_weight_is_not_finite(poison):
     assert not np.isfinite(y[:, 7]).any()
 
 
+def test_large_weights_of_four_bits_are_never_all_floats():
+    nodes, inputs, constants = four_bits(30, 1024, 8192)
+    source = make_model(nodes, inputs, "y", constants)
+    assert_agrees(sprat.load(source, memory_limit=24 << 20).run(inputs), oracle(source)(inputs))
+
+
 def test_layers_between_large_tensors_run_as_one_step():
     nodes, inputs, constants = CASES["chain"]
     steps = sprat.load(make_model(nodes, inputs, "y", constants)).profile(inputs).steps

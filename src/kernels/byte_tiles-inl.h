@@ -1,0 +1,146 @@
+// The sums of a product of bytes, a tile at a time.
+#if defined(SPRAT_KERNELS_BYTE_TILES_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef SPRAT_KERNELS_BYTE_TILES_INL_H
+#undef SPRAT_KERNELS_BYTE_TILES_INL_H
+#else
+#define SPRAT_KERNELS_BYTE_TILES_INL_H
+#endif
+
+#include "kernels/bytes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace sprat::kernels::HWY_NAMESPACE {
+
+// Four rows keep AVX2's multipliers as busy as six, and leave registers for the other operands.
+inline constexpr int kQuadTileRows = 4;
+
+// Rows whose sums are gathered before they are rescaled; they stay in the first-level cache.
+inline constexpr int64_t kStripRows = 8 * kTileRows;
+
+inline constexpr int64_t kStepBytes = kLanes * kQuad;
+
+// How a product's inputs meet its weights.
+enum class Form {
+  kAsGiven,
+  kCentred,  // As int8, less their zero point. The weights are then the uint8, and 128 too large.
+  kWidened,  // As int16, each quad as its even pair and its odd one. That is a third slower.
+};
+
+// Some rows of a panel.
+struct Tile {
+  const uint8_t* a;
+  int64_t depth;
+  QuadStrips b;   // From the panel's first strip.
+  int32_t* sums;  // [row][kPanel]
+
+  // Weights come from memory, so each tile fetches its share of the next panel's.
+  const int8_t* ahead;
+  int64_t ahead_step;
+
+  // For Form::kCentred: what each row's sums start from.
+  const int32_t* origins = nullptr;
+};
+
+// With kJoins, the two quads share their sums in 16 bits.
+template <Form kForm, bool kJoins, int kRows>
+HWY_INLINE void add_octet(Sums (&sums)[kPanelVectors][kRows], const uint8_t* const (&rows)[kRows],
+                          const int8_t* const (&strips)[kPanelVectors], int64_t k) {
+  if constexpr (kForm == Form::kWidened) {
+    SPRAT_UNROLL for (int64_t quad = k; quad < k + kOctet; quad += kQuad) {
+      SPRAT_UNROLL for (int half = 0; half < 2; ++half) {
+        Integers weights[kPanelVectors];
+        SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
+          weights[v] = widen<int8_t>(load_lanes(strips[v] + quad * kLanes), half);
+        }
+        SPRAT_UNROLL for (int row = 0; row < kRows; ++row) {
+          const Integers pair = splat_lane(rows[row] + 2 * quad + half * kQuad);
+          SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v)
+              add_to(sums[v][row], multiply_pairs(pair, weights[v]));
+        }
+      }
+    }
+  } else {
+    const Integers flip =
+        splat_integer(kForm == Form::kCentred ? static_cast<int32_t>(0x80808080) : 0);
+    Integers first[kPanelVectors];
+    Integers second[kPanelVectors];
+    SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
+      first[v] = hn::Xor(load_lanes(strips[v] + k * kLanes), flip);
+      second[v] = hn::Xor(load_lanes(strips[v] + k * kLanes + kStepBytes), flip);
+    }
+    SPRAT_UNROLL for (int row = 0; row < kRows; ++row) {
+      const Integers low = splat_lane(rows[row] + k);
+      const Integers high = splat_lane(rows[row] + k + kQuad);
+      SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
+        const bool swaps = kForm == Form::kCentred;
+        const Integers a[] = {swaps ? first[v] : low, swaps ? second[v] : high};
+        const Integers b[] = {swaps ? low : first[v], swaps ? high : second[v]};
+        if constexpr (kJoins) {
+          add_to(sums[v][row], multiply_octets(a[0], b[0], a[1], b[1]));
+        } else {
+          add_to(sums[v][row], multiply_quads(a[0], b[0]));
+          add_to(sums[v][row], multiply_quads(a[1], b[1]));
+        }
+      }
+    }
+  }
+}
+
+// Computes `count` tiles down the panel, and leaves `tile` at the row after them. Further steps
+// read the inputs from `given`.
+template <Form kForm, bool kJoins, int kRows>
+HWY_NOINLINE void sum_tiles(Tile& tile, const uint8_t*& given, int64_t count) {
+  const int64_t depth = tile.depth;
+  const int64_t stride = kForm == Form::kWidened ? 2 * depth : depth;
+  const int64_t ahead_step = tile.ahead_step;
+  const int64_t* starts = tile.b.starts;
+  for (; count > 0;
+       --count, tile.a += kRows * stride, given += kRows * depth, tile.sums += kRows * kPanel) {
+    Sums sums[kPanelVectors][kRows];
+    const int8_t* strips[kPanelVectors];
+    SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
+      strips[v] = tile.b.weights + starts[v] * kStepBytes;
+      SPRAT_UNROLL for (int row = 0; row < kRows; ++row) {
+        sums[v][row] =
+            Sums{} + static_cast<uint32_t>(kForm == Form::kCentred ? tile.origins[row] : 0);
+      }
+    }
+    if constexpr (kForm == Form::kCentred) tile.origins += kRows;
+    const uint8_t* rows[kRows];
+    SPRAT_UNROLL for (int row = 0; row < kRows; ++row) rows[row] = tile.a + row * stride;
+    const int8_t* ahead = tile.ahead;
+    for (int64_t k = 0; k < depth; k += kOctet) {
+      __builtin_prefetch(ahead += ahead_step, 0, 2);
+      add_octet<kForm, kJoins>(sums, rows, strips, k);
+    }
+    tile.ahead = ahead;
+    SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
+      for (int64_t step = starts[v] + depth / kQuad; step < starts[v + 1]; ++step) {
+        const Integers weights = load_lanes(tile.b.weights + step * kStepBytes);
+        const uint8_t* quad = given + tile.b.rows[step];
+        SPRAT_UNROLL for (int row = 0; row < kRows; ++row) {
+          add_to(sums[v][row], multiply_quads(splat_lane(quad + row * depth), weights));
+        }
+      }
+    }
+    int32_t* const result = tile.sums;
+    SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
+      SPRAT_UNROLL for (int row = 0; row < kRows; ++row) {
+        store_sums(sums[v][row], result + row * kPanel + v * kLanes);
+      }
+    }
+  }
+}
+
+template <Form kForm, bool kJoins>
+void sum_panel(Tile tile, const uint8_t* given, int64_t rows) {
+  static constexpr std::array kByHeight{sum_tiles<kForm, kJoins, 1>, sum_tiles<kForm, kJoins, 2>,
+                                        sum_tiles<kForm, kJoins, 3>};
+  sum_tiles<kForm, kJoins, kQuadTileRows>(tile, given, rows / kQuadTileRows);
+  if (const int64_t left = rows % kQuadTileRows) kByHeight[left - 1](tile, given, 1);
+}
+
+}  // namespace sprat::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
