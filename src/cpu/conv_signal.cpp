@@ -4,7 +4,6 @@
 #include "cpu/conv_signal.h"
 
 #include <cmath>
-#include <numeric>
 
 #include "cpu/product.h"
 #include "kernels/signals.h"
@@ -23,60 +22,9 @@ struct Form {
         points(kSignalTile - 1 +
                std::max(taps - (groups - 1) * kSignalTile, groups > 1 ? kSignalTile : 0)) {}
 
-  // How much of each of a group's taps goes into one point.
-  std::vector<double> shares(int64_t point) const {
-    std::vector<double> finite;
-    for (int64_t pair = 0; pair < kernels::pair_count(points); ++pair) {
-      finite.insert(finite.end(),
-                    {kernels::pair_point(points, pair), -kernels::pair_point(points, pair)});
-    }
-    std::vector<double> all(points - kSignalTile + 1);
-    if (point == std::ssize(finite)) {
-      all.back() = 1;
-      return all;
-    }
-    if (points % 2 == 0) finite.push_back(0);
-    const double own = finite[std::min(point, std::ssize(finite) - 1)];
-    all[0] = 1;
-    for (const double other : finite) all[0] /= other == own ? 1 : own - other;
-    for (size_t k = 1; k < all.size(); ++k) all[k] = all[k - 1] * own;
-    return all;
-  }
-
   int64_t groups;
   int64_t points;
 };
-
-// Panels of [group][channel] by [filter], for each point.
-PackedWeights weights_by_point(const Kernels& kernels, const Tensor& tensor,
-                               const Allocator& allocator) {
-  const int64_t filters = tensor.shape()[0];
-  const int64_t channels = tensor.shape()[1];
-  const int64_t taps = tensor.shape().back();
-  const Form form(taps);
-  const int64_t depth = form.groups * channels;
-  const int64_t floats = kernels.packed_floats(depth, filters);
-  PackedWeights packed{
-      allocator.allocate(byte_size(DType::kFloat32, Shape{form.points, floats}), "the weights"),
-      floats};
-  const Tensor matrix(DType::kFloat32, {filters, depth}, allocator, "the weights");
-  for (int64_t point = 0; point < form.points; ++point) {
-    const std::vector<double> shares = form.shares(point);
-    auto* next = matrix.data<float>();
-    for (int64_t row = 0; row < filters * form.groups; ++row) {
-      const int64_t first = row % form.groups * kSignalTile;
-      const int64_t count = (row + 1) % form.groups == 0 ? taps - first : kSignalTile;
-      const float* weights = tensor.data<float>() + row / form.groups * channels * taps + first;
-      for (int64_t c = 0; c < channels; ++c, weights += taps) {
-        *next++ =
-            static_cast<float>(std::inner_product(weights, weights + count, shares.begin(), 0.0));
-      }
-    }
-    kernels.pack({matrix.data<float>(), depth, filters, 1, depth},
-                 packed.buffer.data<float>() + point * floats);
-  }
-  return packed;
-}
 
 // As for images: a sample that is not finite, or whose rounding error would swamp another's.
 bool has_outlier(const SignalTiles& input, const float* x, Range samples) {
@@ -103,20 +51,22 @@ class SignalConv {
         conv_(conv),
         form_(conv.taps()),
         sequences_(conv.images * conv.sweep.x.dilation),
-        by_point_(site.node()
-                      .input(ops::kWeightsInput)
-                      ->constant->derived(fmt::format("signal points {}", kernels.panel),
-                                          [&](const Tensor& tensor) {
-                                            return weights_by_point(kernels, tensor,
-                                                                    site.allocator());
-                                          })),
         direct_(pack_weights(site, kernels,
                              {1, conv.taps() * conv.sweep.channels, conv.filters, conv.taps()})),
         down_(tiles(), kernels::kTileRows, divide_up(tiles(), most_tiles())),
         across_(conv.filters, kernels.panel, column_parts(site.threads())),
         point_floats_(round_up<int64_t>(
             form_.points * (down_.longest() + form_.groups) * conv.sweep.channels, kAlignment)),
-        scratch_(point_floats_ + form_.points * down_.longest() * across_.longest()) {}
+        sum_floats_(round_up(form_.points * down_.longest() * across_.longest(), kLineFloats)),
+        scratch_(point_floats_ + sum_floats_ + form_.points * slice() * kernels.panel) {
+    // Points that would not stay in the cache are made from the taps sooner than they are read.
+    if (form_.points * depth() * conv.filters > 4 * cache_floats()) return;
+    by_point_ = site.node()
+                    .input(ops::kWeightsInput)
+                    ->constant->derived(
+                        fmt::format("signal points {}", kernels.panel),
+                        [&](const Tensor& /*taps*/) { return weigh_all(site.allocator()); });
+  }
 
   size_t scratch_bytes(int threads) const { return scratch_.bytes(threads); }
 
@@ -150,23 +100,100 @@ class SignalConv {
     return round_up(divide_up<int64_t>(conv_.filters, 128), to_share);
   }
 
+  int64_t depth() const { return form_.groups * conv_.sweep.channels; }
+
   // Gathering magnifies the rounding errors of the sums, so they go in slices that are short enough
   // to make up for that.
-  void multiply(const float* a, int64_t point, int64_t rows, Range columns, float* sums) const {
-    const int64_t depth = form_.groups * conv_.sweep.channels;
-    const int64_t slice = conv_.sweep.channels > 128 ? 32 : 64;
-    const float* panels = by_point_->group(point) + columns.begin * depth;
-    for (int64_t k = 0; k < depth; k += slice) {
-      kernels_->multiply({.a = a + k,
-                          .a_stride = conv_.sweep.channels,
-                          .panels = panels + k * kernels_->panel,
-                          .c = sums,
-                          .c_stride = columns.size(),
-                          .rows = rows,
-                          .depth = std::min(slice, depth - k),
-                          .columns = columns.size(),
-                          .epilogue = {.residual = k > 0 ? sums : nullptr},
-                          .packed_depth = depth});
+  int64_t slice() const { return conv_.sweep.channels > 128 ? 32 : 64; }
+
+  kernels::SignalWeights taps_of(int64_t column, int64_t group, Range channels,
+                                 int64_t point_stride) const {
+    const int64_t stride = conv_.sweep.channels * kernels_->panel;
+    const int64_t first = group * kSignalTile;
+    return {form_.points,
+            direct_->group(0) + column * conv_.taps() * conv_.sweep.channels + first * stride +
+                channels.begin * kernels_->panel,
+            group + 1 == form_.groups ? conv_.taps() - first : kSignalTile,
+            stride,
+            channels.size(),
+            point_stride};
+  }
+
+  // Panels of [group][channel] by [filter], for each point.
+  PackedWeights weigh_all(const Allocator& allocator) const {
+    const int64_t channels = conv_.sweep.channels;
+    const int64_t floats = kernels_->packed_floats(depth(), conv_.filters);
+    PackedWeights packed{allocator.allocate(form_.points * floats * sizeof(float), "the weights"),
+                         floats};
+    auto* next = packed.buffer.data<float>();
+    for (int64_t column = 0; column < conv_.filters; column += kernels_->panel) {
+      for (int64_t group = 0; group < form_.groups; ++group, next += channels * kernels_->panel) {
+        signals_->weigh(taps_of(column, group, {0, channels}, floats), next);
+      }
+    }
+    return packed;
+  }
+
+  // The points of some tiles, and the sums of some columns for them.
+  struct Points {
+    const float* x;
+    int64_t x_stride;  // From one point to the next.
+    int64_t rows;
+    Range columns;
+    float* sums;
+  };
+
+  // Adds a slice of the depth to one point's sums of some of the columns.
+  void add_slice(const Points& points, int64_t point, Range slice, Range columns,
+                 const float* panels, int64_t packed_depth) const {
+    float* sums = points.sums + point * points.rows * points.columns.size() + columns.begin -
+                  points.columns.begin;
+    kernels_->multiply({.a = points.x + point * points.x_stride + slice.begin,
+                        .a_stride = conv_.sweep.channels,
+                        .panels = panels,
+                        .c = sums,
+                        .c_stride = points.columns.size(),
+                        .rows = points.rows,
+                        .depth = slice.size(),
+                        .columns = columns.size(),
+                        .epilogue = {.residual = slice.begin > 0 ? sums : nullptr},
+                        .packed_depth = packed_depth});
+  }
+
+  void multiply_by_points(const Points& points) const {
+    for (int64_t point = 0; point < form_.points; ++point) {
+      const float* panels = by_point_->group(point) + points.columns.begin * depth();
+      for (int64_t k = 0; k < depth(); k += slice()) {
+        add_slice(points, point, {k, std::min(k + slice(), depth())}, points.columns,
+                  panels + k * kernels_->panel, depth());
+      }
+    }
+  }
+
+  // One slice of one panel at a time, whose points then stay in the first-level cache.
+  void multiply_by_taps(const Points& points, float* weights) const {
+    const int64_t channels = conv_.sweep.channels;
+    const int64_t panel = kernels_->panel;
+    const int64_t patch = conv_.taps() * channels;
+    const int64_t calls = form_.groups * divide_up(channels, slice()) * form_.points;
+    const int64_t floats_per_call = round_up(divide_up(patch * panel, calls), kLineFloats);
+    for (int64_t column = points.columns.begin; column < points.columns.end; column += panel) {
+      const Range columns{column, std::min(column + panel, points.columns.end)};
+      // The next panel's taps come from memory meanwhile.
+      Range ahead{columns.end * patch, std::min(column + 2 * panel, conv_.filters) * patch};
+      for (int64_t k = 0; k < depth();) {
+        const Range part{k % channels, std::min(k % channels + slice(), channels)};
+        signals_->weigh(taps_of(column, k / channels, part, slice() * panel), weights);
+        for (int64_t point = 0; point < form_.points; ++point) {
+          for (const int64_t end = std::min(ahead.begin + floats_per_call, ahead.end);
+               ahead.begin < end; ahead.begin += kLineFloats) {
+            __builtin_prefetch(direct_->group(0) + ahead.begin, 0, 2);
+          }
+          add_slice(points, point, {k, k + part.size()}, columns, weights + point * slice() * panel,
+                    part.size());
+        }
+        k += part.size();
+      }
     }
   }
 
@@ -195,10 +222,8 @@ class SignalConv {
 
     const bool is_harmless = signals_->spread(input, x, points);
     float* sums = points + point_floats_;
-    for (int64_t point = 0; point < form_.points; ++point) {
-      multiply(points + point * input.tiles.size() * channels, point, tiles.size(), columns,
-               sums + point * tiles.size() * columns.size());
-    }
+    const Points all{points, input.tiles.size() * channels, tiles.size(), columns, sums};
+    by_point_ ? multiply_by_points(all) : multiply_by_taps(all, sums + sum_floats_);
     signals_->gather(output, sums, epilogue, y);
 
     const int64_t reach = (form_.groups - 1) * kSignalTile + form_.points;
@@ -224,11 +249,12 @@ class SignalConv {
   Convolution conv_;
   Form form_;
   int64_t sequences_;
-  std::shared_ptr<const PackedWeights> by_point_;
   std::shared_ptr<const PackedWeights> direct_;
+  std::shared_ptr<const PackedWeights> by_point_;  // Null for large weights.
   Partition down_;
   Partition across_;
   int64_t point_floats_;
+  int64_t sum_floats_;
   ThreadScratch scratch_;
 };
 

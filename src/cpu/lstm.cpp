@@ -1,8 +1,9 @@
 // An LSTM on one sequence. Each step is a product with one row, which goes at the speed of reading
 // the weights, so each thread keeps its share of them in its own cache and they meet once a step.
-#include <atomic>
-#include <thread>
+#include <algorithm>
+#include <cmath>
 
+#include "cpu/lockstep.h"
 #include "cpu/tensor_binders.h"
 #include "cpu/work.h"
 #include "kernels/signals.h"
@@ -15,6 +16,13 @@ namespace {
 enum Input : size_t { kProjected, kR, kBias, kLengths, kInitialH, kInitialC, kPeepholes };
 
 constexpr int64_t kGates = 4;
+constexpr int64_t kPageFloats = 4096 / sizeof(float);
+
+struct Blocked {
+  Tensor weights;
+  bool are_finite;
+  std::vector<float> zeros;  // The state where none is given.
+};
 
 // From [direction][gate][unit][k] to [direction][block][k][gate][unit of the block], or back.
 struct Blocking {
@@ -36,16 +44,19 @@ struct Blocking {
     }
   }
 
-  Tensor pack(const Tensor& tensor) const {
+  Blocked pack(const Tensor& tensor) const {
     Tensor packed(DType::kFloat32, {directions, blocks(), block_floats()}, allocator,
                   "the weights");
     std::fill_n(packed.data<float>(), packed.count(), 0);
     for_each(
         [&](int64_t from, int64_t to) { packed.data<float>()[to] = tensor.data<float>()[from]; });
-    return packed;
+    const std::span<const float> all = tensor.elements<float>();
+    return {packed, std::all_of(all.begin(), all.end(), [](float x) { return std::isfinite(x); }),
+            std::vector<float>(hidden)};
   }
 
-  Tensor operator()(const Tensor& packed) const {
+  Tensor operator()(const Blocked& blocked) const {
+    const Tensor& packed = blocked.weights;
     Tensor tensor(DType::kFloat32, {directions, kGates * hidden, hidden}, allocator, "the weights");
     for_each(
         [&](int64_t to, int64_t from) { tensor.data<float>()[to] = packed.data<float>()[from]; });
@@ -53,112 +64,180 @@ struct Blocking {
   }
 };
 
-// How many steps of one share have been begun, and how many are done.
-struct Progress {
-  alignas(kAlignment) std::atomic<int64_t> begun = 0;
-  alignas(kAlignment) std::atomic<int64_t> done = 0;
-};
-
-// Calls work(step, share) for every step and share, each step after the whole of the one before. A
-// team may have fewer threads than shares, so each caller also does any share that is not begun.
-template <class Work>
-void in_lockstep(std::span<Progress> shares, size_t own, int64_t steps, const Work& work) {
-  constexpr int kPatience = 64;
-  bool helps = false;
-  for (int64_t step = 0; step < steps; ++step) {
-    const auto take = [&](size_t share) {
-      int64_t next = step;
-      if (shares[share].begun != step ||
-          !shares[share].begun.compare_exchange_strong(next, step + 1))
-        return false;
-      work(step, share);
-      shares[share].done.store(step + 1, std::memory_order_release);
-      return true;
-    };
-    take(own);
-    const bool was_helping = std::exchange(helps, false);
-    for (size_t share = 0; share < shares.size(); ++share) {
-      for (int64_t waits = 0; shares[share].done.load(std::memory_order_acquire) <= step; ++waits) {
-        if ((was_helping || waits >= kPatience) && take(share)) {
-          helps = true;
-        } else {
-          waits < kPatience* kPatience ? os::relax() : std::this_thread::yield();
-        }
-      }
-    }
-  }
+void prefetch(const float* x, int64_t count) {
+  for (int64_t i = 0; i < count; i += kLineFloats) __builtin_prefetch(x + i);
 }
 
 struct Lstm {
   const kernels::SignalKernels* kernels;
   Blocking blocking;
-  std::shared_ptr<const Tensor> weights;
+  std::shared_ptr<const Blocked> blocked;
   int64_t steps;
   bool is_reverse;
   Partition shares;  // Of one direction's blocks.
 
   int64_t tasks() const { return blocking.directions * shares.parts(); }
 
-  // Each direction has its cell and two states in turn.
-  int64_t state_floats() const {
-    return round_up<int64_t>(blocking.hidden, kAlignment / sizeof(float));
+  // Each task has its cell and its gates' sums on pages of their own. Any nearer, and one core's
+  // prefetcher would take the lines that another is writing.
+  int64_t cell_floats() const { return round_up(shares.longest() * blocking.units, kLineFloats); }
+  int64_t task_floats() const {
+    return (1 + kGates) * cell_floats() + (tasks() > 1 ? kPageFloats : 0);
   }
   size_t scratch_bytes() const {
-    return tasks() * sizeof(Progress) + 3 * blocking.directions * state_floats() * sizeof(float);
-  }
-  float* state(const Frame& frame, int64_t direction, int64_t which) const {
-    return reinterpret_cast<float*>(frame.scratch + tasks() * sizeof(Progress)) +
-           (3 * direction + which) * state_floats();
+    return tasks() * (sizeof(Progress) + task_floats() * sizeof(float));
   }
 
-  void operator()(const Frame& frame) const {
-    const int64_t hidden = blocking.hidden;
-    const std::span progress(reinterpret_cast<Progress*>(frame.scratch), tasks());
-    std::uninitialized_default_construct(progress.begin(), progress.end());
-    for (int64_t direction = 0; direction < blocking.directions; ++direction) {
-      for (const Input input : {kInitialH, kInitialC}) {
-        const auto* given = frame.input<float>(input);
-        float* start = state(frame, direction, input == kInitialH ? 0 : 2);
-        given != nullptr ? std::copy_n(given + direction * hidden, hidden, start)
-                         : std::fill_n(start, hidden, 0);
-      }
-    }
-    for_each_product(frame.team, tasks(), [&](int64_t task, int /*thread*/) {
-      const int64_t direction = task / shares.parts();
-      in_lockstep(progress.subspan(direction * shares.parts(), shares.parts()),
-                  task % shares.parts(), steps, [&](int64_t step, int64_t share) {
-                    advance(frame, direction, step, shares[share]);
-                  });
-    });
-    for (int64_t direction = 0; direction < blocking.directions; ++direction) {
-      std::copy_n(state(frame, direction, steps % 2), hidden,
-                  frame.output<float>(1) + direction * hidden);
-      std::copy_n(state(frame, direction, 2), hidden, frame.output<float>(2) + direction * hidden);
-    }
-  }
-
-  void advance(const Frame& frame, int64_t direction, int64_t step, Range blocks) const {
-    const int64_t hidden = blocking.hidden;
-    const int64_t time = is_reverse || direction == 1 ? steps - 1 - step : step;
-    const int64_t row = time * blocking.directions + direction;
-    const auto* biases = frame.input<float>(kBias);
-    float* next = state(frame, direction, (step + 1) % 2);
-    for (int64_t i = 0; i < blocks.size(); ++i) {
-      // Back and forth, so that the weights read last are still in the first-level cache.
-      const int64_t block = step % 2 == 0 ? blocks.begin + i : blocks.end - 1 - i;
-      const int64_t unit = block * blocking.units;
-      const int64_t count = std::min(blocking.units, hidden - unit);
-      kernels->step_lstm(
-          {state(frame, direction, step % 2), hidden,
-           weights->data<float>() +
-               (direction * blocking.blocks() + block) * blocking.block_floats(),
-           frame.input<float>(kProjected) + row * kGates * hidden + unit,
-           biases != nullptr ? biases + direction * 2 * kGates * hidden + unit : nullptr, count,
-           state(frame, direction, 2) + unit, next + unit});
-      std::copy_n(next + unit, count, frame.output<float>() + row * hidden + unit);
-    }
-  }
+  void operator()(const Frame& frame) const;
 };
+
+// One direction in one run. Each sum is taken over the two halves of the state apart. A thread
+// starts on the half that it made itself, while the other is on its way from another core.
+class Sweep {
+ public:
+  Sweep(const Lstm& lstm, const Frame& frame, int64_t direction)
+      : lstm_(lstm),
+        hidden_(lstm.blocking.hidden),
+        units_(lstm.blocking.units),
+        middle_(lstm.blocking.blocks() / 2),
+        progress_(reinterpret_cast<Progress*>(frame.scratch) + direction * lstm.shares.parts(),
+                  lstm.shares.parts()),
+        cells_(reinterpret_cast<float*>(frame.scratch + lstm.tasks() * sizeof(Progress)) +
+               direction * lstm.shares.parts() * lstm.task_floats()),
+        weights_(lstm.blocked->weights.data<float>() +
+                 direction * lstm.blocking.blocks() * lstm.blocking.block_floats()) {
+    const auto own = [&](Input input, int64_t floats) {
+      const auto* all = frame.input<float>(input);
+      return all != nullptr ? all + direction * floats : nullptr;
+    };
+    biases_ = own(kBias, 2 * kGates * hidden_);
+    first_c_ = own(kInitialC, hidden_);
+    first_h_ = own(kInitialH, hidden_);
+    if (first_h_ == nullptr) first_h_ = lstm.blocked->zeros.data();
+    const bool goes_back = lstm.is_reverse || direction == 1;
+    const int64_t row = (goes_back ? lstm.steps - 1 : 0) * lstm.blocking.directions + direction;
+    stride_ = (goes_back ? -1 : 1) * lstm.blocking.directions * hidden_;
+    projected_ = frame.input<float>(kProjected) + row * kGates * hidden_;
+    y_ = frame.output<float>() + row * hidden_;
+  }
+
+  void start() const {
+    std::uninitialized_default_construct(progress_.begin(), progress_.end());
+    for (int64_t share = 0; share < lstm_.shares.parts(); ++share) {
+      const Range own = units_of(lstm_.shares[share]);
+      first_c_ != nullptr ? std::copy_n(first_c_ + own.begin, own.size(), cell_of(share))
+                          : std::fill_n(cell_of(share), own.size(), 0);
+    }
+  }
+
+  void run(size_t own) const {
+    in_lockstep(progress_, own, lstm_.steps,
+                [&](int64_t step, size_t share) { advance(step, static_cast<int64_t>(share)); });
+  }
+
+  void finish(float* last_h, float* last_c) const {
+    std::copy_n(state_before(lstm_.steps), hidden_, last_h);
+    for (int64_t share = 0; share < lstm_.shares.parts(); ++share) {
+      const Range own = units_of(lstm_.shares[share]);
+      std::copy_n(cell_of(share), own.size(), last_c + own.begin);
+    }
+  }
+
+ private:
+  float* cell_of(int64_t share) const { return cells_ + share * lstm_.task_floats(); }
+  Range units_of(Range blocks) const {
+    return {blocks.begin * units_, std::min(blocks.end * units_, hidden_)};
+  }
+  const float* state_before(int64_t step) const {
+    return step > 0 ? y_ + (step - 1) * stride_ : first_h_;
+  }
+
+  // A sequence usually starts from zeros, and then its first step need not read the weights.
+  bool adds_nothing(int64_t step) const {
+    return step == 0 && lstm_.blocked->are_finite &&
+           std::all_of(first_h_, first_h_ + hidden_, [](float x) { return x == 0; });
+  }
+
+  // The units of a half, once the step before has made them.
+  Range await_half(int64_t step, bool is_second) const {
+    const Range blocks = is_second ? Range{middle_, lstm_.blocking.blocks()} : Range{0, middle_};
+    for (int64_t share = 0; progress_.size() > 1 && share < std::ssize(progress_); ++share) {
+      const Range made = lstm_.shares[share];
+      if (made.begin < blocks.end && made.end > blocks.begin) progress_[share].await(step);
+    }
+    return units_of(blocks);
+  }
+
+  void advance(int64_t step, int64_t share) const {
+    const Range blocks = lstm_.shares[share];
+    float* cell = cell_of(share);
+    float* sums = cell + lstm_.cell_floats();
+    const float* h = state_before(step);
+    const bool is_idle = adds_nothing(step);
+    const auto terms = [&](int64_t block, Range half) -> kernels::LstmTerms {
+      return {std::span(h + half.begin, is_idle ? 0 : half.size()),
+              weights_ + (block * hidden_ + half.begin) * kGates * units_};
+    };
+    // Alone, it goes back and forth, so that the weights read last are still in the nearest cache.
+    const bool goes_down = progress_.size() == 1 && step % 2 == 1;
+    const auto nth = [&](int64_t i) { return goes_down ? blocks.end - 1 - i : blocks.begin + i; };
+    const bool starts_on_second = goes_down || (progress_.size() > 1 && blocks.begin >= middle_);
+    const float* projected = projected_ + step * kGates * stride_;
+    float* next_h = y_ + step * stride_;
+
+    const Range first = await_half(step, starts_on_second);
+    for (int64_t i = 0; i < blocks.size(); ++i) {
+      if (i + 1 == blocks.size() && progress_.size() > 1) {
+        prefetch(h, hidden_);
+        for (const Progress& other : progress_) __builtin_prefetch(&other.done);
+      }
+      lstm_.kernels->sum_lstm(terms(nth(i), first),
+                              sums + kGates * (nth(i) - blocks.begin) * units_);
+    }
+    const Range second = await_half(step, !starts_on_second);
+    prefetch(h + second.begin, second.size());
+    const Range own = units_of(blocks);
+    for (int64_t gate = 0; gate < kGates && step + 1 < lstm_.steps; ++gate) {
+      prefetch(projected + kGates * stride_ + gate * hidden_ + own.begin, own.size());
+    }
+    for (int64_t i = 0; i < blocks.size(); ++i) {
+      const int64_t unit = nth(i) * units_;
+      lstm_.kernels->step_lstm(
+          terms(nth(i), second),
+          {sums + kGates * (unit - own.begin), hidden_, projected + unit,
+           biases_ != nullptr ? biases_ + unit : nullptr, std::min(units_, hidden_ - unit),
+           cell + unit - own.begin, next_h + unit});
+    }
+  }
+
+  const Lstm& lstm_;
+  int64_t hidden_;
+  int64_t units_;
+  int64_t middle_;  // The first block of the second half.
+  std::span<Progress> progress_;
+  float* cells_;
+  const float* weights_;
+  const float* biases_;
+  const float* first_c_;
+  const float* first_h_;
+
+  // These two are at the first step, and the states are `stride_` apart.
+  const float* projected_;
+  float* y_;
+  int64_t stride_;
+};
+
+void Lstm::operator()(const Frame& frame) const {
+  for (int64_t i = 0; i < blocking.directions; ++i) Sweep(*this, frame, i).start();
+  for_each_product(frame.team, tasks(), [&](int64_t task, int /*thread*/) {
+    Sweep(*this, frame, task / shares.parts()).run(task % shares.parts());
+  });
+  for (int64_t i = 0; i < blocking.directions; ++i) {
+    Sweep(*this, frame, i)
+        .finish(frame.output<float>(1) + i * blocking.hidden,
+                frame.output<float>(2) + i * blocking.hidden);
+  }
+}
 
 bool has_usual_gates(const Attributes& attributes, int64_t directions) {
   const std::vector<ops::GateFunction> functions =

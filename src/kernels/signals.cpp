@@ -112,6 +112,58 @@ void gather_tiles(const SignalTiles job, const float* points, const Epilogue epi
   }
 }
 
+// One over the product of a point's distances from the other finite points.
+constexpr double point_scale(int64_t points, double own) {
+  double product = points % 2 == 0 && own != 0 ? own : 1;
+  for (int64_t pair = 0; pair < pair_count(points); ++pair) {
+    const double p = pair_point(points, pair);
+    product *= (own == p ? 1 : own - p) * (own == -p ? 1 : own + p);
+  }
+  return 1 / product;
+}
+
+// Each point is the taps' polynomial there, scaled.
+template <int kPoints>
+void weigh_taps(const SignalWeights job, float* points) {
+  constexpr int kPairs = pair_count(kPoints);
+  constexpr int kTaps = kPoints - kSignalTile + 1;
+  static constexpr auto kScales = [] {
+    std::array<float, kPoints - 1> scales{};
+    for (int i = 0; i < kPoints - 1; ++i) {
+      const double own = i < 2 * kPairs ? pair_point(kPoints, i / 2) * (1 - i % 2 * 2) : 0;
+      scales[i] = static_cast<float>(point_scale(kPoints, own));
+    }
+    return scales;
+  }();
+  for (int64_t at = 0; at < job.channels * kPanel; at += kLanes) {
+    Vector w[kTaps];
+    SPRAT_UNROLL for (int k = 0; k < kTaps; ++k) {
+      w[k] = k < job.taps ? Whole::load(job.first_tap + k * job.tap_stride + at) : zeros();
+    }
+    const auto store = [&](int point, Vector v) SPRAT_LAMBDA {
+      Whole::store(v, points + point * job.point_stride + at);
+    };
+    SPRAT_UNROLL for (int pair = 0; pair < kPairs; ++pair) {
+      const double p = pair_point(kPoints, pair);
+      Vector halves[2] = {w[(kTaps - 1) / 2 * 2], w[kTaps / 2 * 2 - 1]};
+      SPRAT_UNROLL for (int k = kTaps - 3; k >= 0; --k) {
+        halves[k % 2] = hn::MulAdd(halves[k % 2], splat(static_cast<float>(p * p)), w[k]);
+      }
+      const Vector point = splat(static_cast<float>(p));
+      store(2 * pair, hn::MulAdd(point, halves[1], halves[0]) * splat(kScales[2 * pair]));
+      store(2 * pair + 1,
+            hn::NegMulAdd(point, halves[1], halves[0]) * splat(kScales[2 * pair + 1]));
+    }
+    store(2 * kPairs, w[kTaps - 1]);
+    if constexpr (kPoints % 2 == 0) store(kPoints - 1, w[0] * splat(kScales.back()));
+  }
+}
+
+void weigh(const SignalWeights& job, float* points) {
+  static constexpr std::array kBySize{weigh_taps<5>, weigh_taps<6>, weigh_taps<7>, weigh_taps<8>};
+  kBySize[job.points - 5](job, points);
+}
+
 bool spread(const SignalTiles& job, const float* x, float* points) {
   static constexpr std::array kBySize{spread_tiles<5>, spread_tiles<6>, spread_tiles<7>,
                                       spread_tiles<8>};
@@ -128,19 +180,26 @@ void gather(const SignalTiles& job, const float* points, const Epilogue& epilogu
 constexpr int kUnitVectors = 2;
 constexpr int64_t kUnits = kUnitVectors * kLanes;
 
-void step_lstm(const LstmUnits& units) {
-  const int64_t hidden = units.hidden;
+HWY_INLINE void add_up(const LstmTerms& terms, float* totals) {
   Vector sums[4 * kUnitVectors];
   SPRAT_UNROLL for (Vector& sum : sums) sum = zeros();
-  const float* weights = units.weights;
-  for (const float h : std::span(units.h, hidden)) {
+  const float* weights = terms.weights;
+  for (const float h : terms.h) {
     SPRAT_UNROLL for (Vector& sum : sums) {
       sum = hn::MulAdd(splat(h), Whole::load(weights), sum);
       weights += kLanes;
     }
   }
+  SPRAT_UNROLL for (int v = 0; v < 4 * kUnitVectors; ++v)
+      Whole::store(sums[v], totals + v * kLanes);
+}
+
+void sum_lstm(const LstmTerms& terms, float* sums) { add_up(terms, sums); }
+
+void step_lstm(const LstmTerms& terms, const LstmUnits& units) {
+  const int64_t hidden = units.hidden;
   HWY_ALIGN float gates[4 * kUnits];
-  SPRAT_UNROLL for (int v = 0; v < 4 * kUnitVectors; ++v) Whole::store(sums[v], gates + v * kLanes);
+  add_up(terms, gates);
   for_vectors(units.count, [&](auto lanes, int64_t i) SPRAT_LAMBDA {
     const auto gate = [&](int64_t index) SPRAT_LAMBDA {
       const int64_t at = index * hidden + i;
@@ -148,7 +207,8 @@ void step_lstm(const LstmUnits& units) {
       if (units.biases != nullptr) {
         given += lanes.load(units.biases + at) + lanes.load(units.biases + 4 * hidden + at);
       }
-      return given + Whole::load(gates + index * kUnits + i);
+      const int64_t own = index * kUnits + i;
+      return given + (Whole::load(gates + own) + Whole::load(units.sums + own));
     };
     const Vector c = gated(lanes.load(units.c + i), gate(2), 1) + gated(tanh(gate(3)), gate(0), 1);
     lanes.store(c, units.c + i);
@@ -159,7 +219,7 @@ void step_lstm(const LstmUnits& units) {
 }  // namespace
 
 const SignalKernels* signal_table() {
-  static constexpr SignalKernels kOwn{kUnits, spread, gather, step_lstm};
+  static constexpr SignalKernels kOwn{kUnits, spread, gather, weigh, sum_lstm, step_lstm};
   return &kOwn;
 }
 

@@ -35,12 +35,27 @@ struct SignalTiles {
   int64_t channels;
 };
 
-// Some neighbouring units of an LSTM with the usual activations, and a batch of one. Gates are in
-// ONNX's order, `hidden` apart. All but `h` start at the first of the units.
+// Some channels of one group of a filter's taps, for one panel of filters.
+struct SignalWeights {
+  int64_t points;
+  const float* first_tap;  // [channel][Kernels::panel], as is each point.
+  int64_t taps;            // At most points - 3.
+  int64_t tap_stride;
+  int64_t channels;
+  int64_t point_stride;
+};
+
+// Part of an LSTM's state, and the weights that take it to some neighbouring units.
+struct LstmTerms {
+  std::span<const float> h;
+  const float* weights;  // [h][gate][SignalKernels::lstm_units]
+};
+
+// Those units, with the usual activations and a batch of one. Gates are in ONNX's order, `hidden`
+// apart. All start at the first of the units.
 struct LstmUnits {
-  const float* h;
+  const float* sums;  // Of the rest of the state, from sum_lstm.
   int64_t hidden;
-  const float* weights;  // [hidden][gate][SignalKernels::lstm_units]
   const float* projected;
   const float* biases;  // Twice four gates; may be null.
   int64_t count;
@@ -57,7 +72,11 @@ struct SignalKernels {
   // The way back. Samples outside the sequence are not written.
   void (*gather)(const SignalTiles& tiles, const float* points, const Epilogue& epilogue, float* y);
 
-  void (*step_lstm)(const LstmUnits& units);
+  void (*weigh)(const SignalWeights& weights, float* points);
+
+  // Writes [gate][lstm_units].
+  void (*sum_lstm)(const LstmTerms& terms, float* sums);
+  void (*step_lstm)(const LstmTerms& terms, const LstmUnits& units);
 };
 
 // Those for the same instruction set.
