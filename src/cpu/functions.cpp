@@ -21,12 +21,11 @@ Step by_ranges(const Site& site, Kernel kernel) {
 
 std::optional<Step> bind_function(const Site& site, const Kernels& kernels) {
   // In the order of kernels::Function.
-  constexpr std::array kNames{"Exp",  "Log",      "Erf",      "Sin",   "Cos",  "Atan",       "Asin",
-                              "Acos", "Softsign", "Softplus", "Mish",  "Sqrt", "Reciprocal", "Abs",
-                              "Neg",  "Floor",    "Ceil",     "Round", "Sign"};
-  const auto* found = std::find_if(kNames.begin(), kNames.end(),
-                                   [&](const char* name) { return site.node().is(name); });
-  if (found == kNames.end()) return std::nullopt;
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"Exp", "Log", "Erf", "Sin", "Cos", "Atan", "Asin", "Acos", "Softsign", "Softplus", "Mish",
+       "Sqrt", "Reciprocal", "Abs", "Neg", "Floor", "Ceil", "Round", "Sign"});
+  const auto* found = std::find(kNames.begin(), kNames.end(), site.node().op->name);
+  if (found == kNames.end() || !site.node().is(*found)) return std::nullopt;
   return by_ranges<float, float>(
       site, std::bind_front(function_kernels(kernels).apply,
                             static_cast<kernels::Function>(found - kNames.begin())));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/pages.h"
 #include "cpu/cpu.h"
 #include "graph/evaluate.h"
 #include "runtime/arena.h"
@@ -36,7 +37,16 @@ class Plan::Binder {
 
   void bind_all() {
     const std::vector<Program::Task>& tasks = program_.tasks();
-    for (const Program::Task& task : tasks) plan_.nodes_.push_back(task.node);
+    size_t operands = 0;
+    plan_.nodes_.reserve(tasks.size());
+    for (const Program::Task& task : tasks) {
+      plan_.nodes_.push_back(task.node);
+      plan_.skips_padding_ |= task.node->is("PackTokens");
+      operands += task.inputs.size() + task.outputs.size();
+    }
+    plan_.steps_.reserve(tasks.size());
+    plan_.operands_.reserve(operands);
+    plan_.constants_.reserve(places_.size());
     for (size_t index = 0; index < tasks.size();) {
       size_t count = 1;
       try {
@@ -151,9 +161,12 @@ class Plan::Binder {
     if (storage.input) return {kFirstInput + *storage.input};
     location = {first_result_ + program_.results().size() + plan_.constants_.size()};
     const Value& value = *storage.value;
+    if (!value.constant) {
+      plan_.tensors_of_sizes_.push_back(
+          tensor_of_sizes(value, plan_.sizes_, program_.graph().allocator()));
+    }
     plan_.constants_.push_back(
-        value.constant ? value.constant->resident()
-                       : tensor_of_sizes(value, plan_.sizes_, program_.graph().allocator()));
+        (value.constant ? value.constant->resident() : plan_.tensors_of_sizes_.back()).data());
     return *location;
   }
 
@@ -175,6 +188,7 @@ class Plan::Binder {
 
 Plan::Plan(std::shared_ptr<const Program> program, DimValues sizes, Options options)
     : program_(std::move(program)), sizes_(std::move(sizes)) {
+  program_->footprint().fetch();
   if (options.device != nullptr) {
     device_plan_ = std::make_unique<const DevicePlan>(*options.device, *program_, sizes_);
   }
@@ -191,6 +205,14 @@ void Plan::allocate(Workspace& workspace, std::vector<Tensor>& results) const {
     workspace.arena = {};
     workspace.arena = graph.allocator().allocate(arena_bytes_, "the run's working memory");
   }
+  // Packed tokens fill only the start of each buffer, which is elsewhere for every shape. In time
+  // that would make the whole arena resident, though no run needs it.
+  constexpr size_t kWorthDiscarding = size_t{8} << 20;
+  if (skips_padding_ && workspace.used_bytes >= arena_bytes_ + kWorthDiscarding) {
+    os::discard_pages(workspace.arena.data() + arena_bytes_,
+                      std::exchange(workspace.used_bytes, 0) - arena_bytes_);
+  }
+  workspace.used_bytes = std::max(workspace.used_bytes, arena_bytes_);
   results.resize(graph.outputs().size());
   for (size_t i = 0; i < results.size(); ++i) {
     const Port& port = graph.outputs()[i];
@@ -216,7 +238,7 @@ void Plan::run(std::span<const void* const> inputs, std::span<const Tensor> resu
   bases.assign({nullptr, workspace.arena.data()});
   for (const void* input : inputs) bases.push_back(const_cast<void*>(input));
   for (const Tensor& result : results) bases.push_back(result.data());
-  for (const Tensor& constant : constants_) bases.push_back(constant.data());
+  bases.insert(bases.end(), constants_.begin(), constants_.end());
   const auto address = [&](const Location& location) {
     return static_cast<std::byte*>(bases[location.base]) + location.offset;
   };

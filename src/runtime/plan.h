@@ -13,6 +13,7 @@ namespace sprat {
 // What a run needs besides its inputs and results. Reused, so that a steady loop allocates none.
 struct Workspace {
   Buffer arena;
+  size_t used_bytes = 0;  // The arena's later pages hold nothing.
   std::vector<void*> bases;
   std::vector<void*> operands;
   Shape sizes;
@@ -93,9 +94,11 @@ class Plan {
   std::vector<const Node*> nodes_;  // One for each task.
   std::vector<BoundStep> steps_;
   std::vector<Location> operands_;
-  std::vector<Tensor> constants_;
+  std::vector<void*> constants_;  // The program keeps their elements, or else the next does.
+  std::vector<Tensor> tensors_of_sizes_;
   std::vector<std::pair<size_t, Location>> copied_results_;
   size_t arena_bytes_ = 0;
+  bool skips_padding_ = false;
 };
 
 }  // namespace sprat

@@ -10,6 +10,8 @@ namespace {
 constexpr size_t kMostPrograms = 16;
 constexpr size_t kMostPlans = 16;
 
+constexpr size_t kManyTasks = 32;
+
 // Programs share the model's weights, unless a rewrite has made others. Small ones do not count.
 bool holds_weights(const std::shared_ptr<const Program>& program) {
   constexpr int64_t kSmall = 4096;
@@ -36,11 +38,19 @@ PlanCache::PlanCache(passes::Region region, Compiler& compiler)
   compiler.caches.push_back(this);
 }
 
-std::shared_ptr<const Plan> PlanCache::plan_for(std::span<const Datum> inputs, Shape& sizes) {
+std::shared_ptr<const Plan> PlanCache::plan_for(std::span<const Datum> inputs, Shape& sizes,
+                                                Team* team) {
   if (std::shared_ptr<const Plan> plan = find(inputs, sizes)) return plan;
   const std::lock_guard making(compiler_.making);
   if (std::shared_ptr<const Plan> plan = find(inputs, sizes)) return plan;
+  const int64_t compiled = compiler_.programs_compiled;
   DimValues values = bring_program_forward(inputs, sizes);
+  // Idle workers would fall asleep while many steps are bound. A new program needs them free, to
+  // pack its weights.
+  if (team != nullptr && compiler_.programs_compiled == compiled &&
+      programs_.front()->tasks().size() >= kManyTasks) {
+    team->gather(team->threads());
+  }
   auto plan = std::make_shared<const Plan>(programs_.front(), std::move(values), compiler_.options);
   ++compiler_.shapes_bound;
   const std::lock_guard finding(compiler_.finding);

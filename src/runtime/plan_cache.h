@@ -36,7 +36,9 @@ class PlanCache {
   const passes::Region& region() const { return region_; }
 
   // Throws a passes::Obstacle if the region has to be cut in two. `sizes` is scratch space.
-  std::shared_ptr<const Plan> plan_for(std::span<const Datum> inputs, Shape& sizes);
+  // `team` is that of the run that needs the plan, if there is one.
+  std::shared_ptr<const Plan> plan_for(std::span<const Datum> inputs, Shape& sizes,
+                                       Team* team = nullptr);
 
  private:
   friend Compiler;

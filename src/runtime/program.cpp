@@ -27,6 +27,14 @@ Program::Program(const passes::Region& region, std::span<const Datum> inputs,
     passes::fuse(graph_, device == nullptr ? passes::Target::kCpu : passes::Target::kGpu);
   if (device != nullptr) gpu::prepare(graph_, *device);
   schedule();
+  footprint_.add(storages_);
+  footprint_.add(tasks_);
+  for (const Task& task : tasks_) {
+    footprint_.add(*task.node);
+    footprint_.add(task.inputs);
+    footprint_.add(task.outputs);
+  }
+  footprint_.finish();
 }
 
 std::vector<passes::InputFacts> Program::trace(const passes::Region& region,

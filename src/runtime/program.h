@@ -7,6 +7,7 @@
 #include "gpu/device.h"
 #include "graph/graph.h"
 #include "passes/specialise.h"
+#include "runtime/footprint.h"
 
 namespace sprat {
 
@@ -44,6 +45,8 @@ class Program {
   const std::vector<Storage>& storages() const { return storages_; }
   const std::vector<Task>& tasks() const { return tasks_; }
 
+  const Footprint& footprint() const { return footprint_; }
+
   // The storage of each of the graph's outputs.
   const std::vector<size_t>& results() const { return results_; }
 
@@ -65,6 +68,7 @@ class Program {
   std::vector<Storage> storages_;
   std::vector<Task> tasks_;
   std::vector<size_t> results_;
+  Footprint footprint_;
 };
 
 }  // namespace sprat

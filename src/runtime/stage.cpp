@@ -15,10 +15,9 @@ void check_rank(const Datum& value) {
   fail(Fault::kLimit, "a tensor has {} axes, but the limit is {}", rank, limits::kRank);
 }
 
-std::shared_ptr<const Plan> plan_for(PlanCache& plans, std::span<const Datum> inputs,
-                                     Shape& sizes) {
+std::shared_ptr<const Plan> plan_for(PlanCache& plans, std::span<const Datum> inputs, Run& run) {
   try {
-    return plans.plan_for(inputs, sizes);
+    return plans.plan_for(inputs, run.workspace.sizes, &run.team);
   } catch (const Error& error) {
     if (error.fault() != Fault::kInput) throw;
     std::string given;
@@ -42,7 +41,7 @@ void run_region(PlanCache& plans, std::span<const Datum> inputs, std::vector<Ten
   Workspace& workspace = run.workspace;
   std::shared_ptr<const Plan> plan;
   run.with_room([&] {
-    std::shared_ptr<const Plan> found = plan_for(plans, inputs, workspace.sizes);
+    std::shared_ptr<const Plan> found = plan_for(plans, inputs, run);
     found->allocate(workspace, results);
     plan = std::move(found);
   });
