@@ -47,8 +47,10 @@ std::optional<Step> bind_matmul(const Site& site, const Kernels& kernels) {
   const StridedLoop<2> pairs(
       batch, {broadcast_strides(a, batch.size()), broadcast_strides(b, batch.size())});
 
-  // Each task packs the columns that it needs, so none waits for another.
-  const Blocks blocks(kernels, rows, depth, columns,
+  // Each task packs the columns that it needs, so none waits for another. So that they are not
+  // packed twice, a wide product is cut into columns alone.
+  const bool is_wide = rows <= 128 && columns >= 16 * rows;
+  const Blocks blocks(kernels, is_wide ? std::min(rows, kernels::kTileRows) : rows, depth, columns,
                       static_cast<int>(divide_up<int64_t>(site.threads(), pairs.count())));
   const int64_t width =
       std::min(blocks.most_columns(), round_up(divide_up(cache_floats(), depth), kernels.panel));
@@ -56,7 +58,7 @@ std::optional<Step> bind_matmul(const Site& site, const Kernels& kernels) {
   const auto run_task = [=, &kernels](const Frame& frame, int64_t task, int thread) {
     const int64_t pair = task / blocks.count();
     pairs.for_each_row(pair, pair + 1, [&](const StridedLoop<2>::Offsets& at, int64_t /*length*/) {
-      const Range down = blocks.rows(task % blocks.count());
+      const Range down = is_wide ? Range{0, rows} : blocks.rows(task % blocks.count());
       const Range across = blocks.columns(task % blocks.count());
       float* panels = scratch.of(frame.scratch, thread);
       for (int64_t column = across.begin; column < across.end; column += width) {

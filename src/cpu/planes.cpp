@@ -155,8 +155,14 @@ std::optional<Step> bind_rotation(const Site& site, const Kernels& kernels) {
                frame.output<float>() + row);
       }
     };
-    frame.team.for_ranges(loop.count(), grain_for(pairs), [&](int64_t begin, int64_t end) {
-      loop.for_each_row(begin, end, rotate_rows);
+    // Where each head goes through all the angles, a task takes some angles through every head.
+    const bool is_by_angles = loop.row().strides[1] != 0 && loop.row().size >= 64;
+    const int64_t length = is_by_angles ? loop.row().size : loop.count();
+    const int64_t grain = grain_for(pairs * (loop.count() / length));
+    frame.team.for_ranges(length, grain, [&](int64_t begin, int64_t end) {
+      for (int64_t first = 0; first < loop.count(); first += length) {
+        loop.for_each_row(first + begin, first + end, rotate_rows);
+      }
     });
   }};
 }

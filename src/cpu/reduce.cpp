@@ -86,13 +86,23 @@ Step bind_extreme(const kernels::RowKernels& rows, const ops::Lanes& lanes, floa
 
 std::optional<Step> bind_reduction(const Site& site, const Kernels& kernels) {
   const Node& node = site.node();
-  const auto& axes = site.attributes().get<Ints>("reduced_axes");
+  const Shape shape = site.input_shape(0);
+  // An axis of one element need not be next to the others.
+  Ints axes = site.attributes().get<Ints>("reduced_axes");
+  while (axes.size() > 1 && shape[axes.front()] == 1) axes.erase(axes.begin());
   if (axes.empty() || axes.back() - axes.front() >= std::ssize(axes)) return std::nullopt;
-  const ops::Lanes lanes(site.input_shape(0), axes.front(), axes.back() + 1);
+  const ops::Lanes lanes(shape, axes.front(), axes.back() + 1);
   if (lanes.length == 0 || (lanes.inner > 1 && lanes.inner < kShortestRow)) return std::nullopt;
   if (node.is("ReduceSum")) return bind_sum(kernels, lanes, 1);
   if (node.is("ReduceMean") || node.is("GlobalAveragePool")) {
     return bind_sum(kernels, lanes, 1 / static_cast<double>(lanes.length));
+  }
+  if (node.is("ReduceLogSumExp") && lanes.inner == 1 && lanes.length >= kShortestRow) {
+    return along_rows(lanes, [=, &rows = kernels::row_kernels(kernels)](const float* x) {
+      const float largest = rows.extreme(x, lanes.length, 1);
+      if (!std::isfinite(largest)) return largest;
+      return static_cast<float>(largest + rows.log_of_sum(x, lanes.length, largest));
+    });
   }
   const bool seeks_max = node.is("ReduceMax") || node.is("GlobalMaxPool");
   if (!(seeks_max || node.is("ReduceMin")) || lanes.length * lanes.inner < kShortestRow)

@@ -96,16 +96,21 @@ HWY_INLINE void add_power(Vector power, Vector& ones, Vector& others) {
   others += hn::IfThenZeroElse(is_one, power);
 }
 
-void log_softmax(const float* x, int64_t count, float* y) {
-  const Vector largest =
-      largest_along(count, [&](auto lanes, int64_t i) SPRAT_LAMBDA { return lanes.load(x + i); });
+double log_of_sum(const float* x, int64_t count, float most) {
+  const Vector largest = splat(most);
   Vector ones = zeros();
   const double others = sum_along(count, [&](auto lanes, int64_t i) SPRAT_LAMBDA {
     Vector term = zeros();
     add_power(lanes.keep(exp_of_negative(lanes.load(x + i) - largest), zeros()), ones, term);
     return term;
   });
-  const Vector logarithm = splat(static_cast<float>(std::log1p(others + (sum_of(ones) - 1))));
+  return std::log1p(others + (sum_of(ones) - 1));
+}
+
+void log_softmax(const float* x, int64_t count, float* y) {
+  const Vector largest =
+      largest_along(count, [&](auto lanes, int64_t i) SPRAT_LAMBDA { return lanes.load(x + i); });
+  const Vector logarithm = splat(static_cast<float>(log_of_sum(x, count, hn::GetLane(largest))));
   for_vectors(count, [&](auto lanes, int64_t i) SPRAT_LAMBDA {
     lanes.store(lanes.load(x + i) - largest - logarithm, y + i);
   });
@@ -150,8 +155,8 @@ void softmax_columns(const Matrix& x, bool takes_logarithm, float* y) {
 }  // namespace
 
 const RowKernels* row_table() {
-  static constexpr RowKernels kOwn{sum,         extreme,  extremes,    moments,
-                                   standardise, rms_norm, log_softmax, softmax_columns};
+  static constexpr RowKernels kOwn{sum,      extreme,    extremes,    moments,        standardise,
+                                   rms_norm, log_of_sum, log_softmax, softmax_columns};
   return &kOwn;
 }
 

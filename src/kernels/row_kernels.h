@@ -31,6 +31,9 @@ struct RowKernels {
   // y = x / sqrt(the mean of its squares + epsilon) * scale
   void (*rms_norm)(const float* x, int64_t count, const float* scale, float epsilon, float* y);
 
+  // log(sum(e^(x - largest))), given the largest element.
+  double (*log_of_sum)(const float* x, int64_t count, float largest);
+
   void (*log_softmax)(const float* x, int64_t count, float* y);
 
   // Down each of at most kSoftmaxColumns columns, with sums in float32. y has x's row stride, and

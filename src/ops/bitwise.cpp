@@ -15,8 +15,8 @@ bool is_within_width(T amount) {
 struct ShiftLeft {
   template <class T>
   T operator()(T x, T amount) const {
-    const uint64_t kept = is_within_width(amount) ? static_cast<uint64_t>(x) : 0;
-    return static_cast<T>(kept << (amount & 63));
+    const uint64_t shifted = static_cast<uint64_t>(x) << (amount & 63);
+    return static_cast<T>(is_within_width(amount) ? shifted : 0);
   }
 };
 
@@ -38,9 +38,24 @@ void infer_shift(Node& node) {
   infer_broadcast<IntegerTypes>(node);
 }
 
+// The baseline's vectors cannot shift each lane by its own amount, so blocks would only add a copy.
+template <class T, class Shift>
+void shift_row(const Row& given) {
+  const Row row = given;
+  const auto* x = static_cast<const T*>(row.inputs[0]);
+  const auto* amounts = static_cast<const T*>(row.inputs[1]);
+  auto* y = static_cast<T*>(row.output);
+#pragma GCC unroll 4
+  for (int64_t i = 0; i < row.length; ++i) {
+    y[i] = Shift()(x[i * row.steps[0]], amounts[i * row.steps[1]]);
+  }
+}
+
 Step bind_shift(const Site& site) {
-  return shifts_right(site.attributes()) ? bind_binary<IntegerTypes, ShiftRight>(site)
-                                         : bind_binary<IntegerTypes, ShiftLeft>(site);
+  const bool goes_right = shifts_right(site.attributes());
+  return bind_fold(site, IntegerTypes::dispatch(site.input_dtype(0), [&]<class T>(T) {
+                     return goes_right ? &shift_row<T, ShiftRight> : &shift_row<T, ShiftLeft>;
+                   }));
 }
 
 constexpr std::array kOperators{

@@ -84,6 +84,7 @@ struct IndexedAxis {
 template <class T, class Index>
 void gather_row(const T* x, int64_t step, const Index* indices, IndexedAxis axis, std::span<T> y) {
   if (step == 0 && axis.stride == 1) {
+#pragma GCC unroll 4
     for (T& element : y) {
       // One comparison passes all but the indices that count from the back.
       const int64_t index = *indices++;

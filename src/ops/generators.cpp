@@ -100,9 +100,12 @@ Step bind_range(const Site& site) {
       const auto start = static_cast<Total<T>>(*frame.input<T>(0));
       const auto delta = static_cast<Total<T>>(*frame.input<T>(2));
       T* y = frame.output<T>();
-      for (int64_t i = 0; i < count; ++i) {
-        y[i] = static_cast<T>(start + static_cast<Total<T>>(i) * delta);
-      }
+      frame.team.for_ranges(count, kGrain, [=](int64_t begin, int64_t end) {
+#pragma GCC unroll 4
+        for (int64_t i = begin; i < end; ++i) {
+          y[i] = static_cast<T>(start + static_cast<Total<T>>(i) * delta);
+        }
+      });
     }};
   });
 }

@@ -22,6 +22,20 @@ constexpr Operator comparison(std::string_view name) {
   return giving_bool(binary<Allowed, DType::kBool>(name, Test{}, compare_sizes<Test>));
 }
 
+// Truth values are bytes of 0 and 1, which need no test.
+template <class Function>
+constexpr Operator on_bits(std::string_view name, OnSizes on_sizes) {
+  return {.name = name,
+          .inputs = {2, 2},
+          .flow = Flow::kElementwise,
+          .infer = infer_broadcast<BoolType>,
+          .bind =
+              [](const Site& site) {
+                return bind_fold(site, each_element<uint8_t, uint8_t>(Function{}));
+              },
+          .on_sizes = on_sizes};
+}
+
 // As sizes, truth values are 0 and 1.
 MaybeDim and_sizes(const Node& /*node*/, Operands x) { return min(x[0], x[1]); }
 MaybeDim or_sizes(const Node& /*node*/, Operands x) { return max(x[0], x[1]); }
@@ -58,7 +72,28 @@ void infer_where(Node& node) {
   node.output()->set_type(node.input(1)->dtype, broadcast_inputs(node));
 }
 
+// With a mask, and told that the result is apart, GCC makes vector instructions of it.
+void blend_words(const Row& row) {
+  const RowBlocks<uint8_t> tests(row.inputs[0], row.steps[0]);
+  const RowBlocks<uint32_t> chosen(row.inputs[1], row.steps[1]);
+  const RowBlocks<uint32_t> others(row.inputs[2], row.steps[2]);
+  auto* y = static_cast<uint32_t*>(row.output);
+  const auto blend = [&](int64_t first, int64_t i) {
+    const uint32_t other = others.at(first, i);
+    return other ^ ((chosen.at(first, i) ^ other) & -static_cast<uint32_t>(tests.at(first, i)));
+  };
+  int64_t first = 0;
+  for (const int64_t length = row.length; first + kRowBlock <= length; first += kRowBlock) {
+#ifndef __clang__
+#pragma GCC ivdep
+#endif
+    for (int64_t i = 0; i < kRowBlock; ++i) y[first + i] = blend(first, i);
+  }
+  for (int64_t i = 0; first + i < row.length; ++i) y[first + i] = blend(first, i);
+}
+
 Step bind_where(const Site& site) {
+  if (size_of(site.output_dtype()) == sizeof(uint32_t)) return bind_rows(site, 3, blend_words);
   return bind_rows(
       site, 3, dispatch_width(site.output_dtype(), []<class T>(T) {
         return each_element<bool, T, T>([](bool test, T a, T b) { return test ? a : b; });
@@ -77,8 +112,8 @@ constexpr std::array kOperators{
     comparison<NumberTypes, std::greater<>>("Greater"),
     comparison<NumberTypes, std::greater_equal<>>("GreaterOrEqual"),
     comparison<BoolType, std::not_equal_to<>>("Xor"),
-    binary<BoolType>("And", std::logical_and<>{}, and_sizes),
-    binary<BoolType>("Or", std::logical_or<>{}, or_sizes),
+    on_bits<std::bit_and<uint8_t>>("And", and_sizes),
+    on_bits<std::bit_or<uint8_t>>("Or", or_sizes),
     unary<BoolType>("Not", std::logical_not<>{}, not_size),
     giving_bool(unary<FloatTypes, DType::kBool>("IsNaN", [](auto x) { return is_nan(x); })),
     Operator{.name = "IsInf",

@@ -62,11 +62,15 @@ Step bind_max_pool(const Site& site) {
       frame.output<T>()[target] = best;
       auto* indices = frame.output<int64_t>(1);
       if (indices == nullptr) return;
-      const auto found = std::find_if(taps.begin(), taps.end(), [&](int64_t tap) {
-        return tap >= 0 && (x[tap] == best || is_nan(x[tap]));
-      });
-      indices[target] =
-          found == taps.end() ? -1 : plane + (by_columns ? column_major(*found, shape) : *found);
+      // From the back and with a mask, since a branch on the data is guessed wrongly too often.
+      int64_t found = -1;
+      for (size_t i = taps.size(); i-- > 0;) {
+        if (taps[i] < 0) continue;
+        const T element = x[taps[i]];
+        const int64_t is_best = is_nan(best) ? is_nan(element) : element >= best;
+        found ^= (found ^ taps[i]) & -is_best;
+      }
+      indices[target] = found < 0 ? -1 : plane + (by_columns ? column_major(found, shape) : found);
     });
   });
 }
@@ -95,14 +99,15 @@ void infer_lp_pool(Node& node) {
 
 Step bind_lp_pool(const Site& site) {
   const auto p = static_cast<double>(site.attributes().get<int64_t>("p"));
+  const auto raised = [p](double x) { return p == 2 ? x * x : std::pow(x, p); };
   return FloatTypes::dispatch(site.output_dtype(), [&]<class T>(T) {
     return bind_windows(site, [=](const Frame& frame, int64_t plane, std::span<const int64_t> taps,
                                   int64_t target) {
       double sum = 0;
       for (const int64_t tap : taps) {
-        if (tap >= 0) sum += std::pow(std::abs(frame.input<T>(0)[plane + tap]), p);
+        if (tap >= 0) sum += raised(std::abs(frame.input<T>(0)[plane + tap]));
       }
-      frame.output<T>()[target] = static_cast<T>(std::pow(sum, 1 / p));
+      frame.output<T>()[target] = static_cast<T>(p == 2 ? std::sqrt(sum) : std::pow(sum, 1 / p));
     });
   });
 }

@@ -1,6 +1,5 @@
 // Pooling over regions of interest, whose corners are data.
 #include <algorithm>
-#include <numeric>
 
 #include "core/limits.h"
 #include "ops/attribute_checks.h"
@@ -46,9 +45,10 @@ struct Alignment {
 // are only counted.
 class Side {
  public:
-  struct Sample {
-    std::array<int64_t, 2> indices;
-    std::array<double, 2> weights;
+  // A row or a column, and its share in a sample.
+  struct Tap {
+    int64_t index;
+    double weight;
   };
 
   // The corners keep their own type, so that the number of samples rounds as it does elsewhere.
@@ -67,8 +67,9 @@ class Side {
 
   int64_t count() const { return std::max<int64_t>(count_, 0); }
 
-  std::vector<Sample> samples_of(int64_t bin) const {
-    std::vector<Sample> samples;
+  // Two for each sample.
+  std::vector<Tap> taps_of(int64_t bin) const {
+    std::vector<Tap> taps;
     for (int64_t i = 0; size_ > 0 && i < count_; ++i) {
       const double within = (static_cast<double>(i) + 0.5) / static_cast<double>(count_);
       double x = start_ + (static_cast<double>(bin) + within) * bin_;
@@ -76,9 +77,9 @@ class Side {
       x = std::clamp(x, 0.0, static_cast<double>(size_ - 1));
       const auto index = static_cast<int64_t>(x);
       const double fraction = x - std::floor(x);
-      samples.push_back({{index, std::min(index + 1, size_ - 1)}, {1 - fraction, fraction}});
+      taps.insert(taps.end(), {{index, 1 - fraction}, {std::min(index + 1, size_ - 1), fraction}});
     }
-    return samples;
+    return taps;
   }
 
  private:
@@ -88,25 +89,36 @@ class Side {
   int64_t count_;
 };
 
-using Samples = std::vector<Side::Sample>;
+using Taps = std::vector<Side::Tap>;
 
 // As ONNX defines it, the maximum is that of the weighted corners, not of the samples.
 template <class T>
-T pool_bin(const T* plane, int64_t width, const Samples& rows, const Samples& columns,
-           int64_t count, bool takes_max) {
-  const bool has_zeros = count == 0 || std::ssize(rows) * std::ssize(columns) < count;
-  double result = takes_max && !has_zeros ? kLowest<double> : 0;
-  for (const Side::Sample& y : rows) {
-    for (const Side::Sample& x : columns) {
-      const auto corner = [&](size_t i, size_t j) {
-        return y.weights[i] * (x.weights[j] * plane[y.indices[i] * width + x.indices[j]]);
-      };
-      const std::array parts{corner(0, 0), corner(0, 1), corner(1, 0), corner(1, 1)};
-      result = takes_max ? std::accumulate(parts.begin(), parts.end(), result, larger<double>)
-                         : result + ((parts[0] + parts[1]) + (parts[2] + parts[3]));
+T largest_corner(const T* plane, int64_t width, const Taps& rows, const Taps& columns,
+                 int64_t count) {
+  const bool has_zeros = count == 0 || std::ssize(rows) / 2 * (std::ssize(columns) / 2) < count;
+  double result = has_zeros ? 0 : kLowest<double>;
+  for (const Side::Tap& y : rows) {
+    for (const Side::Tap& x : columns) {
+      result = larger(result, y.weight * (x.weight * plane[y.index * width + x.index]));
     }
   }
-  return static_cast<T>(takes_max || count == 0 ? result : result / static_cast<double>(count));
+  return static_cast<T>(result);
+}
+
+// Several planes go at once, so that each tap is read less often.
+template <int kPlanes, class T>
+std::array<double, kPlanes> sum_samples(const T* planes, const Shape& shape, const Taps& rows,
+                                        const Taps& columns) {
+  const int64_t stride = shape[2] * shape[3];
+  std::array<double, kPlanes> sums{};
+  for (const Side::Tap& y : rows) {
+    for (const Side::Tap& x : columns) {
+      const T* pixel = planes + y.index * shape[3] + x.index;
+#pragma GCC unroll 4
+      for (int c = 0; c < kPlanes; ++c) sums[c] += y.weight * x.weight * pixel[c * stride];
+    }
+  }
+  return sums;
 }
 
 void infer_roi_align(Node& node) {
@@ -133,19 +145,32 @@ Step bind_roi_align(const Site& site) {
         const T* corners = frame.input<T>(1) + 4 * region;
         const Side down(alignment, corners[1], corners[3], out[2], in[2]);
         const Side across(alignment, corners[0], corners[2], out[3], in[3]);
-        std::vector<Samples> rows(out[2]);
-        std::vector<Samples> columns(out[3]);
-        for (int64_t i = 0; i < out[2]; ++i) rows[i] = down.samples_of(i);
-        for (int64_t i = 0; i < out[3]; ++i) columns[i] = across.samples_of(i);
+        std::vector<Taps> rows(out[2]);
+        std::vector<Taps> columns(out[3]);
+        for (int64_t i = 0; i < out[2]; ++i) rows[i] = down.taps_of(i);
+        for (int64_t i = 0; i < out[3]; ++i) columns[i] = across.taps_of(i);
         const int64_t count = down.count() * across.count();
-        T* y = frame.output<T>() + region * in[1] * out[2] * out[3];
-        for (int64_t c = image * in[1]; c < (image + 1) * in[1]; ++c) {
-          const T* plane = frame.input<T>(0) + c * in[2] * in[3];
-          for (const Samples& row : rows) {
-            for (const Samples& column : columns) {
-              *y++ = pool_bin(plane, in[3], row, column, count, alignment.takes_max);
+        const double share = 1 / static_cast<double>(std::max<int64_t>(count, 1));
+        const int64_t bins = out[2] * out[3];
+        const auto pool = [&]<int kPlanes>(int64_t channel, std::integral_constant<int, kPlanes>) {
+          const T* x = frame.input<T>(0) + (image * in[1] + channel) * in[2] * in[3];
+          T* y = frame.output<T>() + (region * in[1] + channel) * bins;
+          for (const Taps& row : rows) {
+            for (const Taps& column : columns) {
+              if (alignment.takes_max) {
+                *y++ = largest_corner(x, in[3], row, column, count);
+                continue;
+              }
+              const auto sums = sum_samples<kPlanes>(x, in, row, column);
+              for (int c = 0; c < kPlanes; ++c) y[c * bins] = static_cast<T>(sums[c] * share);
+              ++y;
             }
           }
+          return kPlanes;
+        };
+        for (int64_t c = 0; c < in[1];) {
+          c += c + 4 <= in[1] && !alignment.takes_max ? pool(c, std::integral_constant<int, 4>())
+                                                      : pool(c, std::integral_constant<int, 1>());
         }
       });
     }};

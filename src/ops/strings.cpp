@@ -48,18 +48,20 @@ Data concat(const Call& call) {
 // Appends the parts. With no delimiter, each run of blank space is one, and the ends are trimmed.
 void split(std::string_view text, std::string_view delimiter, int64_t cuts,
            std::vector<Text>& parts) {
-  constexpr std::string_view kBlank = " \t\n\v\f\r";
+  const auto is_blank = [](char c) { return c == ' ' || (c >= '\t' && c <= '\r'); };
   const auto skip_blank = [&] {
-    text.remove_prefix(std::min(text.find_first_not_of(kBlank), text.size()));
+    while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
   };
   if (delimiter.empty()) {
     skip_blank();
-    text = text.substr(0, text.find_last_not_of(kBlank) + 1);
+    while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
   }
   if (text.empty()) return;
   for (; cuts != 0; --cuts) {
-    const size_t end = delimiter.empty() ? text.find_first_of(kBlank) : text.find(delimiter);
-    if (end == std::string_view::npos) break;
+    const size_t end = delimiter.empty()
+                           ? std::find_if(text.begin(), text.end(), is_blank) - text.begin()
+                           : text.find(delimiter);
+    if (end >= text.size()) break;
     parts.push_back(Text::of(text.substr(0, end)));
     text.remove_prefix(end + delimiter.size());
     if (delimiter.empty()) skip_blank();
@@ -120,6 +122,12 @@ std::string change_case(std::string_view text, CaseMap map) {
   if (map == nullptr) return std::string(text);
   std::string result;
   while (!text.empty()) {
+    if (const char c = text.front(); static_cast<unsigned char>(c) < 0x80) {
+      const char first = map == utf8proc_tolower ? 'A' : 'a';
+      result += c >= first && c < first + 26 ? static_cast<char>(c ^ ('A' ^ 'a')) : c;
+      text.remove_prefix(1);
+      continue;
+    }
     utf8proc_int32_t point = 0;
     const int64_t length = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
                                             std::ssize(text), &point);
@@ -151,6 +159,7 @@ Computation prepare_normalizer(const Node& node) {
            to_string(shape));
     }
     std::vector<std::string> kept;
+    kept.reserve(call.tensor(0).count());
     for (const Text& text : texts_of(call.tensor(0))) {
       if (stopwords.empty() || !stopwords.contains(change_case(text.view(), fold))) {
         kept.push_back(change_case(text.view(), action));

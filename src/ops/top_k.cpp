@@ -30,6 +30,32 @@ struct TopK {
   int64_t room;
   bool seeks_largest;
 
+  static constexpr int64_t kStretch = 32;
+
+  // A bit for each element of a stretch that is not plainly worse than `bar`. With no branch on the
+  // elements, a whole stretch takes a few vector instructions.
+  template <class T>
+  uint32_t find_rivals(const T* x, int64_t first, T bar) const {
+    static constexpr auto kBits = [] {
+      std::array<uint32_t, kStretch> bits{};
+      for (int i = 0; i < kStretch; ++i) bits[i] = 1U << i;
+      return bits;
+    }();
+    const auto find = [&](auto is_worse, int64_t count, int64_t step) {
+      uint32_t rivals = 0;
+      for (int64_t i = 0; i < count; ++i) {
+        rivals |= kBits[i] & (static_cast<uint32_t>(is_worse(x[(first + i) * step], bar)) - 1);
+      }
+      return rivals;
+    };
+    const auto find_by = [&](auto is_worse) {
+      const int64_t count = std::min(kStretch, lanes.length - first);
+      return count == kStretch && lanes.inner == 1 ? find(is_worse, kStretch, 1)
+                                                   : find(is_worse, count, lanes.inner);
+    };
+    return seeks_largest ? find_by(std::less<T>()) : find_by(std::greater<T>());
+  }
+
   template <class T>
   void pick(const Frame& frame, int64_t lane, Ranked* best) const {
     const int64_t step = lanes.inner;
@@ -42,14 +68,15 @@ struct TopK {
     for (; next < room; ++next) best[count++] = ranked(next);
     if (room == k) {
       std::sort(best, best + k);
-      for (; (next = next_rival(x, next, lanes, x[best[k - 1].index * step], seeks_largest)) <
-             lanes.length;
-           ++next) {
-        const Ranked rival = ranked(next);
-        if (!(rival < best[k - 1])) continue;
-        Ranked* place = best + k - 1;
-        for (; place > best && rival < place[-1]; --place) *place = place[-1];
-        *place = rival;
+      for (; next < lanes.length; next += kStretch) {
+        for (uint32_t rivals = find_rivals(x, next, x[best[k - 1].index * step]); rivals != 0;
+             rivals &= rivals - 1) {
+          const Ranked rival = ranked(next + std::countr_zero(rivals));
+          if (!(rival < best[k - 1])) continue;
+          Ranked* place = best + k - 1;
+          for (; place > best && rival < place[-1]; --place) *place = place[-1];
+          *place = rival;
+        }
       }
     }
     while (next < lanes.length) {
@@ -61,8 +88,10 @@ struct TopK {
         if (x[next * step] != bar) best[count++] = ranked(next);
       }
     }
-    std::nth_element(best, best + k - 1, best + count);
-    std::sort(best, best + k);
+    if (room > k) {
+      std::nth_element(best, best + k - 1, best + count);
+      std::sort(best, best + k);
+    }
     const int64_t start = lane / step * k * step + lane % step;
     for (int64_t i = 0; i < k; ++i) {
       frame.output<T>(0)[start + i * step] = x[best[i].index * step];

@@ -1,6 +1,7 @@
 #include "runtime/convert.h"
 
 #include <array>
+#include <atomic>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -9,6 +10,7 @@
 
 #include "core/checked.h"
 #include "core/strided.h"
+#include "core/team.h"
 #include "ops/cast.h"
 
 namespace sprat {
@@ -91,6 +93,19 @@ void convert_elements(const StridedLoop<2>& loop, const TensorView& from, const 
   });
 }
 
+bool are_bits(std::span<const uint8_t> bytes) {
+  // A loop of a fixed length becomes vector instructions.
+  std::array<uint8_t, 64> bits{};
+  size_t done = 0;
+  for (; done + bits.size() <= bytes.size(); done += bits.size()) {
+#pragma GCC unroll 4
+    for (size_t i = 0; i < bits.size(); ++i) bits[i] |= bytes[done + i];
+  }
+  const int first = std::reduce(bits.begin(), bits.end(), 0, std::bit_or<>());
+  const std::span rest = bytes.subspan(done);
+  return std::reduce(rest.begin(), rest.end(), first, std::bit_or<>()) <= 1;
+}
+
 }  // namespace
 
 Shape row_major_strides(const Shape& shape, DType dtype) {
@@ -116,21 +131,18 @@ bool is_dense(const TensorView& tensor) {
          reinterpret_cast<uintptr_t>(tensor.data) % size_of(tensor.dtype) == 0;
 }
 
-bool is_usable_as(const TensorView& tensor, DType dtype) {
+bool is_usable_as(const TensorView& tensor, DType dtype, Team* team) {
   if (tensor.dtype != dtype || !is_dense(tensor)) return false;
   if (dtype != DType::kBool) return true;
   // A caller's boolean may be any byte, while steps take only 0 and 1.
   const std::span bytes(static_cast<const uint8_t*>(tensor.data), element_count(tensor.shape));
-  // A loop of a fixed length becomes vector instructions.
-  std::array<uint8_t, 64> bits{};
-  size_t done = 0;
-  for (; done + bits.size() <= bytes.size(); done += bits.size()) {
-#pragma GCC unroll 4
-    for (size_t i = 0; i < bits.size(); ++i) bits[i] |= bytes[done + i];
-  }
-  const int first = std::reduce(bits.begin(), bits.end(), 0, std::bit_or<>());
-  const std::span rest = bytes.subspan(done);
-  return std::reduce(rest.begin(), rest.end(), first, std::bit_or<>()) <= 1;
+  if (team == nullptr) return are_bits(bytes);
+  constexpr int64_t kBytesWorthSharing = 1 << 17;
+  std::atomic<bool> are_all_bits = true;
+  team->for_ranges(std::ssize(bytes), kBytesWorthSharing, [&](int64_t begin, int64_t end) {
+    if (!are_bits(bytes.subspan(begin, end - begin))) are_all_bits = false;
+  });
+  return are_all_bits;
 }
 
 Tensor convert(const TensorView& tensor, const Spec& spec, const Allocator& allocator) {

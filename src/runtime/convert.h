@@ -19,8 +19,8 @@ bool is_dense(const TensorView& tensor);
 // In bytes.
 Shape row_major_strides(const Shape& shape, DType dtype);
 
-// Whether steps can read the elements where they are.
-bool is_usable_as(const TensorView& tensor, DType dtype);
+// Whether steps can read the elements where they are. A team helps to check truth values.
+bool is_usable_as(const TensorView& tensor, DType dtype, Team* team = nullptr);
 
 // Floating numbers are rounded to a floating type. Any other change of a value is an input error.
 Tensor convert(const TensorView& tensor, const Spec& spec, const Allocator& allocator);

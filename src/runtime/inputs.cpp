@@ -20,7 +20,8 @@ void check_shape(const Spec& spec, const Shape& shape) {
   }
 }
 
-Datum accept_value(const TensorView& given, const Spec& spec, const Allocator& allocator);
+Datum accept_value(const TensorView& given, const Spec& spec, const Allocator& allocator,
+                   Team* team = nullptr);
 
 Datum accept_map(const TensorView& given, const Spec& spec, const Allocator& allocator) {
   const std::vector<TensorView>& items = given.items;
@@ -45,7 +46,8 @@ Datum accept_items(std::span<const TensorView> given, const Spec& spec,
   return {spec.kind, std::move(items)};
 }
 
-Datum accept_value(const TensorView& given, const Spec& spec, const Allocator& allocator) {
+Datum accept_value(const TensorView& given, const Spec& spec, const Allocator& allocator,
+                   Team* team) {
   if (spec.kind == ValueKind::kOptional && given.kind != ValueKind::kOptional) {
     return accept_items({&given, 1}, spec, allocator);
   }
@@ -60,8 +62,8 @@ Datum accept_value(const TensorView& given, const Spec& spec, const Allocator& a
          given.device);
   }
   check_shape(spec, given.shape);
-  return is_usable_as(given, spec.dtype) ? Tensor::borrow(spec.dtype, given.shape, given.data)
-                                         : convert(given, spec, allocator);
+  return is_usable_as(given, spec.dtype, team) ? Tensor::borrow(spec.dtype, given.shape, given.data)
+                                               : convert(given, spec, allocator);
 }
 
 // A forest reads its rows where they are, whatever their type and layout.
@@ -86,9 +88,9 @@ Datum accept_rows(const TensorView& given, const Spec& spec) {
 }
 
 // Whether an earlier run made `value` of the same memory, which it can still read in place.
-bool is_current(const Datum& value, const TensorView& given, const Spec& spec) {
+bool is_current(const Datum& value, const TensorView& given, const Spec& spec, Team* team) {
   return !value.is_absent() && value.kind() == ValueKind::kTensor &&
-         is_view_of(value.tensor(), given) && is_usable_as(given, spec.dtype);
+         is_view_of(value.tensor(), given) && is_usable_as(given, spec.dtype, team);
 }
 
 }  // namespace
@@ -138,8 +140,8 @@ void accept(const Signature& signature, std::span<const Input> inputs, const All
       check_shape(spec, given->shape);
       feed.has_device_tensors = true;
       value = Tensor::borrow(spec.dtype, given->shape, nullptr);
-    } else if (!is_current(value, *given, spec)) {
-      value = accept_value(*given, spec, allocator);
+    } else if (!is_current(value, *given, spec, feed.team)) {
+      value = accept_value(*given, spec, allocator, feed.team);
     }
   }
 }

@@ -8,6 +8,8 @@
 #include "graph/graph.h"
 
 namespace sprat {
+
+class Team;
 namespace forest {
 struct Frame;
 struct Sparse;
@@ -52,6 +54,8 @@ struct Feed {
   std::vector<const TensorView*> given;
   std::vector<Tensor> copies;
   bool has_device_tensors = false;
+
+  Team* team = nullptr;  // That of the run in progress, if there is one.
 };
 
 // The input of that name, which is looked for at `position` first; or for a null name, that one.

@@ -123,6 +123,7 @@ class Model::Lease {
 
   ~Lease() {
     context().feed.copies.clear();
+    context().feed.team = nullptr;
     const std::lock_guard lock(model_.idle_mutex_);
     model_.idle_.splice(model_.idle_.begin(), held_);
   }
@@ -260,6 +261,7 @@ void Model::execute(Job& job, std::vector<Datum>* results) const {
   Feed& feed = lease.context().feed;
   const bool is_capped = job.threads > 0 && job.threads < options_.threads;
   Team team(is_capped ? static_cast<int>(job.threads) : options_.threads, job.stop);
+  feed.team = &team;
   Run run{team, lease.context().workspace, feed, job.observer, job.on_device, free_spare_memory};
 
   run.with_room([&] { take(job, feed); });

@@ -41,8 +41,15 @@ def signal(d):
     return single_node("Conv", *operands, pads=pads, dilations=[dilation])
 
 
+def wide_signal(d):
+    """Its weights are too many to keep as points."""
+    channels, filters, kernel = d.pick(200, 333), d.pick(300, 391), d.pick(3, 4, 5, 7, 9, 10)
+    x = d.data([1, channels, d.int(32 + kernel, 60)])
+    return single_node("Conv", x, weight(filters, channels, kernel), pads=d.ints(2, 0, 4))
+
+
 def lstm(d):
-    hidden, steps = d.pick(1, 17, 64, 130), d.int(1, 12)
+    hidden, steps = d.pick(1, 17, 64, 130, 170), d.int(1, 40)
     direction, ways = d.pick(("forward", 1), ("reverse", 1), ("bidirectional", 2))
     weights = [weight(ways, 4 * hidden, size) for size in (5, hidden)]
     optional = weight(ways, 8 * hidden), None, *d.data([2, ways, 1, hidden])
@@ -72,7 +79,7 @@ def softmax(d):
 
 
 def rotation(d):
-    pairs, tokens = d.pick(2, 8, 19), d.int(2, 60)
+    pairs, tokens = d.pick(2, 8, 19), d.int(2, 130)
     x = d.data(d.pick([2, 3, tokens, 2 * pairs], [2, tokens, 6 * pairs]))
     operands = x, *d.data([2, 9, pairs]), d.rng.integers(0, 9, [2, tokens])
     return single_node("RotaryEmbedding", *operands, opset=23, num_heads=3, interleaved=d.int(0, 1))
@@ -134,6 +141,31 @@ def test_they_agree_on_narrower_vectors(tmp_path, make, instructions):
     for seed in range(2):
         path = save(make(Dice(seed))[0], tmp_path)
         assert command_json("check", path, env=os.environ | {"SPRAT_CPU": instructions})["agrees"]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_wide_signal_s_weights_are_held_once(seed):
+    source, feed = case = wide_signal(Dice(seed))
+    assert "ConvNhwc" in check(case)
+    model = sprat.load(source, threads=1)
+    model.run(feed)
+    assert model.statistics()["memory_bytes"] < 1.7 * source.ByteSize()
+
+
+@pytest.mark.parametrize("special", [np.inf, np.nan])
+def test_an_lstm_that_starts_from_zeros_still_meets_weights_that_are_not_finite(special):
+    recurrent = floats(1, 32, 8)
+    recurrent[0, 3, 2] = special
+    operands = floats(1, 1, 5), weight(1, 32, 5), Fixed(recurrent)
+    plain, tuned = run_both_ways(*single_node("LSTM", *operands, hidden_size=8))
+    assert np.isnan(tuned["y0"]).any()
+    assert_agrees(tuned, plain)
+
+
+def test_log_sum_exp_of_rows_with_special_values():
+    x = 30 * floats(6, 70)
+    x[1, 5], x[2, 69], x[3, 0], x[4] = np.nan, np.inf, -np.inf, -np.inf
+    assert check(single_node("ReduceLogSumExp", x, ints([1]))) == ["ReduceLogSumExp"]
 
 
 def test_a_marker_in_a_signal_changes_only_the_outputs_that_see_it():
@@ -257,3 +289,10 @@ def test_a_deep_signal_convolution_keeps_nearly_the_digits_of_a_direct_one(kerne
     windows = np.lib.stride_tricks.sliding_window_view(x[0].astype(np.float64), kernel, 1)
     exact = np.einsum("fck,ctk->ft", w, windows)
     assert np.std(y - exact) < bound * np.std(exact)
+
+
+def test_any_byte_but_zero_is_true_in_a_large_input():
+    odd, ones = np.ones((2, 600_000), np.uint8)
+    odd[-1] = 2
+    source, feed = single_node("And", odd.view(bool), ones.view(bool))
+    assert sprat.load(source, threads=2).run(feed)["y0"].view(np.uint8).min() == 1

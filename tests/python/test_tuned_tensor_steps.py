@@ -57,6 +57,8 @@ TUNED = {
     "group norm": single_node("GroupNormalization", IMAGE, floats(12), weight(12), num_groups=3),
     "sum of rows": reduction("ReduceSum", (50, 9, 111), 1, 2),
     "mean of columns": reduction("ReduceMean", (3, 600, 530), 1),
+    "mean of one image's channels": reduction("ReduceMean", (1, 9, 30, 31), 0, 2, 3),
+    "wide product": single_node("MatMul", floats(2, 50, 70), floats(70, 1001)),
     "least of rows": reduction("ReduceMin", (300, 111), 1),
     "largest of columns": reduction("ReduceMax", (3, 50, 530), 1),
     "exp": single_node("Exp", IMAGE),

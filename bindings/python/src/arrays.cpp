@@ -189,11 +189,23 @@ View view_buffer(nb::handle object, std::string_view output) {
 
 View view_strings(nb::handle object, std::string_view input) {
   const nb::object objects = to_native_ndarray(object, PyArray_DescrFromType(NPY_OBJECT), input);
-  auto* array = reinterpret_cast<PyArrayObject*>(objects.ptr());
+  // A copy holds the strings, even if another thread changes the caller's array during the run.
+  const nb::object held =
+      nb::steal(PyArray_NewCopy(reinterpret_cast<PyArrayObject*>(objects.ptr()), NPY_CORDER));
+  if (!held) throw nb::python_error();
+  auto* array = reinterpret_cast<PyArrayObject*>(held.ptr());
   nb::list owners;
+  owners.append(held);
   std::vector<sprat_string> texts;
-  for (const nb::handle string : objects.attr("flat")) {
-    const nb::bytes bytes = encoded(string, input);
+  texts.reserve(PyArray_SIZE(array));
+  for (PyObject* item :
+       std::span(static_cast<PyObject**>(PyArray_DATA(array)), PyArray_SIZE(array))) {
+    if (item != nullptr && PyUnicode_Check(item) && PyUnicode_IS_COMPACT_ASCII(item)) {
+      texts.push_back({static_cast<const char*>(PyUnicode_DATA(item)),
+                       static_cast<size_t>(PyUnicode_GET_LENGTH(item))});
+      continue;
+    }
+    const nb::bytes bytes = encoded(item != nullptr ? item : Py_None, input);
     owners.append(bytes);
     texts.push_back({bytes.c_str(), bytes.size()});
   }
