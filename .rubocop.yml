@@ -20,6 +20,9 @@ Metrics/MethodLength:
 Metrics/ParameterLists:
   CountKeywordArgs: false
 
+Style/Documentation:
+  Exclude: ["tests/**/*"]
+
 # mkmf takes its settings in global variables.
 Style/GlobalVars:
   Exclude: ["**/extconf.rb"]

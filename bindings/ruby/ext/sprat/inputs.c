@@ -24,7 +24,7 @@ static const sprat_value* from_packed(const Target* target, sprat_dtype declared
 }
 
 /* The model's own type, in its own shape. One free axis takes what the length leaves. */
-static VALUE tensor_of_bytes(const Target* target, const sprat_spec* spec, VALUE string) {
+static const sprat_value* from_bytes(const Target* target, const sprat_spec* spec, VALUE string) {
   if (RB_ENCODING_GET(string) != rb_ascii8bit_encindex()) {
     fail(SPRAT_INPUT_ERROR, "input \"%s\" is text, but the model takes %s; packed bytes are binary",
          target->name, sprat_dtype_name(spec->dtype));
@@ -50,13 +50,20 @@ static VALUE tensor_of_bytes(const Target* target, const sprat_spec* spec, VALUE
          sprat_dtype_name(spec->dtype));
   }
   if (free_size != NULL) *free_size = bytes / step;
-  return tensor_of_string(string, spec->dtype, spec->rank, shape);
+  if (bytes > kLongestCopied) {
+    return from_packed(target, spec->dtype,
+                       tensor_of_string(string, spec->dtype, spec->rank, shape));
+  }
+  const void* copy = memcpy(scope_array(target->scope, bytes, 1), RSTRING_PTR(string), bytes);
+  sprat_value** value = scope_values(target->scope, 1);
+  check(sprat_tensor_wrap(spec->dtype, spec->rank, shape, NULL, copy, value));
+  return *value;
 }
 
 static const sprat_value* to_tensor(const Target* target, const sprat_spec* spec, VALUE object) {
   if (RB_TYPE_P(object, T_STRING)) {
-    if (spec->dtype == SPRAT_STRING) return from_nested(target, SPRAT_STRING, object);
-    object = tensor_of_bytes(target, spec, object);
+    return spec->dtype == SPRAT_STRING ? from_nested(target, SPRAT_STRING, object)
+                                       : from_bytes(target, spec, object);
   }
   const sprat_value* packed = from_packed(target, spec->dtype, object);
   return packed != NULL ? packed : from_nested(target, spec->dtype, object);
@@ -128,6 +135,7 @@ typedef struct Feed {
   Scope* scope;
   const sprat_model_info* info;
   sprat_input* entries;
+  size_t capacity;
   size_t count;
 } Feed;
 
@@ -136,9 +144,10 @@ static void add(Feed* feed, const char* name, const sprat_spec* spec, VALUE obje
   feed->entries[feed->count++] = (sprat_input){name, to_value(&target, spec, object)};
 }
 
-/* Ruby lets no key be added to a Hash that is being walked. */
 static int add_named(VALUE key, VALUE object, VALUE address) {
   Feed* feed = (Feed*)address; /* NOLINT(performance-no-int-to-ptr) */
+  if (feed->count == feed->capacity)
+    fail(SPRAT_INPUT_ERROR, "the inputs grew while they were read");
   const char* name = scope_text(feed->scope, key);
   const sprat_spec* spec = NULL;
   for (size_t i = 0; spec == NULL && i < feed->info->input_count; ++i) {
@@ -150,8 +159,8 @@ static int add_named(VALUE key, VALUE object, VALUE address) {
 
 sprat_input* to_inputs(Scope* scope, const sprat_model_info* info, VALUE inputs, size_t* count) {
   const bool is_named = RB_TYPE_P(inputs, T_HASH);
-  Feed feed = {scope, info,
-               scope_array(scope, is_named ? RHASH_SIZE(inputs) : 1, sizeof(sprat_input)), 0};
+  const size_t capacity = is_named ? RHASH_SIZE(inputs) : 1;
+  Feed feed = {scope, info, scope_array(scope, capacity, sizeof(sprat_input)), capacity, 0};
   if (is_named) {
     rb_hash_foreach(inputs, add_named, (VALUE)&feed);
   } else {

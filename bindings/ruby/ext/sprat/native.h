@@ -17,6 +17,10 @@
 
 enum { kMostAxes = 32 };
 
+/* A short String may lie inside its object, on a page that compaction makes unreadable for a time.
+ * A run holds no GVL to wait for that, so it reads a copy. */
+enum { kLongestCopied = 2048 };
+
 /* ---- errors.c ---- */
 
 /* Raises the error for `status`. The format is that of rb_sprintf. */
@@ -34,6 +38,8 @@ VALUE sprat_constant(const char* name);
 typedef struct Scope {
   struct Block* blocks;
   VALUE kept;
+  size_t used;
+  _Alignas(max_align_t) char room[1024]; /* spares a small call every malloc */
 } Scope;
 
 VALUE with_scope(VALUE (*body)(Scope* scope, const VALUE* arguments), const VALUE* arguments);

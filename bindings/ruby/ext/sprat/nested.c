@@ -128,6 +128,19 @@ static bool put_element(Walk* walk, VALUE item) {
   }
 }
 
+/* The usual row, with no call that could change it. Returns how many items it has put. */
+static int64_t put_leading_floats(Walk* walk, VALUE row) {
+  const long size = RARRAY_LEN(row);
+  const VALUE* items = RARRAY_CONST_PTR(row);
+  double* numbers = (double*)walk->next;
+  long count = 0;
+  for (; count < size && RB_FLOAT_TYPE_P(items[count]); ++count) {
+    numbers[count] = RFLOAT_VALUE(items[count]);
+  }
+  walk->next = (char*)(numbers + count);
+  return count;
+}
+
 static bool put_axis(Walk* walk, VALUE list, size_t axis) {
   const int64_t size = walk->shape[axis];
   if (!RB_TYPE_P(list, T_ARRAY)) {
@@ -135,8 +148,9 @@ static bool put_axis(Walk* walk, VALUE list, size_t axis) {
          walk->target->name, rb_obj_classname(list));
   }
   const bool is_last = axis + 1 == walk->rank;
+  const bool is_usual = is_last && walk->dtype == SPRAT_FLOAT64 && RARRAY_LEN(list) == size;
   /* Reading an element can run Ruby code, which can change the Array. */
-  for (int64_t i = 0; RARRAY_LEN(list) == size; ++i) {
+  for (int64_t i = is_usual ? put_leading_floats(walk, list) : 0; RARRAY_LEN(list) == size; ++i) {
     if (i == size) return true;
     const VALUE item = RARRAY_AREF(list, i);
     if (!(is_last ? put_element(walk, item) : put_axis(walk, item, axis + 1))) return false;

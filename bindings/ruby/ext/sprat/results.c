@@ -44,10 +44,17 @@ static VALUE axis_to_array(Elements* elements, size_t axis) {
     return array;
   }
   const size_t size = sprat_dtype_size(elements->dtype);
-  for (long i = 0; i < count; ++i) {
-    rb_ary_push(array, element_at(elements->dtype, elements->data));
-    elements->data = (char*)elements->data + size;
+  const char* at = elements->data;
+  /* Pushing costs several times what making a number does. The collector sees the stack. */
+  enum { kBatch = 256 };
+  VALUE batch[kBatch];
+  for (long left = count; left > 0;) {
+    const long length = left < kBatch ? left : kBatch;
+    for (long i = 0; i < length; ++i, at += size) batch[i] = element_at(elements->dtype, at);
+    rb_ary_cat(array, batch, length);
+    left -= length;
   }
+  elements->data = (void*)at;
   return array;
 }
 

@@ -29,17 +29,21 @@ typedef struct Run {
   char** report;
   atomic_bool interrupted;
   const atomic_bool* cancelled;
+  VALUE main_thread; /* if that is the caller */
 } Run;
 
 /* Taking the GVL here, to see what Ruby wants, could raise through the library's frames. */
 static int must_stop(void* job) {
-  const Run* run = job;
+  Run* run = job;
+  /* While every thread is outside the GVL, Ruby 3.1 only notes a signal, and tells no one. */
+  if (RTEST(run->main_thread) && rb_thread_interrupted(run->main_thread)) run->interrupted = true;
   return run->interrupted || (run->cancelled != NULL && *run->cancelled);
 }
 
 static void prepare(Scope* scope, Run* run, VALUE self, VALUE inputs) {
   run->model = borrow_model(scope, self);
   run->options = (sprat_run_options)SPRAT_RUN_OPTIONS_INIT;
+  if (rb_thread_current() == rb_thread_main()) run->main_thread = rb_thread_main();
   run->options.interrupt = must_stop;
   run->options.interrupt_context = run;
   run->inputs = to_inputs(scope, run->model->info, inputs, &run->input_count);

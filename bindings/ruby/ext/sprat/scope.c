@@ -22,10 +22,11 @@ static VALUE invoke(VALUE address) {
 }
 
 static VALUE release_all(VALUE address) {
-  for (Block* block = ((Invocation*)address)->scope.blocks; block != NULL;) {
+  const Scope* scope = &((Invocation*)address)->scope;
+  for (Block* block = scope->blocks; block != NULL;) {
     Block* older = block->older;
     if (block->release != NULL) block->release(block->content);
-    free(block);
+    if ((uintptr_t)block - (uintptr_t)scope->room >= sizeof(scope->room)) free(block);
     block = older;
   }
   return Qnil;
@@ -34,15 +35,22 @@ static VALUE release_all(VALUE address) {
 
 VALUE with_scope(VALUE (*body)(Scope* scope, const VALUE* arguments), const VALUE* arguments) {
   /* The collector finds `kept` on the stack. */
-  Invocation call = {{NULL, Qnil}, body, arguments};
+  Invocation call = {{.kept = Qnil}, body, arguments};
   return rb_ensure(invoke, (VALUE)&call, release_all, (VALUE)&call);
+}
+
+static void* take(Scope* scope, size_t bytes) {
+  if (bytes > sizeof(scope->room) - scope->used) return malloc(bytes);
+  void* memory = scope->room + scope->used;
+  scope->used += (bytes + sizeof(Block) - 1) / sizeof(Block) * sizeof(Block);
+  return memory;
 }
 
 void* scope_array(Scope* scope, size_t count, size_t size) {
   size_t bytes = 0;
   const bool overflows = __builtin_mul_overflow(count, size, &bytes) ||
                          __builtin_add_overflow(bytes, sizeof(Block), &bytes);
-  Block* block = overflows ? NULL : malloc(bytes);
+  Block* block = overflows ? NULL : take(scope, bytes);
   if (block == NULL) fail(SPRAT_LIMIT_ERROR, "out of memory");
   *block = (Block){scope->blocks, NULL};
   scope->blocks = block;

@@ -1,15 +1,17 @@
 /* Sprat::Tensor: packed elements that never change, in a String or in a run's result. */
+#include <string.h>
+
 #include "native.h"
 
 typedef struct Tensor {
   sprat_value* value;
   VALUE string;
   ssize_t owned_bytes;
+  max_align_t short_copy[];
 } Tensor;
 
 static VALUE tensor_class;
 
-/* Marking in this way also pins the String, whose bytes may lie inside the object. */
 static void mark_tensor(void* data) { rb_gc_mark(((Tensor*)data)->string); }
 
 static void free_tensor(void* data) {
@@ -51,17 +53,23 @@ VALUE tensor_taking(sprat_value** place) {
 }
 
 VALUE tensor_of_string(VALUE string, sprat_dtype dtype, size_t rank, const int64_t* shape) {
-  Tensor* tensor = NULL;
-  /* It is hidden from ObjectSpace until it is whole. */
-  const VALUE object = TypedData_Make_Struct(0, Tensor, &kTensorType, tensor);
-  /* This copy shares the bytes, and keeps them as they are if the original is changed. */
-  const VALUE copy = rb_obj_hide(rb_str_resurrect(string));
-  RB_OBJ_WRITE(object, &tensor->string, copy);
-  check(sprat_tensor_wrap(dtype, rank, shape, NULL, RSTRING_PTR(copy), &tensor->value));
+  const long length = RSTRING_LEN(string);
+  const long copied = length <= kLongestCopied ? length : 0;
+  /* With no class, it is hidden from ObjectSpace until it is whole. */
+  const VALUE object = rb_data_typed_object_zalloc(0, sizeof(Tensor) + copied, &kTensorType);
+  Tensor* tensor = DATA_PTR(object);
+  const void* data = memcpy(tensor->short_copy, RSTRING_PTR(string), copied);
+  if (copied < length) {
+    /* This shares the bytes, and keeps them as they are if the original is changed. */
+    RB_OBJ_WRITE(object, &tensor->string, rb_obj_hide(rb_str_resurrect(string)));
+    data = RSTRING_PTR(tensor->string);
+  }
+  RB_GC_GUARD(string);
+  check(sprat_tensor_wrap(dtype, rank, shape, NULL, data, &tensor->value));
   const long needed = byte_size(elements_of(tensor->value));
-  if (needed != RSTRING_LEN(copy)) {
-    fail(SPRAT_INPUT_ERROR, "the String has %ld bytes, but that shape of %s takes %ld",
-         RSTRING_LEN(copy), sprat_dtype_name(dtype), needed);
+  if (needed != length) {
+    fail(SPRAT_INPUT_ERROR, "the String has %ld bytes, but that shape of %s takes %ld", length,
+         sprat_dtype_name(dtype), needed);
   }
   return rb_obj_freeze(rb_obj_reveal(object, tensor_class));
 }
