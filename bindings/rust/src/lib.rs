@@ -33,7 +33,7 @@ mod view;
 
 pub use dtype::{DType, Element};
 pub use error::{Error, ErrorKind, Result};
-pub use image::{ImageAxes, Layout};
+pub use image::{ImageAxes, ImageOptions, Layout};
 pub use input::Input;
 pub use model::Model;
 pub use operator::{Call, Operator};

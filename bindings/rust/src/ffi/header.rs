@@ -57,6 +57,10 @@ declare! {
         metadata_count: usize, metadata_keys: *const Text, metadata_values: *const Text,
         header_count: usize, header_keys: *const Text, header_values: *const Text,
     }
+    struct sprat_image_options {
+        struct_size: usize, height: i64, width: i64, shorter_side: i64, mean: *const f32,
+        mean_count: usize, scale: *const f32, scale_count: usize, layout: Text, bgr: i64,
+    }
     struct sprat_image_axes { batch: i64, channels: i64, height: i64, width: i64 }
     struct sprat_input { name: Text, value: *const sprat_value }
     struct sprat_times { input: f64, run: f64, output: f64 }
@@ -111,6 +115,9 @@ declare! {
     ) -> sprat_status;
     fn sprat_model_free(*mut sprat_model);
     fn sprat_model_get_info(*const sprat_model, *mut *const sprat_model_info) -> sprat_status;
+    fn sprat_model_read_image(
+        *const sprat_model, Text, *const c_void, usize, *const sprat_image_options, NewValue,
+    ) -> sprat_status;
     fn sprat_model_get_image_axes(
         *const sprat_model, Text, Text, *mut sprat_image_axes,
     ) -> sprat_status;

@@ -15,7 +15,7 @@ macro_rules! spell {
     };
 }
 spell!(() => "void", c_void => "void", c_char => "char", i32 => "int32_t", u32 => "uint32_t",
-    i64 => "int64_t", u64 => "uint64_t", usize => "size_t", f64 => "double");
+    i64 => "int64_t", u64 => "uint64_t", usize => "size_t", f32 => "float", f64 => "double");
 
 impl<T: Spelt> Spelt for *const T {
     fn in_c() -> String {
