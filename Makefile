@@ -67,7 +67,7 @@ bench-networks: $(VENV)-models/installed build
 	cmake --build build --target fma_peak
 	$(MODELS_PYTHON) -m bench $(ARGS)
 
-bench: $(VENV)/full.installed $(VENV)/releases/installed bench-networks
+bench: $(VENV)/full.installed $(VENV)/releases/installed binding-tools bench-networks
 	$(MODELS_PYTHON) -m bench.quantised
 	$(MODELS_PYTHON) -m bench.operators
 	$(MODELS_PYTHON) -m bench.costs
@@ -78,6 +78,7 @@ bench: $(VENV)/full.installed $(VENV)/releases/installed bench-networks
 	$(PYTHON) -m bench.compiled
 	$(PYTHON) -m bench.features
 	$(PYTHON) -m bench.ray_scoring
+	$(PYTHON) -m bench.bindings
 
 # For example: make models ARGS="silero piper". transformers needs an older tokenizers than the
 # demo does, so this has an environment of its own.
