@@ -141,8 +141,8 @@ impl Options {
         self.create(&Source::of_bytes(bytes, &self.source)?)
     }
 
-    /// Describes a file without preparing it, even one that `load` would refuse. The JSON is that
-    /// of `sprat inspect --json`.
+    /// Describes a file without preparing it, even one that `load` would refuse. The JSON is
+    /// described at `sprat_source_inspect` in sprat.h.
     pub fn inspect_json(&self, path: impl AsRef<Path>) -> Result<String> {
         Source::open(path.as_ref(), &self.source)?.inspect()
     }

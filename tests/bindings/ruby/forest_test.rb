@@ -37,6 +37,11 @@ class ForestTest < SpratTest
     assert_equal by_code, by_name
   end
 
+  def test_a_large_integer_beside_a_missing_value
+    exact, rounded = [(2**60) + 1, 2.0**60].map { @forest.predict([[_1, 2], [nil, 0]]) }
+    assert_equal rounded, exact
+  end
+
   def test_rows_that_leave_a_doubt
     {[[1, "Zug"], [2]] => /ragged/, [PEOPLE[0], {city: "Zug", Age: 1}] => /other keys in row 1/,
      PEOPLE[0] => /one row is given as/, [1.0, 2.0].pack("f*") => /not this String/,

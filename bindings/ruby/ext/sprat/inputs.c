@@ -74,7 +74,7 @@ static const sprat_value* to_cells(const Target* target, VALUE object) {
   return packed != NULL || !RB_TYPE_P(object, T_ARRAY) ? packed : from_cells(target, object);
 }
 
-/* Sprat::Rows gives each column as [name, cells, the strings that the cells are places in]. */
+/* Sprat::Rows gives each column as [name, cells, the dictionary that the cells are places in]. */
 static const sprat_value* to_table(const Target* target, VALUE object) {
   VALUE table = rb_funcall(sprat_constant("Rows"), rb_intern("to_table"), 2, object,
                            rb_utf8_str_new_cstr(target->name));
@@ -85,10 +85,12 @@ static const sprat_value* to_table(const Target* target, VALUE object) {
     const VALUE column = rb_ary_entry(list, (long)i);
     const VALUE name = rb_ary_entry(column, 0);
     const VALUE dictionary = rb_ary_entry(column, 2);
+    const bool is_text = !NIL_P(dictionary) && RB_TYPE_P(rb_ary_entry(dictionary, 0), T_STRING);
+    const sprat_dtype dtype = is_text ? SPRAT_STRING : SPRAT_UNDEFINED;
     columns[i] = (sprat_column){
         .name = NIL_P(name) ? NULL : scope_text(target->scope, name),
         .values = to_cells(target, rb_ary_entry(column, 1)),
-        .dictionary = NIL_P(dictionary) ? NULL : from_nested(target, SPRAT_STRING, dictionary)};
+        .dictionary = NIL_P(dictionary) ? NULL : from_nested(target, dtype, dictionary)};
   }
   sprat_value** value = scope_values(target->scope, 1);
   check(sprat_table_compose(NUM2LL(rb_ary_entry(table, 0)), columns, count, value));

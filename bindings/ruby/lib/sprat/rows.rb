@@ -49,14 +49,22 @@ module Sprat
 
     # A column that no model can read has no cells, and is an error only if this model needs it.
     def column(cells)
-      return [cells] if !cells.is_a?(Array) || cells.all? { |cell| number?(cell) }
+      return [cells] unless cells.is_a?(Array)
+      return numbers(cells) if cells.all? { |cell| number?(cell) }
+      return [nil] unless cells.all? { |cell| number?(cell) || text?(cell) }
 
-      cells.all? { |cell| number?(cell) || text?(cell) } ? with_dictionary(cells) : [nil]
+      with_dictionary(cells, &:to_s)
+    end
+
+    # A missing value would make the column floats, which lose the last digits of an identifier.
+    def numbers(cells)
+      has_long = cells.any? { |cell| cell.is_a?(Integer) && cell.bit_length > Float::MANT_DIG }
+      has_long && !cells.all?(Integer) ? with_dictionary(cells, &:itself) : [cells]
     end
 
     def with_dictionary(cells)
       places = {}
-      codes = cells.map { |cell| missing?(cell) ? -1 : (places[cell.to_s] ||= places.size) }
+      codes = cells.map { |cell| missing?(cell) ? -1 : (places[yield cell] ||= places.size) }
       [codes, places.keys]
     end
 
