@@ -5,6 +5,7 @@
 #include <linux/futex.h>
 #include <pthread.h>
 #include <sched.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -20,6 +21,7 @@
 #include <vector>
 
 #include "core/checked.h"
+#include "core/cpu_features.h"
 #include "core/error.h"
 #include "core/pages.h"
 
@@ -361,6 +363,14 @@ void MappedFile::read(std::span<const std::byte> part, void* target) const {
     if (count <= 0) cannot_read(path_, count < 0 ? last_error() : "it shrank while being read");
     done += count;
   }
+}
+
+bool has_dot_products() {
+#if defined(__aarch64__)
+  return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+#else
+  return false;
+#endif
 }
 
 }  // namespace sprat::os

@@ -1,6 +1,4 @@
 // IntegerLinear and IntegerConvNhwc. Each task gathers the patches that it needs.
-#include <cstring>
-
 #include "cpu/byte_patches.h"
 #include "cpu/byte_weights.h"
 #include "cpu/conv.h"
@@ -120,12 +118,7 @@ class IntegerLayer {
                    sweep_.channels / layout_.groups, zero_point, pixels, patches, depth_);
     }
     if (flip_ == 0) return rows;
-    for (int64_t i = 0, count = pixels.size() * depth_; i < count; i += kernels::kOctet) {
-      uint64_t octet;
-      std::memcpy(&octet, rows + i, sizeof(octet));
-      octet ^= 0x8080808080808080;
-      std::memcpy(patches + i, &octet, sizeof(octet));
-    }
+    kernels::flip_top_bits(rows, pixels.size() * depth_, patches);
     return patches;
   }
 

@@ -1,4 +1,6 @@
-// The forms in which the integer kernels take their weights.
+// The forms in which the integer kernels take their operands.
+#include <cstring>
+
 #include "kernels/quantised.h"
 
 namespace sprat::kernels {
@@ -40,6 +42,15 @@ std::array<int32_t, 6> filter_points(int32_t a, int32_t b, int32_t c) {
 }
 
 }  // namespace
+
+void flip_top_bits(const uint8_t* x, int64_t count, uint8_t* y) {
+  for (int64_t i = 0; i < count; i += kOctet) {
+    uint64_t octet;
+    std::memcpy(&octet, x + i, sizeof(octet));
+    octet ^= 0x8080808080808080;
+    std::memcpy(y + i, &octet, sizeof(octet));
+  }
+}
 
 void take_strip(std::span<int16_t> rest, int64_t columns, Bounded bounded,
                 std::vector<int32_t>& rows, std::vector<int8_t>& weights) {

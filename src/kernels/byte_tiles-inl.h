@@ -24,6 +24,7 @@ enum class Form {
   kAsGiven,
   kCentred,  // As int8, less their zero point. The weights are then the uint8, and 128 too large.
   kWidened,  // As int16, each quad as its even pair and its odd one. That is a third slower.
+  kSigned,   // As int8, less 128, for Arm's dot products.
 };
 
 // Some rows of a panel.
@@ -40,6 +41,15 @@ struct Tile {
   // For Form::kCentred: what each row's sums start from.
   const int32_t* origins = nullptr;
 };
+
+template <Form kForm>
+HWY_INLINE void add_quad(Sums& sums, Integers a, Integers b) {
+  if constexpr (kForm == Form::kSigned) {
+    add_dot_products(sums, a, b);
+  } else {
+    add_to(sums, multiply_quads(a, b));
+  }
+}
 
 // With kJoins, the two quads share their sums in 16 bits.
 template <Form kForm, bool kJoins, int kRows>
@@ -78,8 +88,8 @@ HWY_INLINE void add_octet(Sums (&sums)[kPanelVectors][kRows], const uint8_t* con
         if constexpr (kJoins) {
           add_to(sums[v][row], multiply_octets(a[0], b[0], a[1], b[1]));
         } else {
-          add_to(sums[v][row], multiply_quads(a[0], b[0]));
-          add_to(sums[v][row], multiply_quads(a[1], b[1]));
+          add_quad<kForm>(sums[v][row], a[0], b[0]);
+          add_quad<kForm>(sums[v][row], a[1], b[1]);
         }
       }
     }
@@ -119,7 +129,7 @@ HWY_NOINLINE void sum_tiles(Tile& tile, const uint8_t*& given, int64_t count) {
         const Integers weights = load_lanes(tile.b.weights + step * kStepBytes);
         const uint8_t* quad = given + tile.b.rows[step];
         SPRAT_UNROLL for (int row = 0; row < kRows; ++row) {
-          add_to(sums[v][row], multiply_quads(splat_lane(quad + row * depth), weights));
+          add_quad<kForm>(sums[v][row], splat_lane(quad + row * depth), weights);
         }
       }
     }

@@ -224,6 +224,18 @@ HWY_INLINE Integers multiply_quads(Integers a, Integers b) {
 #endif
 }
 
+#if HWY_TARGET == HWY_NEON && HWY_ARCH_ARM_A64
+// Adds the products of four int8 in each lane, where os::has_dot_products(). The intrinsic would
+// need the whole target to be built for such CPUs.
+HWY_INLINE void add_dot_products(Sums& sums, Integers a, Integers b) {
+  asm(".arch armv8.2-a+crypto+dotprod\n sdot %0.4s, %1.16b, %2.16b"
+      : "+w"(sums)
+      : "w"(a.raw), "w"(b.raw));
+}
+#else
+void add_dot_products(Sums& sums, Integers a, Integers b);
+#endif
+
 // The sum of two such products. Adding them in 16 bits saves AVX2 one multiplication in four.
 HWY_INLINE Integers multiply_octets(Integers a, Integers b, Integers next_a, Integers next_b) {
 #if HWY_TARGET == HWY_AVX2

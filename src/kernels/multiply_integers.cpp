@@ -5,6 +5,7 @@
 
 #include <bit>
 
+#include "core/cpu_features.h"
 #include "kernels/byte_tiles-inl.h"
 #include "kernels/epilogue-inl.h"
 
@@ -38,8 +39,8 @@ class BoundedInputs {
     form_ == Form::kCentred ? centre(product.scratch) : widen_all(product.scratch);
   }
 
-  // Whether the sums are already those of the inputs less their zero point.
-  bool is_centred() const { return form_ == Form::kCentred; }
+  // From each input, before it is multiplied.
+  int32_t subtracted() const { return form_ == Form::kCentred ? zero_point_ : 0; }
 
   void multiply(Tile tile) const {
     tile.a = a_;
@@ -48,8 +49,8 @@ class BoundedInputs {
         std::array{sum_panel<Form::kAsGiven, false>, sum_panel<Form::kAsGiven, true>},
         std::array{sum_panel<Form::kCentred, false>, sum_panel<Form::kCentred, true>}};
     if (form_ == Form::kWidened) return sum_panel<Form::kWidened, false>(tile, given_, rows_);
-    kByForm[is_centred() ? 1 : 0][joins_ ? 1 : 0](tile, given_, rows_);
-    const Integers zero_point = splat_integer(is_centred() ? zero_point_ * 0x10001 : 0);
+    kByForm[form_ == Form::kCentred ? 1 : 0][joins_ ? 1 : 0](tile, given_, rows_);
+    const Integers zero_point = splat_integer(subtracted() * 0x10001);
     for (const auto [row, k] : std::span(large_).first(count_)) {
       SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
         int32_t* sums = tile.sums + row * kPanel + v * kLanes;
@@ -187,21 +188,36 @@ class BoundedInputs {
 
 #else
 
-// Other targets sum in 32 bits.
-struct BoundedInputs {
-  BoundedInputs(const IntegerProduct& /*product*/, Range range) : rows(range.size()) {}
+// Other targets sum in 32 bits, so any inputs will do.
+class BoundedInputs {
+ public:
+  BoundedInputs(const IntegerProduct& product, Range rows) : rows_(rows.size()) {
+    if (!kMayHaveDots || !os::has_dot_products()) return;
+    const uint8_t* given = product.a + rows.begin * product.depth;
+    flip_top_bits(given, rows_ * product.depth, product.scratch);
+    signed_ = product.scratch;
+  }
 
-  static bool is_centred() { return false; }
-  void multiply(const Tile& tile) const { sum_panel<Form::kAsGiven, true>(tile, tile.a, rows); }
+  int32_t subtracted() const { return signed_ != nullptr ? 128 : 0; }
 
-  int64_t rows;
+  void multiply(Tile tile) const {
+    if (signed_ == nullptr) return sum_panel<Form::kAsGiven, true>(tile, tile.a, rows_);
+    tile.a = signed_;
+    sum_panel<kMayHaveDots ? Form::kSigned : Form::kAsGiven, !kMayHaveDots>(tile, signed_, rows_);
+  }
+
+ private:
+  static constexpr bool kMayHaveDots = HWY_TARGET == HWY_NEON && HWY_ARCH_ARM_A64;
+
+  int64_t rows_;
+  const uint8_t* signed_ = nullptr;
 };
 
 #endif
 
 void multiply_rows(IntegerProduct product, Range rows) {
   const BoundedInputs inputs(product, rows);
-  if (inputs.is_centred()) product.zero_point = 0;
+  product.zero_point -= inputs.subtracted();
   const int64_t turns = divide_up<int64_t>(rows.size(), kQuadTileRows) * product.depth / kOctet;
   HWY_ALIGN int32_t sums[kStripRows * kPanel];
   QuadStrips b = product.b;

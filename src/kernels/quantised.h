@@ -45,6 +45,9 @@ struct QuadStrips {
   Bounded bounded;
 };
 
+// Turns whole octets of int8 into uint8 that are greater by 128, or back. y may be x.
+void flip_top_bits(const uint8_t* x, int64_t count, uint8_t* y);
+
 // Appends the steps of one strip, given as [quad][column][kQuad] for whole octets, and clears it.
 void take_strip(std::span<int16_t> rest, int64_t columns, Bounded bounded,
                 std::vector<int32_t>& rows, std::vector<int8_t>& weights);
@@ -69,7 +72,7 @@ struct IntegerProduct {
   Epilogue epilogue = {};
   const ByteScale* quantised = nullptr;  // Then the only activation is a clamp.
 
-  uint8_t* scratch = nullptr;  // For Bounded::kInputs: twice as large as a, in whole cache lines.
+  uint8_t* scratch = nullptr;  // Twice as large as a, in whole cache lines.
 };
 
 // A 3x3 convolution of bytes with no stride or dilation, by Winograd's F(4x4, 3x3) in 16-bit

@@ -90,18 +90,18 @@ HWY_INLINE void finish(const IntegerProduct& product, Lanes lanes, Range rows, i
 HWY_INLINE Range finish_in_fours(const IntegerProduct& product, Range rows, int64_t column,
                                  const int32_t*& sums) {
   constexpr int kRows = 4 / kPanelVectors;
-  Columns at[kPanelVectors];
-  SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) at[v] =
-      columns_at(product, Whole{}, column + v * kLanes);
+  const auto of = [&](int i) SPRAT_LAMBDA {
+    return columns_at(product, Whole{}, column + i % kPanelVectors * kLanes);
+  };
+  const Columns at[] = {of(0), of(1), of(2), of(3)};
   const Quantiser quantiser(*product.quantised);
   const int64_t stride = product.c_stride;
   uint8_t* bytes = static_cast<uint8_t*>(product.c) + rows.begin * stride + column;
   const int32_t* next = sums;
   for (; rows.size() >= kRows; rows.begin += kRows, next += kRows * kPanel) {
     std::array<uint8_t, 4 * kLanes> four;
-    quantiser.store_four(
-        [&](int i) SPRAT_LAMBDA { return scaled(at[i % kPanelVectors], next + i * kLanes); },
-        four.data());
+    quantiser.store_four([&](int i) SPRAT_LAMBDA { return scaled(at[i], next + i * kLanes); },
+                         four.data());
     SPRAT_UNROLL for (int row = 0; row < kRows; ++row, bytes += stride) {
       std::memcpy(bytes, &four[row * kPanel], kPanel);
     }
