@@ -56,6 +56,28 @@ struct TopK {
     return seeks_largest ? find_by(std::less<T>()) : find_by(std::greater<T>());
   }
 
+  // A value that at least k elements reach, and usually few more: the kth best of the best at each
+  // place in a stretch. Without it, most of the time goes in ranking elements that are later
+  // beaten.
+  template <class T, class Reaches>
+  T find_floor(const T* x, Reaches reaches, T floor) const {
+    if (lanes.inner != 1 || lanes.length < 4 * kStretch) return floor;
+    std::array<T, kStretch> bests;
+    std::copy_n(x, kStretch, bests.begin());
+    for (int64_t first = kStretch; first + kStretch <= lanes.length; first += kStretch) {
+      for (int64_t i = 0; i < kStretch; ++i) {
+        bests[i] = reaches(bests[i], x[first + i]) ? bests[i] : x[first + i];
+      }
+    }
+    for (const T candidate : bests) {
+      int32_t count = 0;
+      for (const T other : bests) count += reaches(other, candidate) ? 1 : 0;
+      const T choice = count >= k ? candidate : floor;
+      floor = reaches(choice, floor) ? choice : floor;
+    }
+    return floor;
+  }
+
   template <class T>
   void pick(const Frame& frame, int64_t lane, Ranked* best) const {
     const int64_t step = lanes.inner;
@@ -65,20 +87,22 @@ struct TopK {
     };
     int64_t next = 0;
     int64_t count = 0;
-    for (; next < room; ++next) best[count++] = ranked(next);
     if (room == k) {
-      std::sort(best, best + k);
+      const T floor = seeks_largest ? find_floor(x, std::greater_equal<T>(), kLowest<T>)
+                                    : find_floor(x, std::less_equal<T>(), kHighest<T>);
       for (; next < lanes.length; next += kStretch) {
-        for (uint32_t rivals = find_rivals(x, next, x[best[k - 1].index * step]); rivals != 0;
-             rivals &= rivals - 1) {
+        const T bar = count < k ? floor : x[best[k - 1].index * step];
+        for (uint32_t rivals = find_rivals(x, next, bar); rivals != 0; rivals &= rivals - 1) {
           const Ranked rival = ranked(next + std::countr_zero(rivals));
-          if (!(rival < best[k - 1])) continue;
-          Ranked* place = best + k - 1;
+          if (count == k && !(rival < best[k - 1])) continue;
+          count = std::min(count + 1, k);
+          Ranked* place = best + count - 1;
           for (; place > best && rival < place[-1]; --place) *place = place[-1];
           *place = rival;
         }
       }
     }
+    for (; next < room; ++next) best[count++] = ranked(next);
     while (next < lanes.length) {
       std::nth_element(best, best + k - 1, best + count);
       const T bar = x[best[k - 1].index * step];

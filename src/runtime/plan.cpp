@@ -9,6 +9,21 @@
 #include "runtime/targets.h"
 
 namespace sprat {
+namespace {
+
+// Packed tokens fill only the start of each buffer, which is elsewhere for every shape. In time
+// that would make the whole arena resident, though no run needs it. So shapes share half of a
+// large arena, and one that needs more starts on fresh pages.
+void discard_stale_pages(Workspace& workspace, size_t needed) {
+  constexpr size_t kLargeArena = size_t{16} << 20;
+  const size_t size = workspace.arena.size();
+  const size_t kept = needed > size / 2 ? 0 : size / 2;
+  if (size < kLargeArena || workspace.used_bytes == needed || workspace.used_bytes <= kept) return;
+  os::discard_pages(workspace.arena.data() + kept, size - kept);
+  workspace.used_bytes = kept;
+}
+
+}  // namespace
 
 std::string StepView::operators() const {
   std::string names;
@@ -205,13 +220,7 @@ void Plan::allocate(Workspace& workspace, std::vector<Tensor>& results) const {
     workspace.arena = {};
     workspace.arena = graph.allocator().allocate(arena_bytes_, "the run's working memory");
   }
-  // Packed tokens fill only the start of each buffer, which is elsewhere for every shape. In time
-  // that would make the whole arena resident, though no run needs it.
-  constexpr size_t kWorthDiscarding = size_t{8} << 20;
-  if (skips_padding_ && workspace.used_bytes >= arena_bytes_ + kWorthDiscarding) {
-    os::discard_pages(workspace.arena.data() + arena_bytes_,
-                      std::exchange(workspace.used_bytes, 0) - arena_bytes_);
-  }
+  if (skips_padding_) discard_stale_pages(workspace, arena_bytes_);
   workspace.used_bytes = std::max(workspace.used_bytes, arena_bytes_);
   results.resize(graph.outputs().size());
   for (size_t i = 0; i < results.size(); ++i) {

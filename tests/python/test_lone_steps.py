@@ -296,3 +296,18 @@ def test_any_byte_but_zero_is_true_in_a_large_input():
     odd[-1] = 2
     source, feed = single_node("And", odd.view(bool), ones.view(bool))
     assert sprat.load(source, threads=2).run(feed)["y0"].view(np.uint8).min() == 1
+
+
+@pytest.mark.parametrize("largest", [0, 1])
+@pytest.mark.parametrize("dtype", [np.float32, np.int64])
+def test_the_best_few_of_long_rows_with_ties_and_special_values(dtype, largest):
+    x = (floats(60, 301) * np.linspace(0, 50, 60)[:, None]).round().astype(dtype)
+    if dtype == np.float32:
+        x[40:] = np.where(floats(20, 301, seed=1) > 1, np.resize(SPECIAL, (20, 301)), x[40:])
+        x[-1, 3:] = np.nan
+    # NaN is above every number, and of equal elements the first comes first.
+    ranks = np.unique(x, return_inverse=True)[1].reshape(x.shape)
+    for k in (1, 5, 16):
+        expected = np.argsort(-ranks if largest else ranks, kind="stable")[:, :k]
+        source, feed = single_node("TopK", x, ints([k]), outputs=2, largest=largest)
+        np.testing.assert_array_equal(sprat.load(source).run(feed)["y1"], expected)
