@@ -51,8 +51,10 @@ test-full: $(VENV)/full.installed test
 	$(PYTHON) -m pytest -m slow tests/ray
 	$(MAKE) test-dist
 
-dist: $(VENV)/dist.installed build/stable-abi/installed binding-tools build
-	$(PYTHON) -m scripts.dist $(PYTHON) build/stable-abi/bin/python
+STABLE_ABI := $(if $(shell command -v micromamba || python3.12 -V 2>/dev/null),build/stable-abi)
+dist: $(VENV)/dist.installed $(STABLE_ABI:%=%/installed) binding-tools build
+	$(PYTHON) -m scripts.dist $(PYTHON) $(STABLE_ABI:%=%/bin/python)
+	@$(if $(STABLE_ABI),,echo "The wheel for Python 3.12 and later needs python3.12 or micromamba.")
 
 # Installs each package as a user would. ARGS="-k 'not from_source'" saves three builds.
 test-dist: $(VENV)/test.installed dist
