@@ -1,4 +1,4 @@
-// One function for each tuned operator. Each gets float32 operands, and may decline.
+// One function for each tuned operator. Each may decline. cpu.cpp says which inputs are float32.
 #pragma once
 
 #include <optional>
@@ -22,5 +22,19 @@ Binder bind_layer_norm;
 Binder bind_activation;
 Binder bind_arithmetic;
 Binder bind_transpose;
+Binder bind_function;
+Binder bind_elu;
+Binder bind_cast;
+Binder bind_reduction;
+Binder bind_group_norm;
+Binder bind_running_sum;
+Binder bind_batch_norm;
+Binder bind_rms_norm;
+Binder bind_other_softmax;
+Binder bind_plane_window;
+Binder bind_rotation;
+Binder bind_recurrence;
+Binder bind_lone_lstm;
+Binder bind_channels_first_conv;
 
 }  // namespace sprat::cpu

@@ -164,7 +164,7 @@ void finish_row(const Kernels& kernels, const kernels::Epilogue& epilogue, float
 
 }  // namespace
 
-Step bind_coded_linear(const Site& site, const Kernels& kernels) {
+std::optional<Step> bind_coded_linear(const Site& site, const Kernels& kernels) {
   const CodedPanels weights(site, kernels.panel);
   const int64_t depth = site.input_shape(0).back();
   const int64_t columns = site.output_shape().back();
@@ -227,12 +227,12 @@ Step bind_coded_linear(const Site& site, const Kernels& kernels) {
       }
     }
   };
-  return {[=](const Frame& frame) {
-            for_each_product(frame.team, down.parts() * across.parts(),
-                             [&](int64_t task, int thread) { run_task(frame, task, thread); });
-          },
-          scratch.bytes(site.threads()),
-          1 << ops::kWeightsInput | 1 << ops::kCodeScalesInput | 1 << ops::kCodeZerosInput};
+  return Step{[=](const Frame& frame) {
+                for_each_product(frame.team, down.parts() * across.parts(),
+                                 [&](int64_t task, int thread) { run_task(frame, task, thread); });
+              },
+              scratch.bytes(site.threads()),
+              1 << ops::kWeightsInput | 1 << ops::kCodeScalesInput | 1 << ops::kCodeZerosInput};
 }
 
 }  // namespace sprat::cpu

@@ -17,6 +17,15 @@ Convolution convolution_of(const Site& site) {
           .activation = ops::fused_activation(site.node())};
 }
 
+enum class Algorithm { kDepthwise, kSignal, kByTaps, kWinograd, kDirect };
+
+Algorithm algorithm_for(const Convolution& conv) {
+  if (conv.is_depthwise()) return Algorithm::kDepthwise;
+  if (is_long_signal(conv)) return Algorithm::kSignal;
+  if (is_mostly_padding(conv)) return Algorithm::kByTaps;
+  return winograd_tile(conv) > 0 ? Algorithm::kWinograd : Algorithm::kDirect;
+}
+
 }  // namespace
 
 kernels::Sweep sweep_of(const Site& site) {
@@ -33,22 +42,27 @@ kernels::Sweep sweep_of(const Site& site) {
 
 std::optional<Step> bind_conv(const Site& site, const Kernels& kernels) {
   const Convolution conv = convolution_of(site);
-  if (conv.is_depthwise())
-    return run_by_rows({depthwise_rows(site, kernels, conv)}, site.threads());
-  if (std::optional<Step> step = signal_conv(site, kernels, conv)) return step;
-  const int64_t tile = winograd_tile(conv);
-  Step step = is_mostly_padding(conv) ? conv_by_taps(site, kernels, conv)
-              : tile > 0              ? winograd_conv(site, kernels, conv, tile)
-                                      : direct_conv(site, kernels, conv);
+  Step step;
+  switch (algorithm_for(conv)) {
+    case Algorithm::kDepthwise:
+      return run_by_rows({depthwise_rows(site, kernels, conv)}, site.threads());
+    case Algorithm::kSignal: step = signal_conv(site, kernels, conv); break;
+    case Algorithm::kByTaps: step = conv_by_taps(site, kernels, conv); break;
+    case Algorithm::kWinograd:
+      step = winograd_conv(site, kernels, conv, winograd_tile(conv));
+      break;
+    case Algorithm::kDirect: step = direct_conv(site, kernels, conv); break;
+  }
   step.held_inputs.set(ops::kWeightsInput);
   return step;
 }
 
 std::optional<RowLayer> conv_rows(const Site& site, const Kernels& kernels) {
   const Convolution conv = convolution_of(site);
-  if (conv.is_depthwise()) return depthwise_rows(site, kernels, conv);
+  const Algorithm algorithm = algorithm_for(conv);
+  if (algorithm == Algorithm::kDepthwise) return depthwise_rows(site, kernels, conv);
   // Every row reads all the weights, so they must be near at hand and serve several tiles.
-  const bool suits = conv.groups == 1 && winograd_tile(conv) == 0 && !is_mostly_padding(conv) &&
+  const bool suits = algorithm == Algorithm::kDirect && conv.groups == 1 &&
                      conv.sweep.x.output >= 4 * kernels::kTileRows &&
                      conv.taps() * conv.sweep.channels * conv.filters <= cache_floats();
   return suits ? std::optional(direct_rows(site, kernels, conv)) : std::nullopt;

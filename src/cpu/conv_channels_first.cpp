@@ -1,6 +1,6 @@
 // The convolutions that stay channels first: those with three or more spatial axes, and those
 // whose weights are data. The weights are the left operand, and the patches are made as panels.
-#include "cpu/tensor_binders.h"
+#include "cpu/binders.h"
 #include "cpu/work.h"
 #include "ops/sliding.h"
 

@@ -258,7 +258,9 @@ class SignalConv {
   ThreadScratch scratch_;
 };
 
-bool pays(const Convolution& conv) {
+}  // namespace
+
+bool is_long_signal(const Convolution& conv) {
   const kernels::Slide& slide = conv.sweep.x;
   const bool is_signal =
       conv.sweep.y.kernel == 1 && conv.sweep.y.input == 1 && conv.sweep.y.output == 1;
@@ -279,12 +281,9 @@ bool pays(const Convolution& conv) {
                                static_cast<double>(kSignalTile * slide.kernel) * channels * filters;
 }
 
-}  // namespace
-
-std::optional<Step> signal_conv(const Site& site, const Kernels& kernels, const Convolution& conv) {
-  if (!pays(conv)) return std::nullopt;
+Step signal_conv(const Site& site, const Kernels& kernels, const Convolution& conv) {
   const SignalConv run(site, kernels, conv);
-  return Step{run, run.scratch_bytes(site.threads()), 1 << ops::kWeightsInput};
+  return {run, run.scratch_bytes(site.threads())};
 }
 
 }  // namespace sprat::cpu

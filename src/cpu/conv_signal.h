@@ -4,7 +4,8 @@
 
 namespace sprat::cpu {
 
-// A convolution along one axis by Winograd's method, if that applies and pays.
-std::optional<Step> signal_conv(const Site& site, const Kernels& kernels, const Convolution& conv);
+// A convolution along one axis by Winograd's method, where that applies and pays.
+bool is_long_signal(const Convolution& conv);
+Step signal_conv(const Site& site, const Kernels& kernels, const Convolution& conv);
 
 }  // namespace sprat::cpu

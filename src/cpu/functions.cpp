@@ -1,7 +1,7 @@
 // Elementary functions and casts.
 #include "kernels/functions.h"
 
-#include "cpu/tensor_binders.h"
+#include "cpu/binders.h"
 #include "cpu/work.h"
 
 namespace sprat::cpu {

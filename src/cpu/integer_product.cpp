@@ -186,13 +186,13 @@ std::optional<Step> bind_winograd(const Site& site, const Kernels& kernels) {
 
 }  // namespace
 
-Step bind_integer_product(const Site& site, const Kernels& kernels) {
+std::optional<Step> bind_integer_product(const Site& site, const Kernels& kernels) {
   if (site.node().is("IntegerConvNhwc")) {
-    if (std::optional<Step> step = bind_winograd(site, kernels)) return std::move(*step);
+    if (std::optional<Step> step = bind_winograd(site, kernels)) return step;
   }
   IntegerLayer layer(site, kernels);
   const size_t scratch_bytes = layer.scratch_bytes(site.threads());
-  return {std::move(layer), scratch_bytes, kHeld};
+  return Step{std::move(layer), scratch_bytes, kHeld};
 }
 
 }  // namespace sprat::cpu

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cpu/binders.h"
 #include "cpu/lockstep.h"
-#include "cpu/tensor_binders.h"
 #include "cpu/work.h"
 #include "kernels/signals.h"
 #include "ops/recurrence.h"

@@ -2,7 +2,7 @@
 #include "kernels/planes.h"
 
 #include "core/strided.h"
-#include "cpu/tensor_binders.h"
+#include "cpu/binders.h"
 #include "cpu/work.h"
 #include "ops/rules.h"
 #include "ops/window.h"

@@ -26,14 +26,18 @@ Step for_elements(const Site& site, Body body) {
   }};
 }
 
-Step bind_quantise(const Site& site, const QuantisedKernels& bytes) {
+}  // namespace
+
+std::optional<Step> bind_quantise_bytes(const Site& site, const Kernels& kernels) {
+  const QuantisedKernels& bytes = quantised(kernels);
   return for_elements(site, [&bytes, y = byte_scale(site, "y").value()](const Frame& frame,
                                                                         int64_t at, int64_t count) {
     bytes.quantise(frame.input<float>(0) + at, count, y, frame.output<uint8_t>() + at);
   });
 }
 
-Step bind_dequantise(const Site& site, const QuantisedKernels& bytes) {
+std::optional<Step> bind_dequantise_bytes(const Site& site, const Kernels& kernels) {
+  const QuantisedKernels& bytes = quantised(kernels);
   return for_elements(site, [&bytes, x = byte_scale(site, "x").value()](const Frame& frame,
                                                                         int64_t at, int64_t count) {
     bytes.dequantise(frame.input<uint8_t>(0) + at, count, x, frame.output<float>() + at);
@@ -41,7 +45,9 @@ Step bind_dequantise(const Site& site, const QuantisedKernels& bytes) {
 }
 
 // QuantizeLinear or DequantizeLinear with a scale for each place on an axis, or one that is data.
-std::optional<Step> bind_by_axis(const Site& site, const QuantisedKernels& bytes, bool quantises) {
+std::optional<Step> bind_scales_by_axis(const Site& site, const Kernels& kernels) {
+  const QuantisedKernels& bytes = quantised(kernels);
+  const bool quantises = site.node().op->name == "QuantizeLinear";
   constexpr int64_t kShortestRun = 16;
   const DType coded = quantises ? site.output_dtype() : site.input_dtype(0);
   const DType real = quantises ? site.input_dtype(0) : site.output_dtype();
@@ -72,17 +78,19 @@ std::optional<Step> bind_by_axis(const Site& site, const QuantisedKernels& bytes
   });
 }
 
-Step bind_look_up(const Site& site, const QuantisedKernels& bytes) {
+std::optional<Step> bind_look_up_bytes(const Site& site, const Kernels& kernels) {
+  const QuantisedKernels& bytes = quantised(kernels);
   return for_elements(site, [&bytes](const Frame& frame, int64_t at, int64_t count) {
     bytes.look_up_bytes(frame.input<uint8_t>(1), frame.input<uint8_t>(0) + at, count,
                         frame.output<uint8_t>() + at);
   });
 }
 
-Step bind_mean(const Site& site, const QuantisedKernels& bytes) {
+std::optional<Step> bind_mean_of_bytes(const Site& site, const Kernels& kernels) {
+  const QuantisedKernels& bytes = quantised(kernels);
   const int64_t planes = element_count(site.output_shape());
   const int64_t count = element_count(site.input_shape(0)) / planes;
-  return {[=, &bytes, x = byte_scale(site, "x").value()](const Frame& frame) {
+  return Step{[=, &bytes, x = byte_scale(site, "x").value()](const Frame& frame) {
     frame.team.for_ranges(planes, grain_for(count / 8), [&](int64_t begin, int64_t end) {
       for (int64_t i = begin; i < end; ++i) {
         const int64_t sum = bytes.sum_bytes(frame.input<uint8_t>(0) + i * count, count, x.flip()) -
@@ -94,7 +102,8 @@ Step bind_mean(const Site& site, const QuantisedKernels& bytes) {
   }};
 }
 
-Step bind_combination(const Site& site, const QuantisedKernels& bytes) {
+std::optional<Step> bind_combine_bytes(const Site& site, const Kernels& kernels) {
+  const QuantisedKernels& bytes = quantised(kernels);
   const std::array scales{byte_scale(site, "x").value(), byte_scale(site, "other").value(),
                           byte_scale(site, "y").value()};
   return for_elements(site, [&bytes, scales, multiplies = site.node().is("MulBytes"),
@@ -105,7 +114,8 @@ Step bind_combination(const Site& site, const QuantisedKernels& bytes) {
   });
 }
 
-Step bind_dynamic_quantise(const Site& site, const QuantisedKernels& bytes) {
+std::optional<Step> bind_dynamic_quantise(const Site& site, const Kernels& kernels) {
+  const QuantisedKernels& bytes = quantised(kernels);
   const int64_t count = element_count(site.input_shape(0));
   const Partition parts(count, kLeastFloats, count < 4 * kLeastFloats ? 1 : site.threads());
   const auto run = [parts, &bytes](const Frame& frame) {
@@ -126,10 +136,8 @@ Step bind_dynamic_quantise(const Site& site, const QuantisedKernels& bytes) {
     *frame.output<float>(1) = chosen.scale;
     *frame.output<uint8_t>(2) = chosen.zero_point;
   };
-  return {run, parts.parts() * sizeof(Extremes)};
+  return Step{run, parts.parts() * sizeof(Extremes)};
 }
-
-}  // namespace
 
 std::optional<ByteScale> byte_scale(const Site& site, const std::string& name) {
   const std::optional<ops::Scale> found = ops::find_scale(site.attributes(), name);
@@ -160,22 +168,6 @@ std::optional<RowLayer> quantise_rows(const Site& site, const Kernels& kernels) 
                    reinterpret_cast<uint8_t*>(row.output));
   };
   return layer;
-}
-
-std::optional<Step> bind_quantised(const Site& site, const Kernels& kernels) {
-  const Node& node = site.node();
-  if (node.is("IntegerLinear") || node.is("IntegerConvNhwc"))
-    return bind_integer_product(site, kernels);
-  if (node.is("CodedLinear")) return bind_coded_linear(site, kernels);
-  if (node.is("QuantiseBytes")) return bind_quantise(site, quantised(kernels));
-  if (node.is("DequantiseBytes")) return bind_dequantise(site, quantised(kernels));
-  if (node.op->name == "QuantizeLinear") return bind_by_axis(site, quantised(kernels), true);
-  if (node.op->name == "DequantizeLinear") return bind_by_axis(site, quantised(kernels), false);
-  if (node.is("LookUpBytes")) return bind_look_up(site, quantised(kernels));
-  if (node.is("MeanOfBytes")) return bind_mean(site, quantised(kernels));
-  if (node.is("AddBytes") || node.is("MulBytes")) return bind_combination(site, quantised(kernels));
-  if (node.is("DynamicQuantizeLinear")) return bind_dynamic_quantise(site, quantised(kernels));
-  return std::nullopt;
 }
 
 }  // namespace sprat::cpu

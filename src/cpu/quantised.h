@@ -7,11 +7,15 @@
 
 namespace sprat::cpu {
 
-// Declines any node that is not one of them.
-Binder bind_quantised;
-
-Step bind_integer_product(const Site& site, const Kernels& kernels);
-Step bind_coded_linear(const Site& site, const Kernels& kernels);
+Binder bind_combine_bytes;
+Binder bind_coded_linear;
+Binder bind_dequantise_bytes;
+Binder bind_scales_by_axis;
+Binder bind_dynamic_quantise;
+Binder bind_integer_product;
+Binder bind_look_up_bytes;
+Binder bind_mean_of_bytes;
+Binder bind_quantise_bytes;
 
 std::optional<kernels::ByteScale> byte_scale(const Site& site, const std::string& name);
 

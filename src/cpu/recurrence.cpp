@@ -1,8 +1,8 @@
 // RNN, GRU and LSTM steps with packed recurrent weights and vector activations.
 #include "ops/recurrence.h"
 
+#include "cpu/binders.h"
 #include "cpu/product.h"
-#include "cpu/tensor_binders.h"
 #include "ops/fused.h"
 
 namespace sprat::cpu {

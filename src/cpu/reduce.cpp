@@ -2,7 +2,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "cpu/tensor_binders.h"
+#include "cpu/binders.h"
 #include "cpu/work.h"
 #include "kernels/row_kernels.h"
 #include "ops/lanes.h"

@@ -1,5 +1,5 @@
 // LogSoftmax, and Softmax along an axis that is not the last or is shorter than a vector.
-#include "cpu/tensor_binders.h"
+#include "cpu/binders.h"
 #include "cpu/work.h"
 #include "kernels/row_kernels.h"
 #include "ops/lanes.h"

@@ -25,11 +25,6 @@ void Definition::refuse_output(size_t index, std::string_view name) const {
   if (is_used(index)) fail(Fault::kModel, "output \"{}\" is not supported", name);
 }
 
-void Definition::refuse_flag(std::string_view name) const {
-  if (attributes().get<int64_t>(name, 0) > 0)
-    fail(Fault::kModel, "attribute \"{}\" is not supported", name);
-}
-
 Attributes Definition::only(std::initializer_list<std::string_view> names) const {
   Attributes picked;
   for (const auto& [name, value] : attributes().entries()) {

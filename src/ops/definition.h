@@ -21,7 +21,6 @@ class Definition : public Formula {
   // Each is a model error that names what is not supported.
   void refuse_input(size_t index, std::string_view name) const;
   void refuse_output(size_t index, std::string_view name) const;
-  void refuse_flag(std::string_view name) const;
 
   // The node's attributes among those named.
   Attributes only(std::initializer_list<std::string_view> names) const;

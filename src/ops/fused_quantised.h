@@ -14,9 +14,9 @@
 // QuantiseBytes(x), DequantiseBytes(x)
 //   QuantizeLinear with the Scale "y", and DequantizeLinear with the Scale "x".
 //
-// AddBytes(x, other)
-//   The sum of two tensors of one shape, with the Scales "x" and "other", after any clamp, and
-//   quantised by the Scale "y".
+// AddBytes(x, other), MulBytes(x, other)
+//   The sum or product of two tensors of one shape, with the Scales "x" and "other", after any
+//   clamp, and quantised by the Scale "y".
 //
 // A Scale is three attributes; see set_scale.
 #pragma once

@@ -35,6 +35,4 @@ enum class TokenUse : int64_t {
 // Heads, queries, the offset, and strides for the batch, the head and the query.
 inline constexpr size_t kMaskSizes = 6;
 
-std::span<const Operator> live_token_operators();
-
 }  // namespace sprat::ops

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "graph/evaluate.h"
+#include "ops/built_in.h"
 #include "ops/quantise.h"
 #include "ops/rules.h"
 #include "passes/builders.h"
@@ -16,11 +17,12 @@ namespace {
 // So many products of bytes cannot overflow 32 bits.
 constexpr int64_t kMostDepth = std::numeric_limits<int32_t>::max() / (255 * 255);
 
-// Folds the named operators, of any domain, whatever the size of their results.
+// Folds the named operators, whatever the size of their results.
 void fold(Graph& graph, std::initializer_list<std::string_view> names) {
   for (auto next = graph.nodes().begin(); next != graph.nodes().end();) {
     Node& node = *next++;
-    if (std::find(names.begin(), names.end(), node.op->name) == names.end() ||
+    if (std::none_of(names.begin(), names.end(),
+                     [&](std::string_view name) { return ops::is_built_in(node, name); }) ||
         !has_only_constant_inputs(node))
       continue;
     infer(node);
@@ -32,8 +34,8 @@ void fold(Graph& graph, std::initializer_list<std::string_view> names) {
 // The DequantizeLinear that makes `value` from bytes, with constant parameters and no blocks.
 const Node* dequantiser(const Value* value) {
   const Node* node = value->producer;
-  if (node == nullptr || node->op->name != "DequantizeLinear" || !is_weight(*node->input(1)) ||
-      node->attributes.get<int64_t>("block_size", 0) != 0) {
+  if (node == nullptr || !ops::is_built_in(*node, "DequantizeLinear") ||
+      !is_weight(*node->input(1)) || node->attributes.get<int64_t>("block_size", 0) != 0) {
     return nullptr;
   }
   // Until the graph is specialised, only constants have types.
@@ -105,7 +107,7 @@ Value* lower(Match& m) {
 
 void lower_dequantised_weights(Graph& graph) {
   const auto dequantises = [](const Node& node) {
-    return node.op->name == "DequantizeLinear" || node.op->name == "DequantizePacked";
+    return ops::is_built_in(node, "DequantizeLinear") || ops::is_built_in(node, "DequantizePacked");
   };
   if (std::none_of(graph.nodes().begin(), graph.nodes().end(), dequantises)) return;
   // Models trained for quantisation hold float weights, and quantise them in the graph.

@@ -1,5 +1,6 @@
 // Quantising and dequantising with one constant scale is elementwise, so it works in any layout,
 // and can join the step next to it.
+#include "ops/built_in.h"
 #include "ops/fused_quantised.h"
 #include "ops/quantise.h"
 #include "ops/result_types.h"
@@ -11,8 +12,8 @@ namespace {
 
 Value* byte_step(Match& m) {
   const Node& node = m.root();
-  const bool quantises = node.op->name == "QuantizeLinear";
-  if (!quantises && node.op->name != "DequantizeLinear") return nullptr;
+  const bool quantises = ops::is_built_in(node, "QuantizeLinear");
+  if (!quantises && !ops::is_built_in(node, "DequantizeLinear")) return nullptr;
   const Value& bytes = quantises ? *node.output() : *node.input(0);
   const Value& floats = quantises ? *node.input(0) : *node.output();
   const std::optional<double> scale = node.input(1)->scalar();

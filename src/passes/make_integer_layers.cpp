@@ -1,5 +1,6 @@
 // Turns each integer product or convolution with constant weights, and the rescaling that follows
 // it, into one step; and likewise each product with weights of a few bits.
+#include "ops/built_in.h"
 #include "ops/coded_weights.h"
 #include "ops/fused_quantised.h"
 #include "ops/quantise.h"
@@ -79,7 +80,8 @@ Value* depthwise_in_floats(Match& m) {
 
 Value* coded_linear(Match& m) {
   const Node& node = m.root();
-  if (node.op->name != "MatMulNBits" && node.op->name != "MatMulBnb4") return nullptr;
+  if (!ops::is_built_in(node, "MatMulNBits") && !ops::is_built_in(node, "MatMulBnb4"))
+    return nullptr;
   const ops::CodedWeights weights = ops::CodedWeights::of(node.attributes);
   const bool has_whole_blocks = weights.index(0, 1) % weights.block == 0;
   if (!has_whole_blocks ||

@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "ops/built_in.h"
 #include "ops/cast.h"
 #include "ops/result_types.h"
 #include "passes/gelu_constants.h"
@@ -211,7 +212,7 @@ class Widener {
         attributes.set(name, number_of(DType::kFloat32));
     }
     // The rounding of this quotient decides an integer.
-    if (node.op->name == "QuantizeLinear" && is_half(types[1])) {
+    if (ops::is_built_in(node, "QuantizeLinear") && is_half(types[1])) {
       attributes.set("precision", number_of(ops::named_type(node, "precision", types[1])));
     }
     return attributes;

@@ -289,3 +289,13 @@ for _ in range(100):
 """
     for _ in range(3):
         assert python("-c", script, cwd=tmp_path).stderr == ""
+
+
+@pytest.mark.parametrize("name", ["QuantizeLinear", "DequantizeLinear", "MatMulNBits", "Linear"])
+def test_an_operator_may_have_the_name_of_a_built_in_one(name):
+    onnx_op(op_type=name, inputs=[PyOp.dt_float] * 2, outputs=[PyOp.dt_uint8])(
+        lambda x, y: np.uint8(x > y)
+    )
+    x = floats(40)
+    (y,) = SPRAT.run(name, [x, np.array(0.5, F)], [np.uint8])
+    assert y.tolist() == (x > 0.5).tolist()
