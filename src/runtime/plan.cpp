@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/os.h"
 #include "core/pages.h"
 #include "cpu/cpu.h"
 #include "graph/evaluate.h"
@@ -51,6 +52,7 @@ class Plan::Binder {
         places_(program_.storages().size()) {}
 
   void bind_all() {
+    for (const Port& port : program_.graph().inputs()) possible_bytes(*port.value);
     const std::vector<Program::Task>& tasks = program_.tasks();
     size_t operands = 0;
     plan_.nodes_.reserve(tasks.size());
@@ -95,6 +97,17 @@ class Plan::Binder {
 
   Site site_of(const Node& node) const {
     return {node, plan_.sizes_, program_.graph().allocator(), options_.threads};
+  }
+
+  // Binding may make a table for each axis, before anything meets the memory limit. That limit
+  // alone would be too strict here, since the caller's own tensors do not count against it.
+  size_t possible_bytes(const Value& value) const {
+    static const size_t kMachine = os::usable_memory();
+    const size_t limit = program_.graph().allocator().limit();
+    const size_t bytes = byte_size(value, plan_.sizes_);
+    if (bytes <= std::max(kMachine, limit) || options_.device != nullptr) return bytes;
+    fail(Fault::kLimit, "{} bytes are needed for tensor \"{}\", but the memory limit is {} bytes",
+         bytes, value.name, limit);
   }
 
   // Makes one step of the task at `first`, and of as many after it as the CPU wants to run along
@@ -162,7 +175,7 @@ class Plan::Binder {
 
   size_t place_output(size_t index) {
     const Program::Storage& storage = program_.storages()[index];
-    const size_t bytes = byte_size(*storage.value, plan_.sizes_);
+    const size_t bytes = possible_bytes(*storage.value);
     places_[index] = storage.output ? Place{Location{first_result_ + *storage.output}}
                                     : Place{Location{kArena, arena_.place(bytes)}, bytes};
     return bytes;

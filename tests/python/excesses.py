@@ -84,6 +84,11 @@ def size_of_a_result():
     return single_node("Expand", floats(1), ints([2**20, 2**20]))
 
 
+def size_of_a_declared_input():
+    pool = node("AveragePool", "x", "y", kernel_shape=[3, 1])
+    return make_model([pool], {"x": (np.float32, [1, 1, 2**40, 1])}, "y"), {}
+
+
 def size_past_64_bits():
     return single_node("ConstantOfShape", np.int64([2**40, 2**40]))
 
@@ -175,6 +180,7 @@ UNLIMITED = {
     functions_that_repeat_a_long_name: "256 MiB",
     functions_that_repeat_a_long_symbol: "256 MiB",
     size_of_a_result: "memory limit",
+    size_of_a_declared_input: "memory limit",
     size_past_64_bits: "64 bits",
     size_of_a_sparse_weight: "memory limit",
     constants_that_double: "memory limit",
