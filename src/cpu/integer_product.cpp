@@ -76,7 +76,8 @@ class IntegerLayer {
         blocks_(kernels, rows_, depth_, layout_.columns,
                 static_cast<int>(divide_up<int64_t>(site.threads(), layout_.groups))),
         block_bytes_(round_up<int64_t>(checked_mul(blocks_.most_rows(), depth_), kAlignment)),
-        scratch_(block_bytes_ / 4 * 3),
+        scratch_((block_bytes_ + kernels::integer_scratch_bytes(blocks_.most_rows(), depth_)) /
+                 kernels::kQuad),
         flip_(site.input_dtype(0) == DType::kInt8 ? 128 : 0),
         ending_(site) {}
 
@@ -130,7 +131,7 @@ class IntegerLayer {
   std::shared_ptr<const ByteWeights> weights_;
   Blocks blocks_;
   int64_t block_bytes_;
-  ThreadScratch scratch_;  // Three blocks of bytes.
+  ThreadScratch scratch_;  // A block of patches, and then the product's own.
   uint8_t flip_;           // Makes an int8 a uint8.
   Ending ending_;
 };

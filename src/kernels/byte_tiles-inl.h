@@ -23,7 +23,6 @@ inline constexpr int64_t kStepBytes = kLanes * kQuad;
 enum class Form {
   kAsGiven,
   kCentred,  // As int8, less their zero point. The weights are then the uint8, and 128 too large.
-  kWidened,  // As int16, each quad as its even pair and its odd one. That is a third slower.
   kSigned,   // As int8, less 128, for Arm's dot products.
 };
 
@@ -55,42 +54,26 @@ HWY_INLINE void add_quad(Sums& sums, Integers a, Integers b) {
 template <Form kForm, bool kJoins, int kRows>
 HWY_INLINE void add_octet(Sums (&sums)[kPanelVectors][kRows], const uint8_t* const (&rows)[kRows],
                           const int8_t* const (&strips)[kPanelVectors], int64_t k) {
-  if constexpr (kForm == Form::kWidened) {
-    SPRAT_UNROLL for (int64_t quad = k; quad < k + kOctet; quad += kQuad) {
-      SPRAT_UNROLL for (int half = 0; half < 2; ++half) {
-        Integers weights[kPanelVectors];
-        SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
-          weights[v] = widen<int8_t>(load_lanes(strips[v] + quad * kLanes), half);
-        }
-        SPRAT_UNROLL for (int row = 0; row < kRows; ++row) {
-          const Integers pair = splat_lane(rows[row] + 2 * quad + half * kQuad);
-          SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v)
-              add_to(sums[v][row], multiply_pairs(pair, weights[v]));
-        }
-      }
-    }
-  } else {
-    const Integers flip =
-        splat_integer(kForm == Form::kCentred ? static_cast<int32_t>(0x80808080) : 0);
-    Integers first[kPanelVectors];
-    Integers second[kPanelVectors];
+  const Integers flip =
+      splat_integer(kForm == Form::kCentred ? static_cast<int32_t>(0x80808080) : 0);
+  Integers first[kPanelVectors];
+  Integers second[kPanelVectors];
+  SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
+    first[v] = hn::Xor(load_lanes(strips[v] + k * kLanes), flip);
+    second[v] = hn::Xor(load_lanes(strips[v] + k * kLanes + kStepBytes), flip);
+  }
+  SPRAT_UNROLL for (int row = 0; row < kRows; ++row) {
+    const Integers low = splat_lane(rows[row] + k);
+    const Integers high = splat_lane(rows[row] + k + kQuad);
     SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
-      first[v] = hn::Xor(load_lanes(strips[v] + k * kLanes), flip);
-      second[v] = hn::Xor(load_lanes(strips[v] + k * kLanes + kStepBytes), flip);
-    }
-    SPRAT_UNROLL for (int row = 0; row < kRows; ++row) {
-      const Integers low = splat_lane(rows[row] + k);
-      const Integers high = splat_lane(rows[row] + k + kQuad);
-      SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
-        const bool swaps = kForm == Form::kCentred;
-        const Integers a[] = {swaps ? first[v] : low, swaps ? second[v] : high};
-        const Integers b[] = {swaps ? low : first[v], swaps ? high : second[v]};
-        if constexpr (kJoins) {
-          add_to(sums[v][row], multiply_octets(a[0], b[0], a[1], b[1]));
-        } else {
-          add_quad<kForm>(sums[v][row], a[0], b[0]);
-          add_quad<kForm>(sums[v][row], a[1], b[1]);
-        }
+      const bool swaps = kForm == Form::kCentred;
+      const Integers a[] = {swaps ? first[v] : low, swaps ? second[v] : high};
+      const Integers b[] = {swaps ? low : first[v], swaps ? high : second[v]};
+      if constexpr (kJoins) {
+        add_to(sums[v][row], multiply_octets(a[0], b[0], a[1], b[1]));
+      } else {
+        add_quad<kForm>(sums[v][row], a[0], b[0]);
+        add_quad<kForm>(sums[v][row], a[1], b[1]);
       }
     }
   }
@@ -101,11 +84,10 @@ HWY_INLINE void add_octet(Sums (&sums)[kPanelVectors][kRows], const uint8_t* con
 template <Form kForm, bool kJoins, int kRows>
 HWY_NOINLINE void sum_tiles(Tile& tile, const uint8_t*& given, int64_t count) {
   const int64_t depth = tile.depth;
-  const int64_t stride = kForm == Form::kWidened ? 2 * depth : depth;
   const int64_t ahead_step = tile.ahead_step;
   const int64_t* starts = tile.b.starts;
   for (; count > 0;
-       --count, tile.a += kRows * stride, given += kRows * depth, tile.sums += kRows * kPanel) {
+       --count, tile.a += kRows * depth, given += kRows * depth, tile.sums += kRows * kPanel) {
     Sums sums[kPanelVectors][kRows];
     const int8_t* strips[kPanelVectors];
     SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
@@ -117,7 +99,7 @@ HWY_NOINLINE void sum_tiles(Tile& tile, const uint8_t*& given, int64_t count) {
     }
     if constexpr (kForm == Form::kCentred) tile.origins += kRows;
     const uint8_t* rows[kRows];
-    SPRAT_UNROLL for (int row = 0; row < kRows; ++row) rows[row] = tile.a + row * stride;
+    SPRAT_UNROLL for (int row = 0; row < kRows; ++row) rows[row] = tile.a + row * depth;
     const int8_t* ahead = tile.ahead;
     for (int64_t k = 0; k < depth; k += kOctet) {
       __builtin_prefetch(ahead += ahead_step, 0, 2);
@@ -148,6 +130,46 @@ void sum_panel(Tile tile, const uint8_t* given, int64_t rows) {
                                         sum_tiles<kForm, kJoins, 3>};
   sum_tiles<kForm, kJoins, kQuadTileRows>(tile, given, rows / kQuadTileRows);
   if (const int64_t left = rows % kQuadTileRows) kByHeight[left - 1](tile, given, 1);
+}
+
+template <int kRows>
+void sum_words(const int16_t* a, int64_t depth, const int16_t* b, int32_t* result,
+               const char* ahead, int64_t ahead_step) {
+  Sums sums[kRows][kPanelVectors];
+  SPRAT_UNROLL for (auto& row : sums) { SPRAT_UNROLL for (Sums& sum : row) sum = Sums{}; }
+  for (const int16_t* end = a + depth; a != end; a += kOctet) {
+    SPRAT_UNROLL for (int64_t k = 0; k < kOctet; k += 2, b += 2 * kPanel) {
+      __builtin_prefetch(ahead += ahead_step, 0, 2);
+      Integers weights[kPanelVectors];
+      SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) weights[v] =
+          load_lanes(b + 2 * v * kLanes);
+      SPRAT_UNROLL for (int row = 0; row < kRows; ++row) {
+        const Integers pair = splat_lane(a + row * depth + k);
+        SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
+          add_to(sums[row][v], multiply_pairs(pair, weights[v]));
+        }
+      }
+    }
+  }
+  SPRAT_UNROLL for (int row = 0; row < kRows; ++row) {
+    SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
+      store_sums(sums[row][v], result + row * kPanel + v * kLanes);
+    }
+  }
+}
+
+// A panel of a product of int16, in whole octets, whose weights are [depth / 2][column][2].
+// Meanwhile fetches `ahead_bytes` from `ahead`.
+inline void multiply_words(const int16_t* a, int64_t rows, int64_t depth, const int16_t* b,
+                           int32_t* sums, const void* ahead, int64_t ahead_bytes) {
+  static constexpr std::array kByHeight{sum_words<1>, sum_words<2>, sum_words<3>,
+                                        sum_words<kQuadTileRows>};
+  const int64_t step = divide_up(ahead_bytes, divide_up<int64_t>(rows, kQuadTileRows) * depth / 2);
+  for (int64_t row = 0; row < rows; row += kQuadTileRows) {
+    kByHeight[std::min<int64_t>(kQuadTileRows, rows - row) - 1](
+        a + row * depth, depth, b, sums + row * kPanel,
+        static_cast<const char*>(ahead) + row / kQuadTileRows * depth / 2 * step, step);
+  }
 }
 
 }  // namespace sprat::kernels::HWY_NAMESPACE

@@ -3,7 +3,7 @@
 #define HWY_TARGET_INCLUDE "kernels/convolve_bytes.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/bytes-inl.h"
+#include "kernels/byte_tiles-inl.h"
 #include "kernels/epilogue-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -13,8 +13,6 @@ namespace {
 constexpr hn::ScalableTag<int16_t> kWordTag;
 using Words = hn::Vec<hn::ScalableTag<int16_t>>;
 constexpr int64_t kWords = hn::MaxLanes(kWordTag);
-
-constexpr int kWordTileRows = 4;
 
 // No row of this sums to more than 10, so a byte less its zero point stays within 25,500.
 HWY_INLINE void spread(const Words (&d)[6], Words (&v)[6]) {
@@ -71,45 +69,13 @@ void spread_tile(const ByteTiles& job, int64_t tile) {
   }
 }
 
-// Meanwhile fetches `depth * ahead_step / 2` words from `ahead`.
-template <int kRows>
-void multiply_words(const int16_t* a, int64_t depth, const int16_t* b, int32_t* result,
-                    const int16_t* ahead, int64_t ahead_step) {
-  Sums sums[kRows][kPanelVectors];
-  SPRAT_UNROLL for (auto& row : sums) { SPRAT_UNROLL for (Sums& sum : row) sum = Sums{}; }
-  _Pragma("GCC unroll 2") for (int64_t k = 0; k < depth; k += 2, b += 2 * kPanel) {
-    __builtin_prefetch(ahead += ahead_step, 0, 2);
-    Integers weights[kPanelVectors];
-    SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) weights[v] =
-        load_lanes(b + 2 * v * kLanes);
-    SPRAT_UNROLL for (int row = 0; row < kRows; ++row) {
-      const Integers pair = splat_lane(a + row * depth + k);
-      SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
-        add_to(sums[row][v], multiply_pairs(pair, weights[v]));
-      }
-    }
-  }
-  SPRAT_UNROLL for (int row = 0; row < kRows; ++row) {
-    SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
-      store_sums(sums[row][v], result + row * kPanel + v * kLanes);
-    }
-  }
-}
-
 void multiply_points(const ByteTiles& job, const int16_t* weights) {
-  static constexpr std::array kByHeight{multiply_words<1>, multiply_words<2>, multiply_words<3>,
-                                        multiply_words<kWordTileRows>};
   const int64_t depth = job.tiles.sweep.channels;
   const int64_t rows = job.tiles.tiles.size();
-  const int64_t ahead_step = divide_up(2 * kPanel, divide_up<int64_t>(rows, kWordTileRows));
   for (int64_t first = 0; first < kWinogradPoints * rows;
        first += rows, weights += depth * kPanel) {
-    const int16_t* ahead = weights + depth * kPanel;
-    for (int64_t row = first; row < first + rows; row += kWordTileRows) {
-      kByHeight[std::min<int64_t>(kWordTileRows, first + rows - row) - 1](
-          job.points + row * depth, depth, weights, job.sums + row * kPanel, ahead, ahead_step);
-      ahead += depth / 2 * ahead_step;
-    }
+    multiply_words(job.points + first * depth, rows, depth, weights, job.sums + first * kPanel,
+                   weights + depth * kPanel, depth * kPanel * sizeof(int16_t));
   }
 }
 

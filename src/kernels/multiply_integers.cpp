@@ -35,8 +35,11 @@ class BoundedInputs {
     const int64_t strips = round_up(product.columns, kPanel) / kLanes;
     const bool can_centre = zero_point_ > 0 && product.b.starts[strips] - product.b.starts[0] ==
                                                    strips * depth_ / kQuad;
-    form_ = can_centre && find_large<Form::kCentred>() ? Form::kCentred : Form::kWidened;
-    form_ == Form::kCentred ? centre(product.scratch) : widen_all(product.scratch);
+    if (can_centre && find_large<Form::kCentred>()) {
+      centre(product.scratch);
+    } else {
+      widen_all(product.scratch);
+    }
   }
 
   // From each input, before it is multiplied.
@@ -48,7 +51,7 @@ class BoundedInputs {
     static constexpr std::array kByForm{
         std::array{sum_panel<Form::kAsGiven, false>, sum_panel<Form::kAsGiven, true>},
         std::array{sum_panel<Form::kCentred, false>, sum_panel<Form::kCentred, true>}};
-    if (form_ == Form::kWidened) return sum_panel<Form::kWidened, false>(tile, given_, rows_);
+    if (words_ != nullptr) return multiply_widened(tile);
     kByForm[form_ == Form::kCentred ? 1 : 0][joins_ ? 1 : 0](tile, given_, rows_);
     const Integers zero_point = splat_integer(subtracted() * 0x10001);
     for (const auto [row, k] : std::span(large_).first(count_)) {
@@ -147,6 +150,7 @@ class BoundedInputs {
   }
 
   void centre(uint8_t* copy) {
+    form_ = Form::kCentred;
     const Bytes zero_point = hn::Set(kByteTag, static_cast<uint8_t>(zero_point_));
     for_each_vector([&](int64_t at, Bytes x) SPRAT_LAMBDA {
       hn::StoreU(x - zero_point, kByteTag, copy + at);
@@ -166,7 +170,24 @@ class BoundedInputs {
                             reinterpret_cast<int32_t*>(copy + 2 * at));
       return true;
     });
-    a_ = copy;
+    words_ = reinterpret_cast<int16_t*>(copy);
+  }
+
+  // Each quad of the depth is its even pair and then its odd one.
+  void multiply_widened(const Tile& tile) const {
+    int16_t* weights = words_ + round_up(rows_ * depth_, kStepBytes);
+    SPRAT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
+      for (int64_t step = tile.b.starts[v], k = 0; step < tile.b.starts[v + 1];
+           ++step, k += kQuad) {
+        const Integers quads = load_lanes(tile.b.weights + step * kStepBytes);
+        int16_t* place = weights + (k < depth_ ? k : tile.b.rows[step]) * kPanel + 2 * v * kLanes;
+        SPRAT_UNROLL for (int half = 0; half < 2; ++half, place += 2 * kPanel) {
+          const auto words = hn::BitCast(kWordTag, widen<int8_t>(quads, half));
+          hn::StoreU(k < depth_ ? words : words + hn::LoadU(kWordTag, place), kWordTag, place);
+        }
+      }
+    }
+    multiply_words(words_, rows_, depth_, weights, tile.sums, tile.ahead, depth_ * kPanel);
   }
 
   struct Octet {
@@ -181,6 +202,7 @@ class BoundedInputs {
   int32_t zero_point_;
   Form form_ = Form::kAsGiven;
   bool joins_ = true;
+  int16_t* words_ = nullptr;  // If too many are large, all are widened to these.
   std::array<int32_t, kStripRows> origins_;
   std::array<Octet, kMostCount> large_;
   int64_t count_ = 0;

@@ -72,8 +72,13 @@ struct IntegerProduct {
   Epilogue epilogue = {};
   const ByteScale* quantised = nullptr;  // Then the only activation is a clamp.
 
-  uint8_t* scratch = nullptr;  // Twice as large as a, in whole cache lines.
+  uint8_t* scratch = nullptr;  // Of integer_scratch_bytes.
 };
+
+// Room for a, and for a panel of AVX2's, as int16.
+inline int64_t integer_scratch_bytes(int64_t rows, int64_t depth) {
+  return 2 * round_up<int64_t>(checked_mul(rows + 16, depth) + 32, 64);
+}
 
 // A 3x3 convolution of bytes with no stride or dilation, by Winograd's F(4x4, 3x3) in 16-bit
 // integers. The sums come out times 576 in 32 bits, so they are exact up to kMostWinogradSum.

@@ -26,7 +26,7 @@ void infer_gather(Node& node) {
 }
 
 // Bytes that are worth handing to another thread.
-constexpr int64_t kGrainBytes = 1 << 17;
+constexpr int64_t kGrainBytes = 1 << 16;
 
 // Calls `body` with a zero of the indices' type, and a stand-in for the elements'.
 template <class Body>

@@ -102,7 +102,7 @@ TEST_P(Kernel, integer_product_is_exact_for_any_bytes) {
     IntegerProduct product{a.data(),        depth,   zero_point,
                            packed.panels(), rows,    columns,
                            sums.data(),     columns, round % 3 == 0 ? nullptr : offsets.data()};
-    const Guarded<uint8_t> scratch(2 * round_up<int64_t>(rows * depth, 64));
+    const Guarded<uint8_t> scratch(integer_scratch_bytes(rows, depth));
     product.scratch = scratch.data();
     quantised(kernels()).multiply(product);
     ASSERT_EQ(std::vector(sums.data(), sums.data() + rows * columns), expected);
