@@ -25,6 +25,24 @@ class ArraysTest < SpratTest
     end
   end
 
+  def test_no_fraction_becomes_an_integer
+    [BigDecimal("1.00000000000000000001"), BigDecimal("1e-400"), Rational((2**54) + 1, 2),
+     Rational(1, 2), BigDecimal("1e30")].each do |number|
+      assert_fails(/cannot hold/) { through(:int64, [number]) }
+    end
+    assert_equal [3, (2**64) - 1], through(:uint64, [Rational(3), BigDecimal((2**64) - 1)])
+  end
+
+  def test_a_fraction_of_any_size_is_rounded_as_a_float_is
+    assert_equal [1e30, 2.0**53], through(:float64, [BigDecimal("1e30"), Rational((2**54) + 1, 2)])
+  end
+
+  def test_no_integer_is_rounded_to_a_complex_number
+    assert_fails(/holds 16777217/) { through(:complex64, [(2**24) + 1]) }
+    assert_fails(/cannot hold/) { through(:complex128, [Complex(0, (2**53) + 1)]) }
+    assert_equal [Complex(2**24, 0.5)], through(:complex64, [Complex(2**24, 0.5)])
+  end
+
   def test_text_of_any_encoding_is_given_in_utf8
     texts = [:name, "é".encode("ISO-8859-1"), "é".encode("UTF-16LE"), "\xFF".b]
     assert_equal ["name", "é", "é", "\xFF"], through(:string, texts)
@@ -60,6 +78,7 @@ class ArraysTest < SpratTest
       end
     end
     assert_fails(/type Integer, but the model takes strings/) { through(:string, [1]) }
+    assert_fails(/type BasicObject/) { through(:float32, BasicObject.new) }
     assert_fails(/type Range/) { through(:int64, 1..3) }
     assert_fails(/type Array, but the model takes a Hash/) { through(:map, []) }
     assert_fails(/type Hash, but the model takes an Array/) { through(:sequence, {}) }

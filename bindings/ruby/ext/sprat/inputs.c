@@ -15,6 +15,8 @@ static const sprat_value* compose(const Target* target, sprat_kind kind,
 /* Null for an object that is not packed. */
 static const sprat_value* from_packed(const Target* target, sprat_dtype declared, VALUE object) {
   if (RB_SPECIAL_CONST_P(object) || RB_TYPE_P(object, T_ARRAY)) return NULL;
+  /* Ruby 3.1 crashes when it is asked whether a bare BasicObject has a view. */
+  if (CLASS_OF(object) == rb_cBasicObject) return NULL;
   if (value_in_tensor(object) == NULL) {
     if (rb_memory_view_available_p(object)) return from_memory_view(target, declared, object);
     object = rb_funcall(sprat_constant("NumoArrays"), rb_intern("to_tensor"), 1, object);

@@ -84,7 +84,7 @@ typedef struct Target {
 
 sprat_input* to_inputs(Scope* scope, const sprat_model_info* info, VALUE inputs, size_t* count);
 
-/* Nested Arrays, or one element. `declared` tells only whether they are text or complex. */
+/* Nested Arrays, or one element. `declared` tells whether they are text, complex or floats. */
 const sprat_value* from_nested(const Target* target, sprat_dtype declared, VALUE object);
 
 /* The same for a forest, where nil is missing. Null if the cells are not all of one number type. */

@@ -9,6 +9,7 @@
 typedef struct Walk {
   const Target* target;
   bool is_for_forest;
+  bool is_for_floats;
   sprat_dtype dtype; /* undefined once a forest's cells have proved to be of several types */
   size_t rank;
   int64_t shape[kMostAxes];
@@ -46,10 +47,14 @@ static bool put_double(Walk* walk, double number) {
                                       : retype(walk, SPRAT_FLOAT64);
 }
 
+static bool is_exactly(double number, VALUE integer) {
+  return isfinite(number) && rb_equal(rb_dbl2big(number), integer);
+}
+
 static bool put_large_integer(Walk* walk, VALUE item) {
   if (walk->dtype == SPRAT_FLOAT64) {
     const double number = NUM2DBL(item);
-    if (isfinite(number) && rb_equal(rb_dbl2big(number), item)) return put_double(walk, number);
+    if (is_exactly(number, item)) return put_double(walk, number);
     if (walk->is_for_forest) return retype(walk, SPRAT_UNDEFINED);
     fail(SPRAT_INPUT_ERROR, "input \"%s\" holds %" PRIsVALUE ", which no type holds with the rest",
          walk->target->name, item);
@@ -75,29 +80,48 @@ static bool is_real(VALUE item) {
   return rb_obj_is_kind_of(item, rb_cNumeric) && !RB_TYPE_P(item, T_COMPLEX);
 }
 
-static bool put_number(Walk* walk, VALUE item) {
+static bool put_integer(Walk* walk, VALUE item) {
   const int64_t exact_in_double = INT64_C(1) << 53;
+  const bool is_small = FIXNUM_P(item) && labs(FIX2LONG(item)) <= exact_in_double;
+  return is_small ? put_small_integer(walk, FIX2LONG(item)) : put_large_integer(walk, item);
+}
+
+static _Noreturn void refuse_value(const Walk* walk, VALUE item) {
+  fail(SPRAT_INPUT_ERROR, "input \"%s\" holds %" PRIsVALUE ", which the model's type cannot hold",
+       walk->target->name, item);
+}
+
+/* A Rational or a BigDecimal. Its nearest double may be whole though it is not, or lack digits. */
+static bool put_fraction(Walk* walk, VALUE item) {
+  const double number = NUM2DBL(item);
+  const bool may_be_integer = !walk->is_for_floats && fabs(number) <= 0x1p64;
+  if (!may_be_integer || number != floor(number)) return put_double(walk, number);
+  const VALUE whole = rb_Integer(item);
+  if (rb_equal(item, whole)) return put_integer(walk, whole);
+  if (!walk->is_for_forest) refuse_value(walk, item);
+  return put_double(walk, number);
+}
+
+static bool put_number(Walk* walk, VALUE item) {
   if (RB_FLOAT_TYPE_P(item)) return put_double(walk, RFLOAT_VALUE(item));
-  if (FIXNUM_P(item) && labs(FIX2LONG(item)) <= exact_in_double) {
-    return put_small_integer(walk, FIX2LONG(item));
-  }
-  if (RB_INTEGER_TYPE_P(item)) return put_large_integer(walk, item);
+  if (RB_INTEGER_TYPE_P(item)) return put_integer(walk, item);
   if (item == Qtrue || item == Qfalse) return put_small_integer(walk, item == Qtrue);
-  if (is_real(item)) {
-    /* A whole Rational or BigDecimal may have more digits than a double. */
-    const double number = NUM2DBL(item);
-    const bool is_large = isfinite(number) && fabs(number) >= (double)exact_in_double;
-    return is_large ? put_large_integer(walk, rb_Integer(item)) : put_double(walk, number);
-  }
+  if (is_real(item)) return put_fraction(walk, item);
   if (!walk->is_for_forest) refuse_item(walk, item, "numbers");
   return NIL_P(item) ? put_double(walk, NAN) : retype(walk, SPRAT_UNDEFINED);
+}
+
+static double to_part(const Walk* walk, VALUE part) {
+  const double number = walk->dtype == SPRAT_COMPLEX64 ? (float)NUM2DBL(part) : NUM2DBL(part);
+  if (RB_INTEGER_TYPE_P(part) && !is_exactly(number, part)) refuse_value(walk, part);
+  return number;
 }
 
 static bool put_complex(Walk* walk, VALUE item) {
   const bool is_complex = RB_TYPE_P(item, T_COMPLEX);
   if (!is_complex && !is_real(item)) refuse_item(walk, item, "complex numbers");
-  const double parts[] = {NUM2DBL(is_complex ? rb_complex_real(item) : item),
-                          is_complex ? NUM2DBL(rb_complex_imag(item)) : 0};
+  const double parts[] = {to_part(walk, is_complex ? rb_complex_real(item) : item),
+                          is_complex ? to_part(walk, rb_complex_imag(item)) : 0};
   const float rounded[] = {(float)parts[0], (float)parts[1]};
   return walk->dtype == SPRAT_COMPLEX64 ? put(walk, rounded, sizeof(rounded))
                                         : put(walk, parts, sizeof(parts));
@@ -186,7 +210,10 @@ static const sprat_value* copy(Walk walk, VALUE object) {
 const sprat_value* from_nested(const Target* target, sprat_dtype declared, VALUE object) {
   const bool is_special =
       declared == SPRAT_STRING || declared == SPRAT_COMPLEX64 || declared == SPRAT_COMPLEX128;
-  return copy((Walk){.target = target, .dtype = is_special ? declared : SPRAT_INT64}, object);
+  const Walk walk = {.target = target,
+                     .is_for_floats = strstr(sprat_dtype_name(declared), "float") != NULL,
+                     .dtype = is_special ? declared : SPRAT_INT64};
+  return copy(walk, object);
 }
 
 const sprat_value* from_cells(const Target* target, VALUE object) {
