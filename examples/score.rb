@@ -7,7 +7,8 @@ require "sprat"
 
 model_path, rows_path = ARGV
 Sprat::Model.open(model_path) do |model|
-  rows = CSV.foreach(rows_path, headers: true, converters: :float, encoding: "bom|utf-8")
+  # The cells stay text, since only the model knows whether "007" is a number or a category.
+  rows = CSV.foreach(rows_path, headers: true, skip_blanks: true, encoding: "bom|utf-8")
   rows.each_slice(10_000) do |batch|
     scores = model.predict(batch.map(&:to_h)).fetch("prediction")
     scores.each { |score| puts Array(score).to_csv }

@@ -5,7 +5,9 @@ import re
 import signal
 import subprocess
 
+import lightgbm
 import numpy as np
+import pandas as pd
 import pytest
 
 import sprat
@@ -70,6 +72,20 @@ def test_example_scores_a_csv_file(binding_files, tmp_path):
     rows.write_text("city,id,age\r\nZug,a,20\r\nLima,b,\r\nOslo,c,65.5\r\n", "utf-8-sig")
     scores = ruby(binding_files, REPOSITORY / "examples/score.rb", "forest.json", rows).stdout
     np.testing.assert_allclose(np.loadtxt(io.StringIO(scores)), scores_of_people(), rtol=2e-6)
+
+
+def test_example_keeps_categories_that_look_like_numbers(tmp_path):
+    names = ["007", "1", "1.50", "A"]
+    codes = np.arange(400) % len(names)
+    frame = pd.DataFrame({"branch": pd.Categorical.from_codes(codes, names), "size": 0.5})
+    settings = {"verbose": -1, "num_threads": 1, "min_data_per_group": 1, "learning_rate": 1}
+    forest = lightgbm.train(settings, lightgbm.Dataset(frame, codes), num_boost_round=3)
+    forest.save_model(tmp_path / "forest.txt")
+    (tmp_path / "rows.csv").write_text(frame[:4].to_csv(index=False) + "\n")
+    scores = ruby(tmp_path, REPOSITORY / "examples/score.rb", "forest.txt", "rows.csv").stdout
+    np.testing.assert_allclose(
+        np.loadtxt(io.StringIO(scores)), forest.predict(frame[:4]), atol=1e-6
+    )
 
 
 def test_the_manuals_examples_give_what_they_say(binding_files):

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require "bigdecimal"
 require_relative "helper"
 
 class ForestTest < SpratTest
@@ -40,6 +41,19 @@ class ForestTest < SpratTest
   def test_a_large_integer_beside_a_missing_value
     exact, rounded = [(2**60) + 1, 2.0**60].map { @forest.predict([[_1, 2], [nil, 0]]) }
     assert_equal rounded, exact
+  end
+
+  def test_a_number_among_text_means_what_it_does_among_numbers
+    numbers = [20.0, Rational(131, 2), BigDecimal("1e30"), Float::MIN]
+    alone, mixed = [20, "20"].map { |age| @forest.predict([*numbers, age].map { [_1, "Zug"] }) }
+    assert_equal alone, mixed
+    # XGBoost's categories here are names, so it shows how it read the cell.
+    assert_fails(/has "1", /) { @forest.predict([{age: 1, city: 1.0}, {age: 1, city: "Zug"}]) }
+  end
+
+  def test_a_forest_loads_from_the_text_of_its_file
+    @forest = Sprat::Model.new(File.read("forest.json", encoding: "UTF-8"))
+    assert_scores(PEOPLE)
   end
 
   def test_rows_that_leave_a_doubt

@@ -19,7 +19,7 @@ module Sprat
       model&.close
     end
 
-    # +source+ is a path, an IO, or a file's bytes in a binary String. docs/ruby.md has the options.
+    # +source+ is a path, an IO, or a file's content in a String. docs/ruby.md has the options.
     def initialize(source, external_data: nil, allow_native_code: false, hexagon_debug_level: 0,
                    **options)
       settings = Options.to_native(**options)

@@ -53,7 +53,14 @@ module Sprat
       return numbers(cells) if cells.all? { |cell| number?(cell) }
       return [nil] unless cells.all? { |cell| number?(cell) || text?(cell) }
 
-      with_dictionary(cells, &:to_s)
+      with_dictionary(cells) { |cell| spelt(cell) }
+    end
+
+    # A number among text must mean what it does among numbers, where 1.0 is the category "1".
+    def spelt(cell)
+      return cell.to_s unless cell.is_a?(Numeric) && cell.real?
+
+      (cell.finite? && cell == cell.to_i ? cell.to_i : cell.to_f).to_s
     end
 
     # A missing value would make the column floats, which lose the last digits of an identifier.

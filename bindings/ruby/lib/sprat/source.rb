@@ -3,6 +3,9 @@
 module Sprat
   # The forms in which a model can be given.
   module Source
+    # JSON or several lines, as File.read gives for a forest.
+    TEXT_OF_A_MODEL = /\A\{|\n./
+
     module_function
 
     def to_native(source, external_data:, allow_native_code:, hexagon_debug_level: 0)
@@ -28,7 +31,10 @@ module Sprat
 
     # Outside a UTF-8 locale, paths are binary too.
     def bytes?(string)
-      string.b.include?("\0") || (string.encoding == Encoding::BINARY && !File.exist?(string))
+      return true if string.b.include?("\0")
+
+      may_be_content = string.encoding == Encoding::BINARY || string.b.match?(TEXT_OF_A_MODEL)
+      may_be_content && !File.exist?(string)
     end
 
     def bytes(string) = {bytes: Tensor.new(string, :uint8, [string.bytesize])}
