@@ -22,6 +22,8 @@ import sprat
 import sprat.ray
 from graphs import floats, make_model, node
 
+TENSORS = pa.fixed_shape_tensor(pa.float32(), [4])
+
 
 # Reading needs a CPU beside those of the two workers.
 @pytest.fixture(
@@ -176,6 +178,29 @@ def test_strings_and_maps_become_columns(score):
     assert score({"x": words}, samples.identity(object))["y"].to_pylist() == ["a", "Zoë", "a"]
 
 
+def test_rows_of_strings_become_lists(score):
+    rows = [["a", "Zoë"], ["", "b"]]
+    assert score({"x": rows}, samples.identity(object))["y"].to_pylist() == rows
+
+
+def test_no_integer_is_rounded_beside_a_column_of_floats(score):
+    def through(number):
+        table = {"id": [number], "count": [1.0]}
+        return score(table, samples.identity(np.int64), columns=list(table))["y"].to_pylist()
+
+    np.testing.assert_array_equal(through(2**60), [[2**60, 1]])
+    for number in (2**53 + 1, 2**63 - 1):
+        with pytest.raises(sprat.InputError, match=f'"id" holds {number}'):
+            through(number)
+
+
+def test_output_whose_rows_change_shape_is_refused(score):
+    nodes = [node("Transpose", "x", "t"), node("MatMul", "x t", "y")]
+    model = make_model(nodes, {"x": (np.float32, ["n", 1])}, "y")
+    with pytest.raises(sprat.ModelError, match=r'"y" have shapes \[\[1\], \[2\]\]'):
+        score({"x": [1, 2, 3]}, model, batch_size=2)
+
+
 def test_batches_follow_the_model_or_the_keyword(score):
     def sizes(rows, **options):
         nodes = [node("Shape", "x", "size"), node("Expand", "size size", "y")]
@@ -205,6 +230,7 @@ def test_forest_without_names_takes_chosen_columns_or_vectors(score):
         ({"x": [[1, 2, 3, 4]]}, {"columns": {"z": "x"}}, '`columns` has "z"'),
         ({"x": [[1, 2, 3], [4, 5, 6, 7, 8]]}, {}, '"x" differ in shape'),
         ({"x": [[1, 2, 3, 4], None]}, {}, "some are null"),
+        ({"x": pa.array([[1, 2, None, 4]], TENSORS.storage_type).cast(TENSORS)}, {}, "are null"),
         ({"x": [[1, 2, 3, 4]], "y": [0]}, {}, 'output "y" would replace the column'),
     ],
 )
@@ -226,6 +252,9 @@ def test_bad_file_or_keyword_is_refused_before_any_worker_starts():
         sprat.ray.predict(None, "absent.onnx")
     with pytest.raises(TypeError, match="treads"):
         sprat.ray.predict(None, samples.affine(), treads=2)
+    for columns in ({"a", "b"}, {"x": {"a", "b"}}):
+        with pytest.raises(sprat.UsageError, match="no order"):
+            sprat.ray.predict(None, samples.affine(), columns=columns)
 
 
 @pytest.mark.parametrize(

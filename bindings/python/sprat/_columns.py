@@ -32,8 +32,10 @@ def to_tensor(table: pa.Table, name: str) -> NDArray[Any]:
     values, shape = table[name], [len(table)]
     uneven = InputError(f'the rows of column "{name}" differ in shape, or some are null')
     if isinstance(values.type, pa.BaseExtensionType):
+        if any(_holds_nulls(chunk.storage) for chunk in values.chunks):
+            raise uneven  # Ray would read whatever lies under a null.
         tensor: NDArray[Any] = BlockAccessor.for_block(table).to_numpy(name)
-        if values.null_count or (tensor.dtype == object and isinstance(tensor.flat[0], np.ndarray)):
+        if tensor.dtype == object and isinstance(tensor.flat[0], np.ndarray):
             raise uneven
         return tensor
     while isinstance(values.type, _LISTS):
@@ -49,6 +51,27 @@ def to_tensor(table: pa.Table, name: str) -> NDArray[Any]:
     return np.reshape(values.to_numpy(), shape)
 
 
+def _holds_nulls(values: pa.Array) -> bool:
+    is_list = isinstance(values.type, _LISTS)
+    return values.null_count > 0 or (is_list and _holds_nulls(values.flatten()))
+
+
+def side_by_side(table: pa.Table, names: Sequence[str]) -> NDArray[Any]:
+    """The columns as one tensor, in a type that changes none of their integers."""
+    parts = [to_tensor(table, name) for name in names]
+    stacked = np.column_stack(parts)
+    for name, part in zip(names, parts, strict=True):
+        if stacked.dtype.kind == "f" and part.dtype.kind in "iu" and part.itemsize == 8:
+            # A long double holds every 64-bit integer, on both x86-64 and aarch64.
+            changed = part[part.astype(stacked.dtype) != part.astype(np.longdouble)]
+            if changed.size:
+                raise InputError(
+                    f'column "{name}" holds {changed[0]}, which no type holds with the other '
+                    "columns; give them all one type"
+                )
+    return stacked
+
+
 def to_column(name: str, parts: Sequence[Any], rows: Sequence[int]) -> pa.Array:
     """Joins an output's values for batches that had these numbers of rows."""
     for part, count in zip(parts, rows, strict=True):
@@ -60,9 +83,16 @@ def to_column(name: str, parts: Sequence[Any], rows: Sequence[int]) -> pa.Array:
             )
     if isinstance(parts[0], list):
         return pa.array([_to_cell(item) for part in parts for item in part])
+    if len(shapes := {part.shape[1:] for part in parts}) > 1:
+        raise ModelError(
+            f'the rows of output "{name}" have shapes {sorted(map(list, shapes))} in different '
+            "batches, so it cannot be a column; choose others with `outputs`"
+        )
     values = parts[0] if len(parts) == 1 else np.concatenate(parts)
     if values.dtype.type.__module__ == "ml_dtypes":  # Arrow has none of these types.
         values = values.astype(np.float32)
+    if values.dtype == object:  # Ray's tensors cannot hold strings of their own lengths.
+        return pa.array(values.tolist())
     return pa.array(values) if values.ndim == 1 else ArrowTensorArray.from_numpy(values)
 
 

@@ -4,7 +4,6 @@ import inspect
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
-import numpy as np
 import pyarrow as pa
 import ray
 import ray.data
@@ -87,7 +86,7 @@ class Scorer:
             return tensor[:, None] if tensor.ndim == 1 and len(spec.shape or ()) == 2 else tensor
         if is_forest:
             return _columns.select(table, list(columns))
-        return np.column_stack([_columns.to_tensor(table, name) for name in columns])
+        return _columns.side_by_side(table, list(columns))
 
     def _rows_of_a_batch(self, rows: int) -> int:
         if self._batch_size is not None:
@@ -131,6 +130,10 @@ def predict(
     inspect.signature(load).bind(source, **load_options)  # Finds a misspelt keyword now.
     if batch_size is not None and batch_size < 1:
         raise UsageError(f"batch_size must be positive, not {batch_size}")
+    # Each worker would go through a set in an order of its own.
+    for names in columns.values() if isinstance(columns, Mapping) else [columns]:
+        if isinstance(names, set | frozenset):
+            raise UsageError("`columns` has a set, which has no order; give a list")
     if num_cpus is None:
         num_cpus = load_options.get("threads") or 1
     if load_options.get("threads") is None:
