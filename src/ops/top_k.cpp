@@ -22,14 +22,15 @@ void infer_top_k(Node& node) {
 }
 
 // Candidates are gathered until there is no room, and then cut down to the best k, whose worst is
-// the bar for the rest. That takes linear time, and most elements fail one comparison. With no
-// room to spare, the best are kept in order instead.
+// the bar for the rest. That takes linear time, and most elements fail one comparison. If k is
+// small, the best are kept in order instead.
 struct TopK {
   Lanes lanes;
   int64_t k;
   int64_t room;
   bool seeks_largest;
 
+  static constexpr int64_t kFew = 16;
   static constexpr int64_t kStretch = 32;
 
   // A bit for each element of a stretch that is not plainly worse than `bar`. With no branch on the
@@ -87,7 +88,7 @@ struct TopK {
     };
     int64_t next = 0;
     int64_t count = 0;
-    if (room == k) {
+    if (k <= kFew) {
       const T floor = seeks_largest ? find_floor(x, std::greater_equal<T>(), kLowest<T>)
                                     : find_floor(x, std::less_equal<T>(), kHighest<T>);
       for (; next < lanes.length; next += kStretch) {
@@ -112,7 +113,7 @@ struct TopK {
         if (x[next * step] != bar) best[count++] = ranked(next);
       }
     }
-    if (room > k) {
+    if (k > kFew) {
       std::nth_element(best, best + k - 1, best + count);
       std::sort(best, best + k);
     }
@@ -129,8 +130,7 @@ Step bind_top_k(const Site& site) {
   const int64_t axis = site.attributes().get<int64_t>("axis");
   const Lanes lanes(site.input_shape(0), axis);
   const int64_t k = site.output_shape()[axis];
-  constexpr int64_t kFew = 16;
-  const TopK top{lanes, k, k <= kFew ? k : std::min(lanes.length, 2 * k),
+  const TopK top{lanes, k, k <= TopK::kFew ? k : std::min(lanes.length, 2 * k),
                  flag(site.attributes(), "largest", true)};
   const auto pick =
       NumberTypes::dispatch(site.output_dtype(), []<class T>(T) { return &TopK::pick<T>; });

@@ -311,3 +311,12 @@ def test_the_best_few_of_long_rows_with_ties_and_special_values(dtype, largest):
         expected = np.argsort(-ranks if largest else ranks, kind="stable")[:, :k]
         source, feed = single_node("TopK", x, ints([k]), outputs=2, largest=largest)
         np.testing.assert_array_equal(sprat.load(source).run(feed)["y1"], expected)
+
+
+@pytest.mark.parametrize("length", [16, 17, 1 << 20])
+def test_top_k_of_a_whole_row_sorts_it(length):
+    # Exporters write a sort so. Inserting each element in its place would take minutes here.
+    x = np.arange(length, dtype=np.float32) // 3
+    source, feed = single_node("TopK", x, ints([length]), outputs=2)
+    expected = np.argsort(-x, kind="stable")
+    np.testing.assert_array_equal(sprat.load(source).run(feed)["y1"], expected)
