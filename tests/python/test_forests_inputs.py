@@ -67,11 +67,17 @@ def in_batches(frame):
     return pa.concat_tables([whole[:3], whole[3:3], whole[3:150], whole[150:]])
 
 
+def with_lists(frame):
+    tags = [["new"]] * len(frame)
+    return frame.assign(tags=tags, packed=pd.array(tags, pd.ArrowDtype(pa.list_(pa.string()))))
+
+
 FORMS = {
     "as trained": lambda frame: frame,
     "other order of categories": reordered_categories,
     "other order of columns": lambda frame: frame[frame.columns[::-1]],
     "more columns": lambda frame: frame.assign(id="x", day=pd.Timestamp("2020-01-01")),
+    "more columns, of lists": with_lists,
     "plain columns": lambda frame: frame.astype({"city": str, "shop": int}),
     "objects": lambda frame: frame.astype(object),
     "nullable": lambda frame: frame.convert_dtypes(),
@@ -116,6 +122,7 @@ def test_a_missing_column_is_named(on_frame, form):
             lambda frame: frame.assign(age=pd.Timestamp(0)),
             'column "age" has a type that is neither',
         ),
+        (lambda frame: frame.assign(age=[[1]] * len(frame)), '"age" has a type that is neither'),
         (lambda frame: pd.concat([frame, frame[["age"]]], axis=1), 'more than one column "age"'),
         (lambda frame: frame.assign(city=frame["city"].cat.codes), '"city" holds numbers, but'),
         (lambda frame: frame.to_numpy()[:, :7], "has 7 columns|has shape"),

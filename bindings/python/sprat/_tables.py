@@ -102,5 +102,8 @@ def _column_of_array(name: str, array: Any) -> Column:
         return Column(name, array.to_numpy(np.float64, na_value=np.nan))
     if dtype.kind not in "OSU":
         return Column(name, None)
-    places, entries = sys.modules["pandas"].factorize(array)
+    try:
+        places, entries = sys.modules["pandas"].factorize(array)
+    except (TypeError, NotImplementedError):  # Lists and the like, which the model may not read.
+        return Column(name, None)
     return Column(name, places, _dictionary(entries.tolist()))
