@@ -34,7 +34,7 @@ def _loader(engine: str, threads: int) -> Callable[[Path], Run]:
     return lambda path: partial(onnxruntime.InferenceSession(path, options).run, None)
 
 
-def _resident_bytes(field: str) -> int:
+def resident_bytes(field: str) -> int:
     return 1024 * int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0])
 
 
@@ -42,13 +42,13 @@ def start_and_run(engine: str, path: Path, calls: Sequence[Arrays]) -> tuple[flo
     """The seconds to load and give the first result, and the most memory that all calls added."""
     load = _loader(engine, threads=2)
     Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
-    before, start = _resident_bytes("VmRSS"), time.perf_counter()
+    before, start = resident_bytes("VmRSS"), time.perf_counter()
     run = load(path)
     run(calls[0])
     seconds = time.perf_counter() - start
     for inputs in calls:
         run(inputs)
-    return seconds, _resident_bytes("VmHWM") - before
+    return seconds, resident_bytes("VmHWM") - before
 
 
 def runs_per_second(run: Run, inputs: Arrays, start: float, seconds: float) -> float:
