@@ -15,6 +15,10 @@ LINT_PACKAGES := clang-format-14 clang-tidy-14 rubocop
 RUBY_PACKAGES := ruby ruby-dev ruby-minitest
 # Debian's plain rustc is too old. A Rust from elsewhere, such as rustup, is used as it is.
 RUST_PACKAGES := $(if $(shell command -v cargo),,cargo-web rustc-web rustfmt-web rust-web-clippy)
+SANITIZER_PACKAGES := clang-14 libclang-rt-14-dev llvm-14
+EMULATION_PACKAGES := g++-aarch64-linux-gnu qemu-user
+ARM_PACKAGES := $(filter-out python3-dev,$(filter %-dev %-headers,$(BUILD_PACKAGES))) \
+	libcsv3 libfmt9 libhwy1 libre2-9 libsentencepiece0 libutf8proc2 zlib1g
 
 export PYTHONPATH := $(CURDIR)/build/python
 export CARGO_TARGET_DIR := $(CURDIR)/build/cargo
@@ -31,6 +35,7 @@ UNBUILT = $(if $(wildcard build/onnxruntime/include),,%/plug_in/plug_in.cpp benc
 files = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 
 .PHONY: build demo dist test test-full test-dist onnx-report models bench bench-networks gpu-check lint format clean configure system-packages binding-tools
+.PHONY: test-address test-thread test-arm test-old-x86 fuzz sanitizer-packages
 .NOTPARALLEL:
 
 build: configure
@@ -60,6 +65,46 @@ dist: $(VENV)/dist.installed $(STABLE_ABI:%=%/installed) binding-tools build
 test-dist: $(VENV)/test.installed dist
 	$(PYTHON) -m pytest tests/dist $(ARGS)
 
+SANITIZE = CC=clang-14 CXX=clang++-14 cmake -S . -G Ninja --log-level=NOTICE -DSPRAT_TESTS=ON \
+	-DSPRAT_SANITIZER=$(1) -B build/$(1)
+
+test-address: sanitizer-packages
+	$(call SANITIZE,address)
+	cmake --build build/address --target kernels_test engine_test api_test memory_test gpu_test
+	UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 ASAN_OPTIONS=allocator_may_return_null=1 \
+		ctest --test-dir build/address --output-on-failure --no-tests=error
+
+test-thread: sanitizer-packages
+	$(call SANITIZE,thread)
+	cmake --build build/thread --target api_test
+	ctest --test-dir build/thread --output-on-failure --no-tests=error -R api
+
+# For example: make fuzz ARGS="graphs lightgbm --seconds 60"
+fuzz: $(VENV)/test.installed sanitizer-packages build
+	$(call SANITIZE,address)
+	cmake --build build/address --target fuzzer
+	$(PYTHON) tests/fuzz/fuzz.py build/address/tests/fuzz/fuzzer build/fuzz $(ARGS)
+
+sanitizer-packages: system-packages
+	@scripts/install-packages.sh $(SANITIZER_PACKAGES)
+
+# The Cortex-A72 has the baseline's instructions, and the Neoverse N1 has dot products too.
+test-arm: system-packages
+	@scripts/install-packages.sh $(EMULATION_PACKAGES)
+	scripts/fetch-arm-sysroot.sh build/arm-sysroot $(ARM_PACKAGES)
+	cmake -S . -G Ninja --log-level=NOTICE -DSPRAT_TESTS=ON --toolchain cmake/aarch64.cmake -B build/arm
+	cmake --build build/arm --target kernels_test engine_test api_test
+	QEMU_CPU=cortex-a72 ctest --test-dir build/arm --output-on-failure --no-tests=error -R 'kernels|engine|api'
+	QEMU_CPU=neoverse-n1 GTEST_FILTER='*integer*' ctest --test-dir build/arm --output-on-failure -R kernels
+
+# On an emulated CPU that has nothing later than SSE2.
+test-old-x86: configure
+	@scripts/install-packages.sh qemu-user
+	cmake --build build --target kernels_test engine_test api_test
+	for name in kernels engine api; do \
+		qemu-x86_64 -cpu qemu64,-sse3,-cx16 build/tests/cpp/$${name}_test --gtest_brief=1 || exit; \
+	done
+
 # Prints the node tests that do not end as listed, and brings docs/onnx.md up to date.
 onnx-report: $(VENV)/test.installed build
 	$(PYTHON) tests/python/node_cases.py $(ARGS)
@@ -81,6 +126,7 @@ bench: $(VENV)/full.installed $(VENV)/releases/installed binding-tools bench-net
 	$(PYTHON) -m bench.features
 	$(PYTHON) -m bench.ray_scoring
 	$(PYTHON) -m bench.bindings
+	$(PYTHON) -m bench.growth
 
 # For example: make models ARGS="silero piper". transformers needs an older tokenizers than the
 # demo does, so this has an environment of its own.

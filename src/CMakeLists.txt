@@ -11,8 +11,18 @@ sprat_layer(core fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 
 sprat_layer(kernels sprat_core hwy::hwy)
 # The kernels keep vectors in arrays, which targets with vectors of unknown size do not allow.
+# A sanitizer's build, which is slow, leaves out two more.
+if(NOT SPRAT_SANITIZER)
+  set(avx3 HWY_AVX3|)
+  set(sse4 HWY_SSE4|)
+endif()
 target_compile_definitions(sprat_kernels PRIVATE
-  "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_SSE4|HWY_NEON|HWY_EMU128|HWY_SCALAR))")
+  "HWY_DISABLED_TARGETS=(~(${avx3}HWY_AVX2|${sse4}HWY_NEON|HWY_EMU128|HWY_SCALAR))")
+# Highway compiles its NEON code for this anyway. GCC cannot inline it into a std::array's
+# constructor unless that is too. No kernel has a cryptographic instruction.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  target_compile_options(sprat_kernels PRIVATE -march=armv8-a+crypto)
+endif()
 
 sprat_layer(graph sprat_core)
 
