@@ -79,6 +79,37 @@ bool takes_codes(const Encoder& encoder, const Cells& dictionary) {
   return encoder.categories->are_miscut_as(names);
 }
 
+bool are_alike(const Cells& a, const Cells& b, int64_t index) {
+  if (a.is_null(index) || b.is_null(index)) return a.is_null(index) == b.is_null(index);
+  if (a.holds_text()) return a.text(index) == b.text(index);
+  std::array<double, 2> numbers{};
+  a.read(index, 1, numbers.data());
+  b.read(index, 1, &numbers[1]);
+  return numbers[0] == numbers[1];
+}
+
+// Without names a category is known by its place alone, so a batch may only add to the list.
+void check_codes(const Frame& frame, const Source& source) {
+  const Chunk& first = frame.chunks[source.column];
+  if (!first.dictionary || !first.has_codes || source.encoder.categories != nullptr ||
+      !source.encoder.takes_frame_codes) {
+    return;
+  }
+  const Cells* longest = &*first.dictionary;
+  for (size_t at = source.column; at < frame.chunks.size(); at += frame.columns.size()) {
+    const std::optional<Cells>& list = frame.chunks[at].dictionary;
+    if (!list || &*list == longest) continue;
+    for (int64_t i = 0; i < std::min(list->length, longest->length); ++i) {
+      if (are_alike(*list, *longest, i)) continue;
+      fail(Fault::kInput,
+           "{} has a list of categories for each batch, and the model has no names to match them "
+           "by; give their codes as integers",
+           column_label(frame, source.column));
+    }
+    if (list->length > longest->length) longest = &*list;
+  }
+}
+
 void translate(const Frame& frame, Source& source) {
   for (size_t at = source.column; at < frame.chunks.size(); at += frame.columns.size()) {
     const Chunk& chunk = frame.chunks[at];
@@ -178,6 +209,7 @@ std::shared_ptr<const Table> table_of(std::shared_ptr<const Frame> frame, const 
     }
     for (Source& source : sources) {
       check(*frame, source);
+      check_codes(*frame, source);
       translate(*frame, source);
       const Chunk& chunk = frame->chunks[source.column];
       has_doubles |= source.encoder.keeps_numbers() &&

@@ -169,6 +169,20 @@ def test_lightgbm_s_names_never_go_to_another_column():
     assert_close(predict(fitted, plain.astype("category")), fitted.predict(plain))
 
 
+def test_codes_without_names_must_be_the_same_in_every_batch():
+    fitted = lightgbm().fit(X[:, 6:7], SIGNAL, categorical_feature=[0])
+
+    def batches(*words):
+        return pa.table(
+            {"Column_0": pa.chunked_array([pa.array(w).dictionary_encode() for w in words])}
+        )
+
+    expected = fitted.predict([[0], [1], [0], [1], [2]])
+    assert_close(predict(fitted, batches(["w", "z"], ["w", "z", "y"])), expected)
+    with pytest.raises(sprat.InputError, match="list of categories for each batch"):
+        predict(fitted, batches(["w", "z"], ["z", "w"]))
+
+
 def test_catboost_keeps_names_when_features_are_dropped():
     fitted = catboost_(ignored_features=["debt", "noise"]).fit(NUMBERS, SIGNAL)
     expected = fitted.predict(NUMBERS)

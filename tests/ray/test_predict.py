@@ -178,6 +178,16 @@ def test_strings_and_maps_become_columns(score):
     assert score({"x": words}, samples.identity(object))["y"].to_pylist() == ["a", "Zoë", "a"]
 
 
+def test_categories_need_names_but_may_be_in_any_order(score, forest):
+    frame, _ = forests.named_frame()
+    scores = score(pa.Table.from_pandas(frame), forest)["prediction"].to_pylist()
+    np.testing.assert_allclose(scores, forest.predict_proba(frame), atol=1e-6)
+    codes = np.arange(50)[:, None] % 2
+    nameless = xgboost.XGBRegressor(n_estimators=2, enable_categorical=True, feature_types=["c"])
+    with pytest.raises(sprat.InputError, match="give their codes as integers"):
+        score({"c": pa.array(["w", "z"]).dictionary_encode()}, nameless.fit(codes, codes))
+
+
 def test_rows_of_strings_become_lists(score):
     rows = [["a", "Zoë"], ["", "b"]]
     assert score({"x": rows}, samples.identity(object))["y"].to_pylist() == rows

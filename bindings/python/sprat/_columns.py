@@ -56,6 +56,19 @@ def _holds_nulls(values: pa.Array) -> bool:
     return values.null_count > 0 or (is_list and _holds_nulls(values.flatten()))
 
 
+def with_two_dictionaries(table: pa.Table) -> pa.Table:
+    """The first row twice, the second time with other dictionaries and no categories."""
+
+    def other(column: pa.ChunkedArray) -> Any:
+        if not pa.types.is_dictionary(column.type):
+            return column
+        index, entry = pa.nulls(1, column.type.index_type), pa.nulls(1, column.type.value_type)
+        return pa.DictionaryArray.from_arrays(index, entry, ordered=column.type.ordered)
+
+    row = table[:1]
+    return pa.concat_tables([row, pa.table(list(map(other, row.columns)), schema=row.schema)])
+
+
 def side_by_side(table: pa.Table, names: Sequence[str]) -> NDArray[Any]:
     """The columns as one tensor, in a type that changes none of their integers."""
     parts = [to_tensor(table, name) for name in names]

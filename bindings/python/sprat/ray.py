@@ -40,11 +40,14 @@ class Scorer:
         unused = self._model.unused_inputs
         self._inputs = [spec for spec in self._model.inputs if spec.name not in unused]
         self._columns, self._keep, self._batch_size = columns, keep, batch_size
+        self._has_checked_codes = False
 
     def __call__(self, table: pa.Table) -> pa.Table:
         result = table if self._keep is None else _columns.select(table, self._keep)
         given = self._columns_of_inputs()
         inputs = {spec.name: self._read(table, spec, given.get(spec.name)) for spec in self._inputs}
+        if not self._has_checked_codes:
+            self._check_codes(inputs)
         step = self._rows_of_a_batch(len(table))
         starts = range(0, len(table), step)
         runs = [
@@ -61,6 +64,14 @@ class Scorer:
                 )
             columns[name] = _columns.to_column(name, [run[name] for run in runs], sizes)
         return pa.table(columns)
+
+    def _check_codes(self, inputs: Mapping[str, Any]) -> None:
+        """Each block numbers its categories in its own way, which a forest with no names for them
+        would take at its word. The library refuses that, once it is shown two such blocks."""
+        for name, rows in inputs.items():
+            if isinstance(rows, pa.Table) and any(map(pa.types.is_dictionary, rows.schema.types)):
+                self._model.run({name: _columns.with_two_dictionaries(rows)})
+        self._has_checked_codes = True
 
     def _columns_of_inputs(self) -> Mapping[str, Columns]:
         names = [spec.name for spec in self._inputs]
