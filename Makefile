@@ -88,13 +88,17 @@ fuzz: $(VENV)/test.installed sanitizer-packages build
 sanitizer-packages: system-packages
 	@scripts/install-packages.sh $(SANITIZER_PACKAGES)
 
+# QEMU 7.2 itself aborts when a forked child starts threads.
+EMULABLE := -Fork.*
+
 # The Cortex-A72 has the baseline's instructions, and the Neoverse N1 has dot products too.
 test-arm: system-packages
 	@scripts/install-packages.sh $(EMULATION_PACKAGES)
 	scripts/fetch-arm-sysroot.sh build/arm-sysroot $(ARM_PACKAGES)
 	cmake -S . -G Ninja --log-level=NOTICE -DSPRAT_TESTS=ON --toolchain cmake/aarch64.cmake -B build/arm
 	cmake --build build/arm --target kernels_test engine_test api_test
-	QEMU_CPU=cortex-a72 ctest --test-dir build/arm --output-on-failure --no-tests=error -R 'kernels|engine|api'
+	QEMU_CPU=cortex-a72 GTEST_FILTER='$(EMULABLE)' \
+		ctest --test-dir build/arm --output-on-failure --no-tests=error -R 'kernels|engine|api'
 	QEMU_CPU=neoverse-n1 GTEST_FILTER='*integer*' ctest --test-dir build/arm --output-on-failure -R kernels
 
 # On an emulated CPU that has nothing later than SSE2.
@@ -102,7 +106,8 @@ test-old-x86: configure
 	@scripts/install-packages.sh qemu-user
 	cmake --build build --target kernels_test engine_test api_test
 	for name in kernels engine api; do \
-		qemu-x86_64 -cpu qemu64,-sse3,-cx16 build/tests/cpp/$${name}_test --gtest_brief=1 || exit; \
+		qemu-x86_64 -cpu qemu64,-sse3,-cx16 build/tests/cpp/$${name}_test --gtest_brief=1 \
+			--gtest_filter='$(EMULABLE)' || exit; \
 	done
 
 # Prints the node tests that do not end as listed, and brings docs/onnx.md up to date.
