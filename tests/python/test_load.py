@@ -1,5 +1,5 @@
 import ctypes
-import re
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -123,8 +123,6 @@ def test_inspect_gives_types_that_numpy_lacks():
 def test_package_holds_the_library_and_headers_of_its_version():
     library = ctypes.CDLL(sprat.library_path())
     library.sprat_version.restype = ctypes.c_char_p
-    declared = re.search(
-        r"project\(sprat VERSION (\S+)", (REPOSITORY / "CMakeLists.txt").read_text()
-    )
-    assert library.sprat_version().decode() == sprat.__version__ == declared[1]
+    declared = tomllib.loads((REPOSITORY / "bindings/rust/Cargo.toml").read_text())["package"]
+    assert library.sprat_version().decode() == sprat.__version__ == declared["version"]
     assert Path(sprat.include_dir(), "sprat", "sprat.h").is_file()
