@@ -59,7 +59,7 @@ foreach(layer ops foreign formats passes cpu gpu runtime)
                             <numeric> <unordered_map> <fmt/format.h> graph/step.h)
 endforeach()
 
-file(GLOB_RECURSE capi_sources CONFIGURE_DEPENDS capi/*.cpp)
+file(GLOB capi_sources CONFIGURE_DEPENDS capi/*.cpp capi/operators/*.cpp)
 add_library(sprat SHARED ${capi_sources})
 add_library(sprat::sprat ALIAS sprat)
 target_include_directories(sprat PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

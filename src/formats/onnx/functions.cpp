@@ -49,7 +49,7 @@ class Inliner {
 
   // These are views here, but each becomes a copy in the graph.
   void spend_on_texts(std::span<const std::string_view> texts) {
-    for (const std::string_view text : texts) spend(sizeof(text) + text.size());
+    for (const std::string_view text : texts) spend(sizeof(std::string) + text.size());
   }
 
   // Its elements count against the memory limit when they are read.
