@@ -200,10 +200,13 @@ View view_strings(nb::handle object, std::string_view input) {
   texts.reserve(PyArray_SIZE(array));
   for (PyObject* item :
        std::span(static_cast<PyObject**>(PyArray_DATA(array)), PyArray_SIZE(array))) {
-    if (item != nullptr && PyUnicode_Check(item) && PyUnicode_IS_COMPACT_ASCII(item)) {
-      texts.push_back({static_cast<const char*>(PyUnicode_DATA(item)),
-                       static_cast<size_t>(PyUnicode_GET_LENGTH(item))});
-      continue;
+    if (item != nullptr && PyUnicode_Check(item)) {
+      Py_ssize_t size = 0;
+      if (const char* text = PyUnicode_AsUTF8AndSize(item, &size)) {
+        texts.push_back({text, static_cast<size_t>(size)});
+        continue;
+      }
+      PyErr_Clear();  // It has lone surrogates, which encoded() deals with.
     }
     const nb::bytes bytes = encoded(item != nullptr ? item : Py_None, input);
     owners.append(bytes);
