@@ -36,8 +36,10 @@ std::optional<Step> bind_arithmetic(const Site& site, const Kernels& kernels) {
   const StridedLoop<3> loop(
       shape, {broadcast_strides(site.input_shape(0), shape.size()),
               broadcast_strides(site.input_shape(1), shape.size()), dense_strides(shape)});
-  // Many rows shorter than a vector go faster in the plain loop.
-  if (loop.row().size < 8 && loop.axes().size() > 1) return std::nullopt;
+  // Many rows shorter than a vector go faster in the plain loop, which knows of no packed tokens.
+  if (loop.row().size < 8 && loop.axes().size() > 1 && !site.has_input(ops::kLiveInput)) {
+    return std::nullopt;
+  }
   return Step{[=, &kernels, live = LiveShare(site)](const Frame& frame) {
     const StridedLoop<3>::Offsets steps = loop.row().strides;
     frame.team.for_ranges(

@@ -13,6 +13,10 @@ def test_optimised_runs_agree_with_plain_ones_and_with_a_fresh_model(seed):
     assert_optimised_matches_plain(*random_graph(seed), allows_ill_conditioned=True)
 
 
+def test_arithmetic_on_short_rows_of_packed_tokens():
+    assert_optimised_matches_plain(*random_graph(3149))
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(400, 5000))
 def test_many_more_graphs_agree(seed):
