@@ -18,15 +18,14 @@ RowBinder* row_binder(const Node& node) {
 }
 
 // Whether the first node's result serves only the second, and would not stay in the cache.
-// Floats that stand in for bytes cost nothing but their way through it, so fewer are worth it.
 bool is_worth_linking(const Site& first, const Node& second) {
+  // Floats that stand in for bytes cost nothing but their way through it, so fewer are worth it.
+  const bool stands_for_bytes = first.node().is("DequantiseBytes") || second.is("QuantiseBytes");
+  const int64_t most_unlinked = 2 * cache_floats() / (stands_for_bytes ? 8 : 1);
   const Value* between = first.node().output();
   return row_binder(first.node()) != nullptr && row_binder(second) != nullptr &&
          between->dtype == DType::kFloat32 && between->use_count() == 1 &&
-         second.input(0) == between &&
-         (second.is("QuantiseBytes") || first.node().is("DequantiseBytes") ? 8 : 1) *
-                 element_count(first.output_shape()) >
-             2 * cache_floats();
+         second.input(0) == between && element_count(first.output_shape()) > most_unlinked;
 }
 
 }  // namespace

@@ -27,8 +27,9 @@ class BoundedInputs {
         zero_point_(product.zero_point) {
     if (product.b.bounded == Bounded::kWeights) return;
     if (zero_point_ < kMostZeroPoint && find_large<Form::kAsGiven>()) {
-      if (count_ > 0)
-        leave_out_large(std::copy_n(given_, rows_ * depth_, product.scratch) - rows_ * depth_);
+      if (count_ == 0) return;
+      std::copy_n(given_, rows_ * depth_, product.scratch);
+      leave_out_large(product.scratch);
       return;
     }
     // Further steps would need the zero point taken off too.
