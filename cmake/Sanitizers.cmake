@@ -16,7 +16,8 @@ if(SPRAT_SANITIZER STREQUAL address)
              -fno-sanitize=vptr,function,null,alignment,pointer-overflow,object-size)
   # With those, or with checks in line, some of the unrolled kernels take minutes to compile.
   set(in_kernels $<STREQUAL:$<TARGET_PROPERTY:NAME>,sprat_kernels>)
-  add_compile_options("$<IF:${in_kernels},-fsanitize-address-outline-instrumentation,${checks}>")
+  add_compile_options("$<${in_kernels}:-fsanitize-address-outline-instrumentation>"
+                      "$<$<NOT:${in_kernels}>:${checks}>")
   add_link_options(-fsanitize=undefined)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
 endif()
