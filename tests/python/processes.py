@@ -2,8 +2,11 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
+import threading
+import time
 from pathlib import Path
 
 import sprat
@@ -43,3 +46,16 @@ def command_error(*words, status=1, **options):
 
 def python(*words, **options):
     return execute(sys.executable, *words, env=PYTHON_ENVIRONMENT, **options)
+
+
+def press_ctrl_c_in_first_run(model):
+    """Interrupts this process once the model has bound a shape, which it does inside a run."""
+
+    def press():
+        while model.statistics()["shapes_bound"] == 0:
+            time.sleep(0.001)
+        os.kill(os.getpid(), signal.SIGINT)
+
+    assert model.statistics()["shapes_bound"] == 0
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    threading.Thread(target=press, daemon=True).start()

@@ -42,13 +42,13 @@ def test_close_lets_runs_in_progress_finish():
 
 def test_other_threads_go_on_during_a_run():
     proto, x = samples.endless()
-    model = sprat.load(proto, threads=1)
+    model, flag = sprat.load(proto, threads=1), sprat.StopFlag()
     with ThreadPoolExecutor(1) as pool:
-        long_run = pool.submit(model.run, x, timeout=2)
+        long_run = pool.submit(model.run, x, stop=flag)
         # The shape is bound inside the run, so only a run without the lock can be seen at it.
         while model.statistics()["shapes_bound"] == 0:
             assert not long_run.done()
-        assert not long_run.done()
+        flag.is_set = True
         assert isinstance(long_run.exception(), sprat.Cancelled)
 
 

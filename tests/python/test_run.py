@@ -88,17 +88,17 @@ def test_timeout_must_be_positive(timeout):
 
 def test_ctrl_c_stops_a_run_and_the_model_still_works():
     script = """
-import os, signal, threading, samples, sprat
-signal.signal(signal.SIGINT, signal.default_int_handler)
+import processes, samples, sprat
 proto, x = samples.endless()
-model = sprat.load(proto, threads=1)
-threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
+model, y = sprat.load(proto, threads=1), x - 1
+processes.press_ctrl_c_in_first_run(model)
 try:
-    model.run(x, timeout=30)
+    model.run(x, out={"y": y})
 except KeyboardInterrupt as interrupt:
-    print(interrupt.__context__, model.run(x[:1])["y"].shape)
+    # A run that had ended first would have filled y with sigmoids.
+    print(interrupt.__context__, y.min(), model.run(x[:1])["y"].shape)
 """
-    assert python("-c", script, timeout=25).stdout == "None (1, 128)\n"
+    assert python("-c", script).stdout == "None -1.0 (1, 128)\n"
 
 
 def test_statistics_count_programs_and_shapes():

@@ -34,12 +34,11 @@ def test_a_flag_that_another_thread_sets():
 
 def test_ctrl_c_and_an_exit_while_other_threads_loop():
     script = """
-import os, signal, threading, sprat
+import threading, processes, sprat
 from test_stopping import ENDLESS, NEGATING, THRICE
-signal.signal(signal.SIGINT, signal.default_int_handler)
+threading.Thread(target=sprat.load(NEGATING).run, args=[ENDLESS], daemon=True).start()
 model = sprat.load(NEGATING)
-threading.Thread(target=model.run, args=[ENDLESS], daemon=True).start()
-threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+processes.press_ctrl_c_in_first_run(model)
 try:
     model.run(ENDLESS)
 except KeyboardInterrupt:

@@ -48,8 +48,12 @@ def collect(dataset):
     return pa.concat_tables(dataset.iter_batches(batch_size=None, batch_format="pyarrow"))
 
 
-def watch(monkeypatch, folder, *, kill):
+def watch(monkeypatch, folder, *, workers, kill=False):
     """Each worker notes its load and its calls in a file named after its process."""
+
+    def logs():
+        notes = (path.read_text().split() for path in folder.glob("*.log"))
+        return [words for words in notes if words]  # A file is empty for a moment.
 
     class Watched(sprat.ray.Scorer):
         def __init__(self, *arguments):
@@ -69,14 +73,14 @@ def watch(monkeypatch, folder, *, kill):
                     os.kill(os.getpid(), signal.SIGKILL)
                 except FileExistsError:
                     pass
-            # Neither worker may do all the work while the other starts.
-            while kill and len(list(folder.glob("*.log"))) < 2:
+            # No worker may do all the work while another starts.
+            while len(logs()) < workers:
                 time.sleep(0.05)
             self.note("call")
             return super().__call__(table)
 
     monkeypatch.setattr(sprat.ray, "Scorer", Watched)
-    return lambda: [path.read_text().split() for path in folder.glob("*.log")]
+    return logs
 
 
 @pytest.mark.parametrize("kill", [pytest.param(False, marks=pytest.mark.slow), True])
@@ -89,7 +93,7 @@ def test_parquet_is_scored_as_in_one_process(cluster, forest, kill, tmp_path, mo
         pq.write_table(table.slice(start, 1000), tmp_path / f"rows/{start}.parquet")
     forest.save_model(tmp_path / "forest.ubj")
     expected = sprat.load(tmp_path / "forest.ubj").run(table)["prediction"]
-    logs = watch(monkeypatch, tmp_path, kill=kill)
+    logs = watch(monkeypatch, tmp_path, workers=2, kill=kill)
 
     rows = ray.data.read_parquet(tmp_path / "rows").repartition(12)
     scored = sprat.ray.predict(rows, tmp_path / "forest.ubj", concurrency=2)
@@ -110,7 +114,7 @@ def test_network_takes_tensors_on_the_cpus_that_ray_gave(cluster, tmp_path, monk
     path = samples.save(samples.layers(2), tmp_path, external="weights")
     x = floats(300, 128)
     expected = sprat.load(path).run(x)["y"]
-    logs = watch(monkeypatch, tmp_path, kill=False)
+    logs = watch(monkeypatch, tmp_path, workers=1)
     rows = ray.data.from_items([{"id": i, "pixels": row} for i, row in enumerate(x)])
 
     scored = sprat.ray.predict(rows, path, columns="pixels", keep="id", num_cpus=2, concurrency=1)

@@ -58,14 +58,14 @@ class ThreadsTest < SpratTest
 
   def test_signals_that_are_handled_do_not_end_a_run
     handled = 0
-    previous = trap(:USR1) { handled += 1 }
+    trap(:USR1) { handled += 1 } # It stays, since a signal may still be on its way at the end.
     sender = meanwhile { loop { Process.kill(:USR1, Process.pid) && sleep(0.002) } }
-    assert_equal({"y" => [300_001.0]}, @loop.predict({x: [1], trips: 300_000}))
-    assert_fails(/timeout of 0.1 s/, Sprat::Cancelled) { @loop.predict(FOR_EVER, timeout: 0.1) }
-    assert_operator handled, :>, 1
+    until handled > 1
+      assert_equal({"y" => [300_001.0]}, @loop.predict({x: [1], trips: 300_000}))
+      assert_fails(/timeout of 0.1 s/, Sprat::Cancelled) { @loop.predict(FOR_EVER, timeout: 0.1) }
+    end
   ensure
-    sender.kill.join && sleep(0.01)
-    trap(:USR1, previous)
+    sender.kill.join
   end
 
   def test_close_during_a_run_waits_for_its_end
@@ -90,10 +90,13 @@ class ThreadsTest < SpratTest
     thread.kill.join
   end
 
+  # This load never ends, so it has a process of its own.
   def test_other_threads_run_during_a_load
-    loader = Thread.new { model("loop", warmup: 20_000, shapes: {x: [1]}) }
-    Thread.pass until loader.stop?
-    assert_predicate loader, :alive?
-    loader.join
+    child = fork do
+      loader = Thread.new { model("loop", warmup: 2**62, shapes: {x: [1]}) }
+      Thread.pass until loader.stop?
+      exit!(loader.join(0.05).nil?)
+    end
+    assert_predicate Process.wait2(child).last, :success?
   end
 end
