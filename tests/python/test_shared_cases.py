@@ -140,7 +140,10 @@ def test_100_000_calls_leak_nothing(binding_files, rust_programs, language, is_r
     with Caller(
         commands(rust_programs)[language], binding_files / "model.onnx", (1, width)
     ) as caller:
-        gained, batch = caller.growth(calls)
-    assert batch.failures == calls * is_refused
-    # The smallest block that malloc gives takes 32 bytes.
-    assert gained < calls * 8
+        # A leak shows each time, unlike the kernel's making a huge page of the heap.
+        for _ in range(3):
+            gained, batch = caller.growth(calls)
+            assert batch.failures == calls * is_refused
+            if gained < calls * 8:  # The smallest block that malloc gives takes 32 bytes.
+                return
+    pytest.fail(f"{calls} calls gained {gained} bytes")
