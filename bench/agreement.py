@@ -11,6 +11,9 @@ Arrays: TypeAlias = Mapping[str, NDArray[Any]]
 # Of the oracle's largest magnitude in the same output.
 TOLERANCE = 1e-4
 
+# Rounding falls differently in each engine, so their errors are alike but not the same.
+PRECISION_SLACK = 1.25
+
 
 def disagreements(actual: Arrays, expected: Arrays, tolerance: float = TOLERANCE) -> list[str]:
     """Describes each output that does not agree."""

@@ -16,7 +16,7 @@ from onnx import ModelProto, TensorProto, helper
 import sprat
 import sprat.extensions
 from bench.table import Table, duration
-from bench.timing import Effort, interleave
+from bench.timing import Effort, interleave, speed_up
 from bench.vocabularies import exported
 
 Run = Callable[[dict[str, Any]], list[Any]]
@@ -36,7 +36,7 @@ def on_peer(model: ModelProto) -> Run:
 
 
 def add_row(table: Table, label: str, ours: Sequence[float], peers: Sequence[float]) -> None:
-    ratio = statistics.median(peer / our for our, peer in zip(ours, peers, strict=True))
+    ratio = speed_up(ours, peers)
     times = (duration(statistics.median(seconds)) for seconds in (ours, peers))
     table.add(label, *times, f"{ratio:.1f}x")
 

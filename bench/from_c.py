@@ -11,7 +11,7 @@ import onnxruntime
 
 from bench.cases import CASES, Case
 from bench.table import Table, duration
-from bench.timing import Effort, interleave
+from bench.timing import Effort, interleave, speed_up
 
 _LOOPS = Path(__file__).parents[1] / "build" / "bench" / "libfrom_c.so"
 
@@ -63,7 +63,7 @@ def _cells(loops: ctypes.CDLL, case: Case, threads: int) -> list[str]:
     count = _CALLS[case.name]
     functions = [partial(loops.repeat, c_void_p(call), count) for call in calls]
     ours, theirs = interleave(functions, Effort(rounds=7, seconds=0.03))
-    ratio = median(b / a for a, b in zip(ours, theirs, strict=True))
+    ratio = speed_up(ours, theirs)
     return [*(duration(median(times) / count) for times in (ours, theirs)), f"{ratio:.2f}x"]
 
 

@@ -6,17 +6,14 @@ from functools import partial
 from statistics import median
 from typing import NamedTuple
 
-from bench.agreement import Arrays, disagreements
+from bench.agreement import PRECISION_SLACK, Arrays, disagreements
 from bench.cases import Case
 from bench.engines import ENGINES, ORACLE, SPRAT, Runner
 from bench.quantised import error, onnxruntime_session
-from bench.timing import Effort, interleave
+from bench.timing import Effort, interleave, speed_up
 from bench.work import multiply_adds, peak_flops
 
 _TRIAL = Effort(rounds=3, seconds=0.03, most_seconds=0.5, least_rounds=1)
-
-# Rounding falls differently in each engine, so their errors are alike but not the same.
-_PRECISION_SLACK = 1.25
 
 
 class Result(NamedTuple):
@@ -39,7 +36,7 @@ def _judge(case: Case, inputs: Arrays) -> Callable[[str, Arrays], list[str]]:
     def faults(engine: str, outputs: Arrays) -> list[str]:
         """The peers are timed on their defaults, however far those are from the original."""
         ours, exact = (error(next(iter(x.values())), original) for x in (outputs, expected))
-        if engine != SPRAT or ours <= _PRECISION_SLACK * exact:
+        if engine != SPRAT or ours <= PRECISION_SLACK * exact:
             return []
         return [f"it is {ours:.2%} from the float32 model, and the exact path {exact:.2%}"]
 
@@ -81,5 +78,5 @@ def measure(case: Case, thread_counts: Sequence[int], effort: Effort) -> Iterato
         del runners
         seconds = {engine: median(rounds) for engine, rounds in times.items()}
         peer = min(seconds.keys() - {SPRAT}, key=seconds.__getitem__)
-        ratio = median(a / b for a, b in zip(times[peer], times[SPRAT], strict=True))
+        ratio = speed_up(times[SPRAT], times[peer])
         yield Result(case, threads, seconds, ratio, flops / seconds[SPRAT] / peak_flops(threads))

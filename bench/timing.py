@@ -4,6 +4,7 @@ import math
 import time
 import timeit
 from collections.abc import Callable, Sequence
+from statistics import median
 from typing import NamedTuple
 
 _NAP_SECONDS = 0.005
@@ -62,3 +63,8 @@ def interleave(functions: Sequence[Callable[[], object]], effort: Effort) -> lis
             which = (number + turn) % len(functions)
             times[which].append(_time_alone(functions[which], effort.seconds))
     return times
+
+
+def speed_up(ours: Sequence[float], theirs: Sequence[float]) -> float:
+    """The median of the rounds' own ratios, which the machine's drift does not reach."""
+    return median(b / a for a, b in zip(ours, theirs, strict=True))

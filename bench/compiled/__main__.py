@@ -11,7 +11,7 @@ import numpy as np
 from bench.agreement import disagreements
 from bench.compiled import peers
 from bench.table import Table, duration
-from bench.timing import Effort, interleave
+from bench.timing import Effort, interleave, speed_up
 
 # DLR comes first: its own copy of TVM must be linked before a newer one is in the process.
 CASES = {
@@ -43,7 +43,7 @@ def main() -> None:
         if faults := disagreements({"y": pair.ours()}, {"y": pair.theirs()}):
             raise SystemExit(f"{name} disagrees on {count} rows: {faults}")
         ours, theirs = interleave(pair, effort)
-        ratio = statistics.median(b / a for a, b in zip(ours, theirs, strict=True))
+        ratio = speed_up(ours, theirs)
         times = (duration(statistics.median(seconds)) for seconds in (ours, theirs))
         table.add(name, count, *times, f"{ratio:.2f}x")
 

@@ -12,7 +12,7 @@ from bench.operators.cases import cases
 from bench.operators.nodes import SIZES, Case
 from bench.quantised import onnxruntime_session
 from bench.table import Table, duration
-from bench.timing import Effort, interleave
+from bench.timing import Effort, interleave, speed_up
 
 # No operator may take more than this many times as long as ONNX Runtime's.
 _LIMIT = 1.5
@@ -51,8 +51,7 @@ def _measure(case: Case, threads: int) -> Timing:
     if ours < _NEAR * theirs:
         return Timing(ours, theirs, theirs / ours)
     rounds = interleave([call, peer], _CLOSE_LOOK)
-    speed_up = median(b / a for a, b in zip(*rounds, strict=True))
-    return Timing(median(rounds[0]), median(rounds[1]), speed_up)
+    return Timing(median(rounds[0]), median(rounds[1]), speed_up(*rounds))
 
 
 def main() -> None:

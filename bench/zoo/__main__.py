@@ -8,14 +8,11 @@ from typing import Any
 import numpy as np
 
 import sprat
-from bench.agreement import Arrays, disagreements
+from bench.agreement import PRECISION_SLACK, Arrays, disagreements
 from bench.quantised import error, onnxruntime_session
 from bench.table import Table, duration
-from bench.timing import Effort, interleave
+from bench.timing import Effort, interleave, speed_up
 from bench.zoo.cases import CASES, Case
-
-# Rounding falls differently in the two, so their errors are alike but not the same.
-_PRECISION_SLACK = 1.25
 
 # How many times as far from float64 as the peer an ill-conditioned model may be.
 _CONDITION_SLACK = 4
@@ -48,7 +45,7 @@ def _faults(case: Case, threads: int) -> list[str]:
         return disagreements(_arrays(results), _arrays(expected))
     (original,) = onnxruntime_session(case.original(), exact=True).run(None, inputs)
     ours, theirs = (error(x[0], original) for x in (results, expected))
-    if ours <= _PRECISION_SLACK * theirs:
+    if ours <= PRECISION_SLACK * theirs:
         return []
     return [f"is {ours:.2%} from the float32 model, where ONNX Runtime is {theirs:.2%}"]
 
@@ -68,7 +65,7 @@ def _measure(case: Case, threads: int, effort: Effort | None) -> tuple[list[str]
     peer = onnxruntime_session(path, threads, exact=False)
     calls = [partial(model.run, inputs), partial(peer.run, None, inputs)]
     ours, theirs = interleave(calls, effort)
-    ratio = median(b / a for a, b in zip(ours, theirs, strict=True))
+    ratio = speed_up(ours, theirs)
     return [*cells, duration(median(ours)), duration(median(theirs)), f"{ratio:.2f}x"], faults
 
 
