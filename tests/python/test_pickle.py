@@ -41,6 +41,25 @@ def test_bytes_with_external_data_pickle(tmp_path):
     assert_is_affine(pickle.loads(pickled))
 
 
+def test_a_link_that_the_load_did_not_follow_is_not_read_for_the_pickle(tmp_path):
+    (folder := tmp_path / "model").mkdir()
+    path = samples.save(samples.affine(), folder, external="weights.bin")
+    (folder / "weights.bin").symlink_to((folder / "weights.bin").rename(tmp_path / "outside"))
+    model = sprat.load(path, outputs="x")
+    with pytest.raises(sprat.ModelError, match="outside the model's folder"):
+        pickle.dumps(model)
+
+
+@pytest.mark.parametrize("name", ["", "model.onnx"])
+def test_links_of_the_hugging_face_cache_are_followed(tmp_path, name):
+    for folder in (blobs := tmp_path / "blobs"), (snapshot := tmp_path / "snapshot"):
+        folder.mkdir()
+    samples.save(samples.affine(), blobs, external="weights.bin")
+    for blob in blobs.iterdir():
+        (snapshot / blob.name).symlink_to(blob)
+    assert_is_affine(pickle.loads(pickle.dumps(sprat.load(snapshot / name))))
+
+
 def test_relative_path_survives_a_change_of_folder(tmp_path, monkeypatch):
     samples.save(samples.affine(), tmp_path, external="weights.bin")
     monkeypatch.chdir(tmp_path)

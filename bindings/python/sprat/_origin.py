@@ -1,9 +1,10 @@
 """Remembers which bytes a model was made from, so that it can be pickled."""
 
 import json
+import os
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,16 +21,22 @@ _GZIP_MAGIC = b"\x1f\x8b"
 _NO_NATIVE_CODE = NativeCode()
 
 
-class WatchedFile:
-    """A file that is read only if it is still as it was."""
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))  # Path.resolve would raise at a loop of links.
 
-    def __init__(self, path: Path) -> None:
+
+class WatchedFile:
+    """A file that is read only if it is still as it was, and lies in one of any `folders`."""
+
+    def __init__(self, path: Path, folders: Sequence[Path] = ()) -> None:
         self._path = path.absolute()
+        self._leads_outside = bool(folders) and not any(map(_real(path).is_relative_to, folders))
         self._stamp: tuple[int, ...] = ()
         self._checksum: int | None = None
         with suppress(OSError):  # The load that follows will say what is wrong.
             self._stamp = self._current_stamp()
-            if abs(time.time_ns() - self._stamp[0]) < _TICK_NS and path.is_file():
+            is_recent = abs(time.time_ns() - self._stamp[0]) < _TICK_NS
+            if is_recent and not self._leads_outside and path.is_file():
                 self._checksum = zlib.crc32(path.read_bytes())
 
     def _current_stamp(self) -> tuple[int, ...]:
@@ -37,6 +44,8 @@ class WatchedFile:
         return status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino
 
     def read(self) -> bytes:
+        if self._leads_outside:
+            raise ModelError(f'"{self._path}" is a link that leads outside the model\'s folder')
         try:
             data = self._path.read_bytes()
             unchanged = self._current_stamp() == self._stamp
@@ -80,19 +89,24 @@ class Origin:
         self._source = source
         self._model: WatchedFile | bytes | None = None
         self._weights: dict[str, WatchedFile] = {}
+        self._own_files: list[Path] = []
         if isinstance(content, bytes):
             self._model = content
         elif content.is_dir():
-            files = (path for path in content.glob("[!.]*") if path.is_file())
-            self._weights = {path.name: WatchedFile(path) for path in files}
+            self._own_files = [path for path in content.glob("[!.]*") if path.is_file()]
+            self._weights = {path.name: WatchedFile(path) for path in self._own_files}
         else:
+            self._own_files = [content]
             self._model = WatchedFile(content)
 
     def open(self) -> _native.Source:
         opened = self._source.open()
-        if folder := self._source.weights_folder():
-            for location in json.loads(opened.external_data()):
-                self._weights[location] = WatchedFile(folder / location)
+        folder = self._source.weights_folder()
+        if folder and (locations := json.loads(opened.external_data())):
+            # The library checks only those that it reads, and `sprat.ray` has it read none here.
+            allowed = [_real(folder), *(_real(path).parent for path in self._own_files)]
+            for location in locations:
+                self._weights[location] = WatchedFile(folder / location, allowed)
         return opened
 
     def read(self) -> Archive:
