@@ -90,6 +90,18 @@ def test_option_out_of_range_is_refused(option, value):
         sprat.load(samples.affine(), **{option: value})
 
 
+def test_an_empty_path_is_not_the_working_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(samples.save(samples.affine(), tmp_path).parent)
+    with pytest.raises(sprat.ModelError, match="path is empty"):
+        sprat.load("")
+
+
+@pytest.mark.parametrize("options", [{"outputs": "y\0z"}, {"shapes": {"x\0z": [1, 4]}}])
+def test_a_name_is_not_cut_short_at_a_zero_byte(options):
+    with pytest.raises(sprat.InputError, match="is not a name"):
+        sprat.load(samples.affine(), **options)
+
+
 def test_weights_past_the_memory_limit_are_refused():
     with pytest.raises(sprat.LimitError, match="limit is 10000 bytes"):
         sprat.load(samples.layers(1), memory_limit=10_000)

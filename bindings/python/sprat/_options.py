@@ -4,7 +4,7 @@ from pathlib import Path
 
 from sprat import _native
 from sprat._devices import find_packages
-from sprat._errors import UsageError
+from sprat._errors import InputError, UsageError
 from sprat._shapes import Range
 
 
@@ -39,6 +39,9 @@ class Options:
         options.outputs = list(self.outputs or ())
         for name, axes in (self.shapes or {}).items():
             options.set_shape(name, axes)
+        for text in (self.device, self.precision, *(self.outputs or ()), *(self.shapes or ())):
+            if "\0" in text:  # C would read only what comes before it.
+                raise InputError(f"{text!r} is not a name")
         if self.calibration is not None:
             options.calibration = self.calibration
         options.warmup = operator.index(self.warmup)

@@ -7,7 +7,7 @@ from typing import Any, Protocol, Self, TypeAlias
 
 from sprat import _estimators, _native
 from sprat._devices import find_packages
-from sprat._errors import UsageError
+from sprat._errors import ModelError, UsageError
 
 
 class Message(Protocol):
@@ -43,6 +43,8 @@ class Source:
     @classmethod
     def of(cls, source: ModelSource, external_data: StrPath | None) -> Self:
         folder = None if external_data is None else Path(external_data)
+        if isinstance(source, str) and not source:  # As a Path, it would be the working folder.
+            raise ModelError("the model's path is empty")
         if isinstance(source, str | os.PathLike):
             return cls(Path(source), folder)
         if isinstance(source, bytes | bytearray | memoryview):

@@ -41,7 +41,7 @@ _library.DLRGetLastError.restype = c_char_p
 
 def _check(status: int) -> None:
     if status != 0:
-        raise DLRError(_library.DLRGetLastError().decode())
+        raise DLRError(_library.DLRGetLastError().decode(errors="backslashreplace"))
 
 
 def _version() -> str:
