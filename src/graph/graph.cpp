@@ -16,12 +16,6 @@ bool is_unused(const Node& node) {
   });
 }
 
-void drop_use(Value& value, const Node& user) {
-  // Rewrites mostly remove what they have just added, so look from the back.
-  *std::find(value.users.rbegin(), value.users.rend(), &user) = value.users.back();
-  value.users.pop_back();
-}
-
 }  // namespace
 
 void Value::set_type(DType new_dtype, Dims new_shape) {
@@ -75,12 +69,12 @@ Value* Graph::add_input(Spec spec) {
 }
 
 void Graph::add_output(Spec spec, Value* value) {
-  ++value->output_uses;
+  value->output_places.push_back(outputs_.size());
   outputs_.push_back({std::move(spec), value});
 }
 
 void Graph::set_outputs(std::vector<Port> outputs) {
-  for (const Port& port : std::exchange(outputs_, {})) --port.value->output_uses;
+  for (const Port& port : std::exchange(outputs_, {})) port.value->output_places.clear();
   for (Port& port : outputs) add_output(std::move(port.spec), port.value);
 }
 
@@ -121,8 +115,9 @@ Node& Graph::add_node(const Operator& op, std::vector<Value*> inputs, std::vecto
   node.outputs = std::move(outputs);
   node.attributes = std::move(attributes);
   node.origin = std::move(origin);
-  for (Value* input : node.inputs) {
-    if (input != nullptr) input->users.push_back(&node);
+  node.use_places_.resize(node.inputs.size());
+  for (size_t i = 0; i < node.inputs.size(); ++i) {
+    if (node.inputs[i] != nullptr) add_use(node, i);
   }
   for (Value* output : node.outputs) {
     if (output != nullptr) output->producer = &node;
@@ -130,14 +125,31 @@ Node& Graph::add_node(const Operator& op, std::vector<Value*> inputs, std::vecto
   return node;
 }
 
+void Graph::add_use(Node& node, size_t input) {
+  std::vector<Use>& uses = node.inputs[input]->uses;
+  node.use_places_[input] = uses.size();
+  uses.push_back({&node, input});
+}
+
+void Graph::drop_use(const Node& node, size_t input) {
+  std::vector<Use>& uses = node.inputs[input]->uses;
+  const size_t place = node.use_places_[input];
+  const Use moved = uses[place] = uses.back();
+  moved.node->use_places_[moved.input] = place;
+  uses.pop_back();
+}
+
 void Graph::set_input(Node& node, size_t index, Value* value) {
-  if (Value* old = std::exchange(node.inputs[index], value)) drop_use(*old, node);
-  value->users.push_back(&node);
+  node.inputs.resize(std::max(node.inputs.size(), index + 1));
+  node.use_places_.resize(node.inputs.size());
+  if (node.inputs[index] != nullptr) drop_use(node, index);
+  node.inputs[index] = value;
+  add_use(node, index);
 }
 
 void Graph::set_output(size_t index, Value* value) {
-  --std::exchange(outputs_[index].value, value)->output_uses;
-  ++value->output_uses;
+  std::erase(std::exchange(outputs_[index].value, value)->output_places, index);
+  value->output_places.push_back(index);
 }
 
 void Graph::replace(Value* from, Value* to) {
@@ -145,14 +157,13 @@ void Graph::replace(Value* from, Value* to) {
     to->name = from->name;
     to->file_axes = from->file_axes;
   }
-  for (Node* user : std::exchange(from->users, {})) {
-    *std::find(user->inputs.begin(), user->inputs.end(), from) = to;
-    to->users.push_back(user);
+  for (const Use& use : std::exchange(from->uses, {})) {
+    use.node->inputs[use.input] = to;
+    add_use(*use.node, use.input);
   }
-  if (from->output_uses == 0) return;
-  to->output_uses += std::exchange(from->output_uses, 0);
-  for (Port& output : outputs_) {
-    if (output.value == from) output.value = to;
+  for (const size_t place : std::exchange(from->output_places, {})) {
+    outputs_[place].value = to;
+    to->output_places.push_back(place);
   }
 }
 
@@ -161,9 +172,10 @@ void Graph::remove_if_unused(Node& node) {
   for (std::vector<Node*> dead{&node}; !dead.empty();) {
     Node& next = *dead.back();
     dead.pop_back();
-    for (Value* input : next.inputs) {
+    for (size_t i = 0; i < next.inputs.size(); ++i) {
+      Value* input = next.inputs[i];
       if (input == nullptr) continue;
-      drop_use(*input, next);
+      drop_use(next, i);
       if (input->use_count() > 0) continue;
       input->constant.reset();
       if (input->producer != nullptr && is_unused(*input->producer)) {

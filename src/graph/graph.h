@@ -16,6 +16,12 @@
 
 namespace sprat {
 
+// One input of one node.
+struct Use {
+  Node* node;
+  size_t input;
+};
+
 struct Value {
   // The file's tensor that this value holds, if there is one. Where a rewrite has changed the
   // layout, the file's tensor is this one transposed by `file_axes`.
@@ -31,12 +37,13 @@ struct Value {
   std::optional<Dims> sizes;
 
   Node* producer = nullptr;
-  std::vector<Node*> users;  // One entry for each use.
-  int output_uses = 0;       // How many of the graph's outputs this is.
+  std::vector<Use> uses;
+  std::vector<size_t> output_places;  // Which of the graph's outputs this is.
 
   bool is_typed() const { return dtype != DType::kUndefined; }
   size_t rank() const { return shape.size(); }
-  size_t use_count() const { return users.size() + output_uses; }
+  bool is_output() const { return !output_places.empty(); }
+  size_t use_count() const { return uses.size() + output_places.size(); }
 
   void set_type(DType new_dtype, Dims new_shape);
 
@@ -79,6 +86,9 @@ struct Node {
   friend class Graph;
 
   std::list<Node>::iterator place_;
+
+  // Where each input lists this use, so that no edit has to search a value with thousands.
+  std::vector<size_t> use_places_;
 };
 
 // An error that already names its node.
@@ -136,7 +146,8 @@ class Graph {
                  Attributes attributes = {}, std::vector<std::string> origin = {},
                  Node* before = nullptr);
 
-  // Points one input of a node, or one output of the graph, at another value.
+  // Points one input of a node, or one output of the graph, at another value. A node with too few
+  // inputs gets absent ones.
   void set_input(Node& node, size_t index, Value* value);
   void set_output(size_t index, Value* value);
 
@@ -148,6 +159,9 @@ class Graph {
   void remove_unused();
 
  private:
+  static void add_use(Node& node, size_t input);
+  static void drop_use(const Node& node, size_t input);
+
   const OperatorTable* operators_;
   Allocator allocator_;
   std::list<Value> values_;

@@ -48,6 +48,13 @@ bool has_only_first_output(const Node& node) {
   });
 }
 
+// Most nodes fail this, which spares a large graph the cache misses of looking at their values.
+bool could_be_root(const Term& term, const Node& node) {
+  if (term.kind != Term::Kind::kEither) return term.kind == Term::Kind::kLeaf || node.is(term.name);
+  return could_be_root(term.operands[0].term(), node) ||
+         could_be_root(term.operands[1].term(), node);
+}
+
 }  // namespace
 
 // A search with backtracking: each function tries every way to match its part, calls `rest` for
@@ -58,7 +65,7 @@ class Matcher {
 
   static void rewrite_at(Graph& graph, Node& root, const Pattern& pattern,
                          const Replacement& replacement) {
-    if (root.output() == nullptr) return;
+    if (!could_be_root(pattern.term(), root) || root.output() == nullptr) return;
     Match match(graph, root);
     Matcher matcher(match);
     Value* result = nullptr;
@@ -135,13 +142,13 @@ class Matcher {
   // Whether the matched nodes will all be gone once the root is.
   bool is_sealed() const {
     const std::vector<const Node*>& nodes = match_.nodes_;
-    const auto inside = [&](const Node* user) {
-      return std::find(nodes.begin(), nodes.end(), user) != nodes.end();
+    const auto inside = [&](const Use& use) {
+      return std::find(nodes.begin(), nodes.end(), use.node) != nodes.end();
     };
     return std::all_of(nodes.begin(), nodes.end(), [&](const Node* node) {
       const Value& value = *node->output();
-      return node == &match_.root_ || (value.output_uses == 0 &&
-                                       std::all_of(value.users.begin(), value.users.end(), inside));
+      return node == &match_.root_ ||
+             (!value.is_output() && std::all_of(value.uses.begin(), value.uses.end(), inside));
     });
   }
 

@@ -1,5 +1,6 @@
 // Computes, once, every node whose inputs are all constant.
 #include <algorithm>
+#include <cmath>
 
 #include "core/checked.h"
 #include "graph/evaluate.h"
@@ -18,6 +19,36 @@ size_t total_bytes(const std::vector<Value*>& values) {
   return bytes;
 }
 
+double largest_count(const std::vector<Value*>& values) {
+  int64_t count = 0;
+  for (const Value* value : values) {
+    if (value != nullptr) count = std::max(count, product(value->shape).example());
+  }
+  return static_cast<double>(count);
+}
+
+// Exact for a product of two matrices, and otherwise a rough bound.
+double multiplies(const Node& node) {
+  const double inputs = largest_count(node.inputs);
+  const double outputs = largest_count(node.outputs);
+  if (node.is("MatMul") || node.is("Gemm")) {
+    return std::sqrt(largest_count({node.input(0)}) * largest_count({node.input(1)}) * outputs);
+  }
+  double taps = std::pow(node.attributes.get<int64_t>("sampling_ratio", 1), 2);
+  for (const int64_t size : node.attributes.get<Ints>("kernel_shape", {})) {
+    taps *= static_cast<double>(size);
+  }
+  return std::max(inputs, taps) * std::max(inputs, outputs);
+}
+
+bool is_worth_folding(const Node& node, size_t most_bytes) {
+  constexpr double kMostMultiplies = 1 << 30;
+  if (node.op->flow == Flow::kReshape) return true;
+  return node.op->bind != nullptr && !node.op->is_random &&
+         total_bytes(node.outputs) <= most_bytes &&
+         (!node.op->is_heavy || multiplies(node) <= kMostMultiplies);
+}
+
 }  // namespace
 
 bool has_only_constant_inputs(const Node& node) {
@@ -26,11 +57,7 @@ bool has_only_constant_inputs(const Node& node) {
 }
 
 bool fold_constant_node(Graph& graph, Node& node, size_t most_bytes) {
-  const bool is_free = node.op->flow == Flow::kReshape;
-  if (!is_free &&
-      (node.op->bind == nullptr || node.op->is_random || total_bytes(node.outputs) > most_bytes)) {
-    return false;
-  }
+  if (!is_worth_folding(node, most_bytes)) return false;
   std::vector<std::optional<Tensor>> inputs(node.inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (node.inputs[i] != nullptr) inputs[i] = node.inputs[i]->constant->tensor();

@@ -15,8 +15,8 @@ bool leads_to(const Node* node, std::string_view name) {
   for (int step = 0; step < kMostSteps; ++step) {
     if (!node->is("Mul") && !node->is("Div") && !node->is("Add")) return false;
     const Value& result = *node->output();
-    if (result.use_count() != 1 || result.users.empty()) return false;
-    node = result.users[0];
+    if (result.use_count() != 1 || result.is_output()) return false;
+    node = result.uses[0].node;
     if (node->is(name)) return true;
   }
   return false;

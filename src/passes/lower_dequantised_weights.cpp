@@ -9,7 +9,6 @@
 #include "passes/builders.h"
 #include "passes/folding.h"
 #include "passes/passes.h"
-#include "passes/quantised.h"
 
 namespace sprat::passes {
 namespace {

@@ -5,7 +5,7 @@
 #include "ops/quantise.h"
 #include "ops/result_types.h"
 #include "passes/builders.h"
-#include "passes/quantised.h"
+#include "passes/passes.h"
 
 namespace sprat::passes {
 namespace {
@@ -94,6 +94,15 @@ void make_byte_steps(Graph& graph) {
 void fuse_quantisation(Graph& graph) {
   rewrite(graph, op("QuantiseBytes", any()), quantise_layer);
   rewrite(graph, op("QuantiseBytes", any()), combine_bytes);
+}
+
+void average_bytes(Graph& graph) {
+  const Pattern numbers = op("DequantiseBytes", any());
+  rewrite(graph, op("GlobalAveragePool", numbers), [&](Match& m) {
+    Attributes attributes = m.node(numbers).attributes;
+    attributes.set("shape", m.root().output()->shape);
+    return m.emit("MeanOfBytes", {m.node(numbers).input(0)}, std::move(attributes));
+  });
 }
 
 }  // namespace sprat::passes

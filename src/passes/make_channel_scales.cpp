@@ -16,8 +16,8 @@ void make_channel_scales(Graph& graph) {
     const Dims& shape = m[x]->shape;
     const Value& result = *m.root().output();
     if (m[factors]->rank() == 0 || m[factors]->shape.back() != shape[3] ||
-        product(m[factors]->shape) != shape[3] || result.users.size() != 1 ||
-        !result.users[0]->is("Add") || product(shape) < 1) {
+        product(m[factors]->shape) != shape[3] || result.uses.size() != 1 ||
+        !result.uses[0].node->is("Add") || product(shape) < 1) {
       return nullptr;
     }
     is_made = true;

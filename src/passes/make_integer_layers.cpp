@@ -7,7 +7,7 @@
 #include "ops/rules.h"
 #include "passes/builders.h"
 #include "passes/channels_last.h"
-#include "passes/quantised.h"
+#include "passes/passes.h"
 
 namespace sprat::passes {
 namespace {

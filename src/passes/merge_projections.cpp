@@ -23,20 +23,20 @@ std::optional<Projection> as_projection(Node& node) {
   // A weight that is used twice would be held twice.
   if (!is_weight(weights) || weights.rank() != 2 || weights.use_count() != 1) return std::nullopt;
   Projection projection{&node, nullptr, node.output()};
-  if (const Value& sum = *node.output(); sum.users.size() == 1 && sum.users[0]->is("Add")) {
-    const Node& add = *sum.users[0];
+  if (const Value& sum = *node.output(); sum.uses.size() == 1 && sum.uses[0].node->is("Add")) {
+    const Node& add = *sum.uses[0].node;
     projection.bias = add.input(add.input(0) == &sum ? 1 : 0);
     projection.result = add.output();
-    if (sum.output_uses > 0 || !is_weight(*projection.bias) ||
+    if (sum.is_output() || !is_weight(*projection.bias) ||
         projection.bias->constant->shape() != Shape{projection.width()}) {
       return std::nullopt;
     }
   }
-  const std::vector<Node*>& users = projection.result->users;
-  const auto splits_heads = [](const Node* user) {
-    return user->is("Reshape") || user->is("Shape");
+  const std::vector<Use>& uses = projection.result->uses;
+  const auto splits_heads = [](const Use& use) {
+    return use.node->is("Reshape") || use.node->is("Shape");
   };
-  if (users.empty() || !std::all_of(users.begin(), users.end(), splits_heads)) return std::nullopt;
+  if (uses.empty() || !std::all_of(uses.begin(), uses.end(), splits_heads)) return std::nullopt;
   return projection;
 }
 

@@ -24,7 +24,7 @@ void merge_repeats(Graph& graph) {
   std::map<std::pair<const Operator*, std::vector<Operand>>, Value*> seen;
   for (Node& node : graph.nodes()) {
     if (node.op->flow != Flow::kElementwise || node.op->is_random || node.outputs.size() != 1 ||
-        !node.attributes.entries().empty() || node.output()->output_uses > 0) {
+        !node.attributes.entries().empty() || node.output()->is_output()) {
       continue;
     }
     std::vector<Operand> operands(node.inputs.size());

@@ -1,10 +1,6 @@
 #include "passes/passes.h"
 
 #include "graph/subgraphs.h"
-#include "passes/join_lone_nodes.h"
-#include "passes/quantised.h"
-#include "passes/split_transposed_convs.h"
-#include "passes/tune_forests.h"
 
 namespace sprat::passes {
 
@@ -50,7 +46,11 @@ void fuse(Graph& graph, Target target) {
   drop_unread_rows(graph);
   graph.remove_unused();
   if (target != Target::kCpu) return;
-  join_lone_nodes(graph);
+  keep_channels_first(graph);
+  recognise_rms_norms(graph);
+  recognise_rotations(graph);
+  average_bytes(graph);
+  graph.remove_unused();
   make_channel_scales(graph);
   merge_repeats(graph);
   skip_padding(graph);

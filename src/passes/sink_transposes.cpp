@@ -19,14 +19,14 @@ const Ints* axes_of(const Value* value) {
 bool is_free_to_undo(const Value* value, const Ints& axes) {
   if (value == nullptr || (axes_of(value) != nullptr && *axes_of(value) == axes)) return true;
   const Ints undo = inverse_permutation(axes);
-  const auto undoes = [&](const Node* user) {
-    return user->is("Transpose") && *axes_of(user->output()) == undo;
+  const auto undoes = [&](const Use& use) {
+    return use.node->is("Transpose") && *axes_of(use.node->output()) == undo;
   };
   Dims shape = value->shape;
   shape.insert(shape.begin(), axes.size() - shape.size(), 1);
   // Only the first few users are asked, or a value with thousands would take quadratic time.
-  const auto users = std::span(value->users).first(std::min<size_t>(value->users.size(), 16));
-  return moves_nothing(shape, undo) || std::any_of(users.begin(), users.end(), undoes);
+  const auto uses = std::span(value->uses).first(std::min<size_t>(value->uses.size(), 16));
+  return moves_nothing(shape, undo) || std::any_of(uses.begin(), uses.end(), undoes);
 }
 
 // Emits the root again on its inputs as they were before `axes`, and transposes each result.
@@ -64,8 +64,9 @@ bool leads_to_transpose(const Value& value) {
   constexpr size_t kMostNodes = 24;
   std::vector<const Value*> reached{&value};
   for (size_t next = 0; next < reached.size(); ++next) {
-    const std::vector<Node*>& users = reached[next]->users;
-    for (const Node* user : std::span(users).first(std::min(users.size(), kMostNodes))) {
+    const std::vector<Use>& uses = reached[next]->uses;
+    for (const Use& use : std::span(uses).first(std::min(uses.size(), kMostNodes))) {
+      const Node* user = use.node;
       if (user->is("Transpose")) return true;
       const bool passes_on = user->op->flow == Flow::kElementwise || user->is("Concat") ||
                              user->is("Pad") || user->is("Resize") || user->is("Slice");

@@ -1,8 +1,6 @@
 // Turns a ConvTranspose into a Conv. Output q * stride + phase takes only the taps phase,
 // phase + stride, ..., from inputs q, q - 1, ..., so each phase is an ordinary convolution. The
 // phases become further filters, and with the channels last they then lie nearly where they belong.
-#include "passes/split_transposed_convs.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -10,6 +8,7 @@
 #include "core/checked.h"
 #include "core/strided.h"
 #include "passes/builders.h"
+#include "passes/passes.h"
 
 namespace sprat::passes {
 namespace {

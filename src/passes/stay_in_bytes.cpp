@@ -5,7 +5,7 @@
 #include "graph/evaluate.h"
 #include "ops/fused_quantised.h"
 #include "passes/builders.h"
-#include "passes/quantised.h"
+#include "passes/passes.h"
 
 namespace sprat::passes {
 namespace {
@@ -13,9 +13,9 @@ namespace {
 constexpr int64_t kBytes = 256;
 
 bool is_only_quantised(const Value* value) {
-  const auto quantises = [](const Node* user) { return user->is("QuantiseBytes"); };
-  return value != nullptr && value->output_uses == 0 &&
-         std::all_of(value->users.begin(), value->users.end(), quantises);
+  const auto quantises = [](const Use& use) { return use.node->is("QuantiseBytes"); };
+  return value != nullptr && !value->is_output() &&
+         std::all_of(value->uses.begin(), value->uses.end(), quantises);
 }
 
 Value* dequantise_later(Match& m) {

@@ -1,6 +1,6 @@
-#include "passes/tune_forests.h"
-
+// Puts a tuned evaluator in the place of each node's forest.
 #include "ops/forest.h"
+#include "passes/passes.h"
 
 namespace sprat::passes {
 

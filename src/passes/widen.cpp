@@ -1,11 +1,11 @@
-#include "passes/widen.h"
-
+// Has a graph compute in float32 where its file has 16 bits.
 #include <unordered_map>
 
 #include "ops/built_in.h"
 #include "ops/cast.h"
 #include "ops/result_types.h"
 #include "passes/gelu_constants.h"
+#include "passes/passes.h"
 
 namespace sprat::passes {
 namespace {

@@ -111,9 +111,9 @@ void for_each_tensor(const StepView& step, const Visit& visit) {
         visit(value, fetched ? fetched->dtype() : value.dtype,
               fetched ? fetched->data() : step.frame.output(i));
       }
-      for (const Node* user : value.users) {
-        if (user->op->flow == Flow::kReshape && user->input(0) == &value) {
-          pending.push_back(user->output());
+      for (const Use& use : value.uses) {
+        if (use.node->op->flow == Flow::kReshape && use.input == 0) {
+          pending.push_back(use.node->output());
         }
       }
     }

@@ -11,7 +11,6 @@
 #include "gpu/hosts/drivers.h"
 #include "ops/table.h"
 #include "passes/passes.h"
-#include "passes/widen.h"
 #include "runtime/hand_over.h"
 #include "runtime/output_shapes.h"
 #include "runtime/targets.h"

@@ -7,7 +7,7 @@
 namespace sprat {
 namespace {
 
-constexpr size_t kFewStages = 64;
+constexpr size_t kFewNodesCut = size_t{1} << 16;
 constexpr size_t kShortRegion = 64;
 
 bool works_on_whole_values(const Node* node) { return node->op->prepare != nullptr; }
@@ -111,9 +111,9 @@ void Procedure::cut(Stage& stage, size_t at) {
   const std::lock_guard making(compiler_.making);
   if (stage.first_half != nullptr) return;
   Stage* second = stage.next;
-  // Each cut costs as much as its region is long, so once cuts prove common, long regions are
-  // halved.
-  const bool halves = stages_.size() > kFewStages && stage.end - at > kShortRegion;
+  // Each cut costs as much as its region is long, so once that adds up, long regions are halved.
+  nodes_cut_ += stage.end - stage.begin;
+  const bool halves = nodes_cut_ > kFewNodesCut && stage.end - at > kShortRegion;
   const size_t end = halves ? std::midpoint(at, stage.end) : stage.end;
   if (halves) second = add_region(region_between(end, stage.end), end, stage.end, second);
   second = add_region(region_between(at, end), at, end, second);

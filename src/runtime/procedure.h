@@ -69,6 +69,7 @@ class Procedure {
   Stage* whole_ = nullptr;  // The region with the graph's own inputs and outputs, if there is one.
   std::vector<Operand> results_;
   size_t first_slot_count_ = 0;
+  size_t nodes_cut_ = 0;  // In all the regions that have been cut.
 };
 
 }  // namespace sprat

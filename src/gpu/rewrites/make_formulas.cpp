@@ -29,9 +29,9 @@ std::deque<Chain> find_chains(Graph& graph) {
   for (auto node = graph.nodes().rbegin(); node != graph.nodes().rend(); ++node) {
     if (!is_on_device(*node) || is_selection(*node) || !can_be_in_formula(*node)) continue;
     const Value& output = *node->output();
-    Chain* chain = output.output_uses == 0 ? chain_of[output.users.front()] : nullptr;
-    const auto is_in_chain = [&](const Node* user) { return chain_of[user] == chain; };
-    if (chain == nullptr || !std::all_of(output.users.begin(), output.users.end(), is_in_chain) ||
+    Chain* chain = output.is_output() ? nullptr : chain_of[output.uses.front().node];
+    const auto is_in_chain = [&](const Use& use) { return chain_of[use.node] == chain; };
+    if (chain == nullptr || !std::all_of(output.uses.begin(), output.uses.end(), is_in_chain) ||
         chain->nodes.size() == kMostNodes ||
         chain->operands + operand_count(*node) - 1 > kMostOperands) {
       chain = &chains.emplace_front();

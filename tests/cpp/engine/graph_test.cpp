@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <random>
+#include <set>
 
 #include "engine/faults.h"
 #include "graph/pattern.h"
@@ -84,6 +85,46 @@ TEST(Dim, a_replay_that_passes_its_guards_equals_a_fresh_computation) {
     }
   }
   EXPECT_GT(served, 500);
+}
+
+// Each value must list exactly the places in which it stands.
+void expect_true_uses(Graph& graph) {
+  std::multiset<std::tuple<const Value*, const Node*, size_t>> standing;
+  for (const Node& node : graph.nodes()) {
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      if (node.inputs[i] != nullptr) standing.emplace(node.inputs[i], &node, i);
+    }
+  }
+  for (size_t i = 0; i < graph.outputs().size(); ++i) {
+    standing.emplace(graph.outputs()[i].value, nullptr, i);
+  }
+  decltype(standing) listed;
+  for (const Value& value : graph.values()) {
+    for (const Use& use : value.uses) listed.emplace(&value, use.node, use.input);
+    for (const size_t place : value.output_places) listed.emplace(&value, nullptr, place);
+  }
+  EXPECT_EQ(listed, standing);
+}
+
+TEST(Graph, values_know_their_uses_after_any_edits) {
+  std::mt19937 random(5);
+  Graph graph(builtin_operators(), Allocator(SIZE_MAX));
+  const std::array inputs{graph.add_input({}), graph.add_input({}), graph.add_input({})};
+  const auto any_input = [&] { return inputs[random() % inputs.size()]; };
+  for (int edit = 0; edit < 300; ++edit) {
+    Node& last = graph.add_node(graph.operators().builtin("Sum"),
+                                {any_input(), nullptr, any_input()}, {graph.add_value()});
+    Node& node = *std::next(graph.nodes().begin(), random() % graph.nodes().size());
+    graph.add_output({}, last.output());
+    switch (random() % 4) {
+      case 0: graph.set_input(node, random() % 5, any_input()); break;
+      case 1: graph.set_output(random() % graph.outputs().size(), any_input()); break;
+      case 2: graph.replace(any_input(), any_input()); break;
+      default: graph.replace(node.output(), any_input());
+    }
+    graph.remove_if_unused(node);
+    expect_true_uses(graph);
+  }
 }
 
 class Rewrite : public testing::Test {

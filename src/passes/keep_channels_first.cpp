@@ -1,9 +1,9 @@
-// Takes passes over memory out of what the other rewrites leave. A GPU joins such nodes by itself.
-#include "passes/join_lone_nodes.h"
-
+// Gives the steps that work with the channels first to nodes that gain nothing from having them
+// last.
 #include "core/limits.h"
 #include "ops/fused.h"
 #include "passes/builders.h"
+#include "passes/passes.h"
 
 namespace sprat::passes {
 namespace {
@@ -87,87 +87,11 @@ void join_channel_scales(Graph& graph) {
   });
 }
 
-// As RMSNormalization is defined, and as exporters spell it.
-void join_rms_norms(Graph& graph) {
-  const Pattern x = any([](const Value& value) { return is_float32(value) && value.rank() > 0; });
-  const Pattern epsilon = any([](const Value& value) { return value.scalar().has_value(); });
-  const Pattern scale =
-      any([](const Value& value) { return is_float32(value) && value.rank() == 1; });
-  const Pattern mean = op("ReduceMean", x * x);
-  const Pattern root = op("Sqrt", mean + epsilon);
-  const auto join = [&](Match& m) -> Value* {
-    const Attributes& attributes = m.node(mean).attributes;
-    if (attributes.get<Ints>("reduced_axes") != Ints{std::ssize(m[x]->shape) - 1} ||
-        attributes.get<int64_t>("keepdims") == 0 || m[scale]->shape[0] != m[x]->shape.back()) {
-      return nullptr;
-    }
-    return m.emit("RmsNorm", {m[x], m[scale]},
-                  {{"epsilon", static_cast<float>(*m[epsilon]->scalar())}});
-  };
-  rewrite(graph, x / root * scale, join);
-  rewrite(graph, x * either(op("Reciprocal", root), op("Div", 1.0, root)) * scale, join);
-}
-
-// Whether a Slice takes half of the last axis, and all of the others.
-bool takes_half(const Node& slice, const Dim& first, int64_t step) {
-  Dims whole = slice.output()->shape;
-  whole.back() = 2 * whole.back();
-  Dims starts(whole.size(), 0);
-  starts.back() = first;
-  Ints steps(whole.size(), 1);
-  steps.back() = step;
-  return slice.attributes.get<Ints>("index_steps") == steps && slice.input(0)->shape == whole &&
-         slice.attributes.get<Dims>("first_indices") == starts;
-}
-
-void join_rotations(Graph& graph, bool interleaves) {
-  const Pattern x = any([](const Value& value) { return is_float32(value) && value.rank() > 0; });
-  const Pattern a = op("Slice", x);
-  const Pattern b = op("Slice", x);
-  const Pattern cosines = any();
-  const Pattern sines = any();
-  const Pattern first = op("Sub", op("Mul", a, cosines), op("Mul", b, sines));
-  const Pattern second = op("Add", op("Mul", a, sines), op("Mul", b, cosines));
-  const Pattern both = interleaves ? op("Concat", op("View", first), op("View", second))
-                                   : op("Concat", first, second);
-  rewrite(graph, both, [&](Match& m) -> Value* {
-    const Node& concat = m.root();
-    const Dims& half = m[a]->shape;
-    Dims part = half;
-    if (interleaves) part.emplace_back(1);
-    const Dims& angles = m[cosines]->shape;
-    if (concat.inputs.size() != 2 ||
-        concat.attributes.get<int64_t>("axis") + 1 != std::ssize(part) ||
-        concat.input(0)->shape != part || concat.input(1)->shape != part ||
-        m[first]->shape != half || angles.empty() || angles != m[sines]->shape ||
-        angles.back() != half.back() || !takes_half(m.node(a), 0, interleaves ? 2 : 1) ||
-        !takes_half(m.node(b), interleaves ? 1 : half.back(), interleaves ? 2 : 1)) {
-      return nullptr;
-    }
-    Value* turned = m.emit("RotatePairs", {m[x], m[cosines], m[sines]},
-                           {{"interleaved", int64_t{interleaves ? 1 : 0}}});
-    return view(m, turned, concat.output()->shape);
-  });
-}
-
-void join_means_of_bytes(Graph& graph) {
-  const Pattern numbers = op("DequantiseBytes", any());
-  rewrite(graph, op("GlobalAveragePool", numbers), [&](Match& m) {
-    Attributes attributes = m.node(numbers).attributes;
-    attributes.set("shape", m.root().output()->shape);
-    return m.emit("MeanOfBytes", {m.node(numbers).input(0)}, std::move(attributes));
-  });
-}
-
 }  // namespace
 
-void join_lone_nodes(Graph& graph) {
+void keep_channels_first(Graph& graph) {
   keep_lone_windows_first(graph);
   join_channel_scales(graph);
-  join_rms_norms(graph);
-  for (const bool interleaves : {false, true}) join_rotations(graph, interleaves);
-  join_means_of_bytes(graph);
-  graph.remove_unused();
 }
 
 }  // namespace sprat::passes

@@ -1,4 +1,4 @@
-// Finds LayerNormalization spelt out, as it is in every file from before opset 17.
+// Finds normalisations spelt out, as LayerNormalization is in every file from before opset 17.
 #include "passes/builders.h"
 #include "passes/passes.h"
 
@@ -44,6 +44,24 @@ void recognise_layer_norms(Graph& graph) {
     if (terms == nullptr) return nullptr;
     return m.emit("LayerNormalization", {m[x], m[scale], terms}, node.attributes);
   });
+}
+
+// As RMSNormalization is defined, and as exporters spell it.
+void recognise_rms_norms(Graph& graph) {
+  const Pattern x = any([](const Value& value) { return is_float32(value) && value.rank() > 0; });
+  const Pattern epsilon = any([](const Value& value) { return value.scalar().has_value(); });
+  const Pattern scale =
+      any([](const Value& value) { return is_float32(value) && value.rank() == 1; });
+  const Pattern mean = op("ReduceMean", x * x);
+  const Pattern root = op("Sqrt", mean + epsilon);
+  const auto join = [&](Match& m) -> Value* {
+    if (!reduces_last_axis(m.node(mean)) || m[scale]->shape[0] != m[x]->shape.back())
+      return nullptr;
+    return m.emit("RmsNorm", {m[x], m[scale]},
+                  {{"epsilon", static_cast<float>(*m[epsilon]->scalar())}});
+  };
+  rewrite(graph, x / root * scale, join);
+  rewrite(graph, x * either(op("Reciprocal", root), op("Div", 1.0, root)) * scale, join);
 }
 
 }  // namespace sprat::passes
