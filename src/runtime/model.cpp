@@ -87,26 +87,6 @@ std::optional<std::vector<Datum>> likely_inputs(const Graph& graph) {
   return inputs;
 }
 
-// Reads the clock only if the times are wanted.
-class Stopwatch {
- public:
-  explicit Stopwatch(RunTimes* times) : times_(times) {
-    if (times_ != nullptr) start_ = Clock::now();
-  }
-
-  void lap(double RunTimes::*phase) {
-    if (times_ == nullptr) return;
-    const Clock::time_point now = Clock::now();
-    times_->*phase = std::chrono::duration<double>(now - std::exchange(start_, now)).count();
-  }
-
- private:
-  using Clock = std::chrono::steady_clock;
-
-  RunTimes* times_;
-  Clock::time_point start_;
-};
-
 }  // namespace
 
 // Borrows an idle context for one run, or makes one.
@@ -252,7 +232,10 @@ std::vector<Datum> Model::run(Job& job) const {
 }
 
 void Model::execute(Job& job, std::vector<Datum>* results) const {
-  Stopwatch watch(job.times);
+  if (job.times != nullptr) job.times->phase_start = RunTimes::Clock::now();
+  const auto end = [&](double RunTimes::*phase) {
+    if (job.times != nullptr) job.times->end(phase);
+  };
   if (options_.placement.is_on_gpu()) gpu::claim_drivers();
   const os::FloatMode mode(os::FloatMode::Denormals::kKeep);
   Lease lease(*this);
@@ -264,12 +247,12 @@ void Model::execute(Job& job, std::vector<Datum>* results) const {
   Run run{team, lease.context().workspace, feed, job.observer, job.on_device, free_spare_memory};
 
   run.with_room([&] { take(job, feed); });
-  watch.lap(&RunTimes::input);
+  end(&RunTimes::input);
 
   const bool is_whole = procedure_->run_whole(job.values, job.tensors, run);
   std::vector<Datum> values;
   if (!is_whole) values = procedure_->run(std::exchange(job.values, {}), run);
-  watch.lap(&RunTimes::run);
+  end(&RunTimes::run);
 
   is_whole ? deliver(outputs_, job.tensors, job.targets) : deliver(outputs_, values, job.targets);
   if (results != nullptr) {
@@ -287,7 +270,7 @@ void Model::execute(Job& job, std::vector<Datum>* results) const {
     }
     *results = std::move(values);
   }
-  watch.lap(&RunTimes::output);
+  end(&RunTimes::output);
 }
 
 }  // namespace sprat

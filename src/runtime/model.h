@@ -28,9 +28,17 @@ struct ModelOptions {
 
 // Seconds spent on taking the inputs, on the steps, and on handing over the results.
 struct RunTimes {
+  using Clock = std::chrono::steady_clock;
+
+  void end(double RunTimes::*phase) {
+    const Clock::time_point now = Clock::now();
+    this->*phase = std::chrono::duration<double>(now - std::exchange(phase_start, now)).count();
+  }
+
   double input = 0;
   double run = 0;
   double output = 0;
+  Clock::time_point phase_start;
 };
 
 // One run. A job that is run again on the same memory reuses what the last run left in it.

@@ -5,7 +5,7 @@
 namespace sprat {
 
 Profile profile(const Model& model, std::span<const Input> inputs, const StopCheck& stop) {
-  using Clock = std::chrono::steady_clock;
+  using Clock = RunTimes::Clock;
   using Seconds = std::chrono::duration<double>;
   model.run(inputs, stop);
 
@@ -15,16 +15,14 @@ Profile profile(const Model& model, std::span<const Input> inputs, const StopChe
   const Observer time = [&](const StepView& step) {
     const Clock::time_point end = Clock::now();
     const Value* output = step.node.output();
-    // The clock was started before the inputs were taken.
-    const double earlier = result.steps.empty() ? result.times.input : 0;
+    if (result.steps.empty()) start = result.times.phase_start;
     result.steps.push_back({step.operators(), step.origin(),
                             output != nullptr ? step.sizes(output->shape) : Shape{}, step.is_plain,
-                            Seconds(end - start).count() - earlier});
+                            Seconds(end - start).count()});
     start = Clock::now();
     noting += start - end;
   };
   Job job{.inputs = inputs, .stop = stop, .observer = &time, .times = &result.times};
-  start = Clock::now();
   model.run(job);
   result.times.run -= noting.count();
   return result;
