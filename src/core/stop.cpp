@@ -1,6 +1,7 @@
 #include "core/stop.h"
 
 #include "core/error.h"
+#include "core/os.h"
 
 namespace sprat {
 namespace {
@@ -23,6 +24,7 @@ void StopCheck::check() {
     fail(Fault::kCancelled, "the run passed its timeout of {} seconds", timeout_);
   }
   if (interrupt_ == nullptr || now - last_asked_ < kInterruptInterval) return;
+  const os::FloatMode mode(os::FloatMode::Denormals::kKeep);  // A task may be flushing them.
   if (interrupt_(context_) != 0) fail(Fault::kCancelled, "the run was interrupted");
   last_asked_ = Clock::now();
 }

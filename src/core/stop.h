@@ -15,9 +15,11 @@ class StopCheck {
   // A timeout of zero seconds means none, and `interrupt` may be null.
   StopCheck(double timeout, Interrupt interrupt, void* context);
 
+  bool may_stop() const { return timeout_ > 0 || interrupt_ != nullptr; }
+
   // Throws a cancellation if it is time to stop. For the thread that called the run.
   void poll() {
-    if (timeout_ > 0 || interrupt_ != nullptr) check();
+    if (may_stop()) check();
   }
 
  private:

@@ -28,6 +28,16 @@ struct Job {
   std::span<Worker* const> workers;
   std::atomic<bool> failed = false;
   std::exception_ptr error = nullptr;
+
+  // Keeps the first exception.
+  template <class Work>
+  void attempt(const Work& work) noexcept {
+    try {
+      work();
+    } catch (...) {
+      if (!failed.exchange(true)) error = std::current_exception();
+    }
+  }
 };
 
 void work_on(Job& job, int thread, StopCheck* stop) noexcept;
@@ -48,12 +58,17 @@ class Worker {
   }
 
   // Withdraws the offer if it is not yet taken, so that nobody waits for a thread to wake up.
-  void finish() {
+  void finish(Job& job, StopCheck& stop) {
     uint32_t offered = kOffered;
     if (state_.compare_exchange_strong(offered, kIdle)) return;
-    for (int spins = 0; state_.load(std::memory_order_acquire) == kWorking; ++spins) {
-      // A long wait may mean that the worker needs this very core.
-      spins < kSpinsBeforeYield ? os::relax() : std::this_thread::yield();
+    for (int64_t spins = 0; state_.load(std::memory_order_acquire) == kWorking; ++spins) {
+      if (spins < kSpinsBeforeYield) {
+        os::relax();
+        continue;
+      }
+      // A long wait may mean that the worker needs this very core, or has a long task to give up.
+      std::this_thread::yield();
+      if (!job.failed) job.attempt([&] { stop.poll(); });
     }
   }
 
@@ -102,7 +117,7 @@ class Worker {
 namespace {
 
 void work_on(Job& job, int thread, StopCheck* stop) noexcept {
-  try {
+  job.attempt([&] {
     const size_t shares = job.workers.size() + 1;
     for (size_t turn = 0; turn < shares; ++turn) {
       const size_t owner = (thread + turn) % shares;
@@ -114,9 +129,7 @@ void work_on(Job& job, int thread, StopCheck* stop) noexcept {
         if (stop != nullptr) stop->poll();
       }
     }
-  } catch (...) {
-    if (!job.failed.exchange(true)) job.error = std::current_exception();
-  }
+  });
 }
 
 // The process's workers, started as teams ask for them and never ended. It takes no lock, so a
@@ -177,6 +190,12 @@ int Team::gather(int wanted) {
   return static_cast<int>(std::min(helpers, worker_count_)) + 1;
 }
 
+// Only the caller may ask, since an interrupt is its host's code. A worker learns of the answer.
+void Team::check_stop() {
+  if (std::this_thread::get_id() == caller_) return stop_.poll();
+  if (has_failed_->load(std::memory_order_relaxed)) fail(Fault::kCancelled, "the run has stopped");
+}
+
 void Team::share(int64_t tasks, const void* closure, Call call) {
   if (tasks == 0) return;
   const int shares = gather(static_cast<int>(std::min<int64_t>(threads_, tasks)));
@@ -188,9 +207,11 @@ void Team::share(int64_t tasks, const void* closure, Call call) {
     share.next.store(tasks * thread / shares, std::memory_order_relaxed);
     share.end = tasks * (thread + 1) / shares;
   }
+  has_failed_ = &job.failed;
   for (int thread = 1; thread < shares; ++thread) workers_[thread - 1]->offer(job, thread);
   work_on(job, 0, &stop_);
-  for (Worker* worker : job.workers) worker->finish();
+  for (Worker* worker : job.workers) worker->finish(job, stop_);
+  has_failed_ = nullptr;
   if (job.error) std::rethrow_exception(job.error);
 }
 

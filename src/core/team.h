@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstdint>
+#include <thread>
 #include <vector>
 
 #include "core/checked.h"
@@ -24,7 +26,11 @@ class Team {
   ~Team();
 
   int threads() const { return threads_; }
-  void poll_stop() { stop_.poll(); }
+
+  // Throws if the run must stop. A long task calls it too, on whichever thread it runs.
+  void poll_stop() {
+    if (stop_.may_stop()) check_stop();
+  }
 
   // Calls body(task, thread) for each task in [0, tasks), where thread < threads() picks scratch
   // space. Each thread starts on its own run of neighbouring tasks, so that steps which split
@@ -58,10 +64,13 @@ class Team {
  private:
   using Call = void (*)(const void* closure, int64_t task, int thread);
 
+  void check_stop();
   void share(int64_t tasks, const void* closure, Call call);
 
   int threads_;
   StopCheck stop_;
+  std::thread::id caller_ = std::this_thread::get_id();
+  const std::atomic<bool>* has_failed_ = nullptr;  // Whether the work being shared out has.
 
   // Not a vector, so that a run allocates nothing. Only the first `worker_count_` are set.
   std::array<Worker*, limits::kThreads - 1> workers_;

@@ -9,6 +9,7 @@
 #include "core/allocator.h"
 #include "core/limits.h"
 #include "core/os.h"
+#include "core/team.h"
 
 namespace sprat::cpu {
 
@@ -34,10 +35,12 @@ struct Progress {
 // A team may have fewer threads than shares, so each caller also does any share that nobody claims.
 // A claim waits for the core's stores to reach the others, and so is for a stretch of steps.
 template <class Work>
-void in_lockstep(std::span<Progress> shares, size_t own, int64_t steps, const Work& work) {
+void in_lockstep(Team& team, std::span<Progress> shares, size_t own, int64_t steps,
+                 const Work& work) {
   constexpr int64_t kStretch = 16;
   constexpr int kPatience = 64;
   for (int64_t first = 0; first < steps; first += kStretch) {
+    team.poll_stop();  // Between stretches, no other thread is waiting for this one.
     const int64_t end = std::min(first + kStretch, steps);
     if (!shares[own].claim(first, end)) continue;
     std::bitset<limits::kThreads> taken;

@@ -130,8 +130,8 @@ class Sweep {
     }
   }
 
-  void run(size_t own) const {
-    in_lockstep(progress_, own, lstm_.steps,
+  void run(Team& team, size_t own) const {
+    in_lockstep(team, progress_, own, lstm_.steps,
                 [&](int64_t step, size_t share) { advance(step, static_cast<int64_t>(share)); });
   }
 
@@ -230,7 +230,7 @@ class Sweep {
 void Lstm::operator()(const Frame& frame) const {
   for (int64_t i = 0; i < blocking.directions; ++i) Sweep(*this, frame, i).start();
   for_each_product(frame.team, tasks(), [&](int64_t task, int /*thread*/) {
-    Sweep(*this, frame, task / shares.parts()).run(task % shares.parts());
+    Sweep(*this, frame, task / shares.parts()).run(frame.team, task % shares.parts());
   });
   for (int64_t i = 0; i < blocking.directions; ++i) {
     Sweep(*this, frame, i)

@@ -167,5 +167,20 @@ TEST(Fork, a_child_has_its_own_workers_and_no_lock_held) {
   EXPECT_EQ(status, 0);
 }
 
+TEST(Team, a_stop_reaches_a_task_that_would_never_end_on_any_thread) {
+  for (const int64_t endless : {0, 1}) {
+    std::atomic<int> started = 0;
+    const auto once_both_have_started = [](void* count) {
+      return *static_cast<std::atomic<int>*>(count) == 2 ? 1 : 0;
+    };
+    Team team(2, StopCheck(0, once_both_have_started, &started));
+    const auto work = [&](int64_t task, int /*thread*/) {
+      for (++started; started < 2 || task == endless;) team.poll_stop();
+    };
+    ASSERT_EQ(team.gather(2), 2);
+    EXPECT_EQ(fault_of([&] { team.for_each(2, work); }), Fault::kCancelled);
+  }
+}
+
 }  // namespace
 }  // namespace sprat
