@@ -30,7 +30,6 @@ Binder bind_group_norm;
 Binder bind_running_sum;
 Binder bind_batch_norm;
 Binder bind_rms_norm;
-Binder bind_other_softmax;
 Binder bind_plane_window;
 Binder bind_rotation;
 Binder bind_recurrence;

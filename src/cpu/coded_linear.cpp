@@ -176,28 +176,17 @@ std::optional<Step> bind_coded_linear(const Site& site, const Kernels& kernels) 
     pairs = balance_of(site, kernels, weights, layout);
     if (!pairs->notes.balance) pairs = nullptr;
   }
-  // Decoding a weight costs as much as multiplying it by a few rows, so a task takes many.
-  constexpr int64_t kLeastRows = 48;
-  const int64_t threads = site.threads();
-  const int64_t row_parts = divide_up(rows, std::max(3 * kLeastRows, cache_floats() / depth));
-  const Partition down(rows, pairs ? kernels::kPairedRows : kernels::kTileRows,
-                       rows >= threads * kLeastRows ? round_up(row_parts, threads) : row_parts);
-  const int64_t tasks = task_count(
-      static_cast<double>(rows + 2) * static_cast<double>(depth * columns), site.threads());
-  const Partition across(
-      columns, kernels.panel,
-      std::min(divide_up(tasks, down.parts()),
-               pairs ? round_up(divide_up<int64_t>(columns, 768), divide_up(threads, down.parts()))
-                     : tasks));
+  const Blocks blocks(kernels, rows, depth, columns, site.threads(),
+                      pairs ? Method::kPaired : Method::kDirect, Weights::kCoded);
   const int64_t panel_floats = checked_mul(weights.depth(), kernels.panel);
   const ThreadScratch scratch(panel_floats +
-                              (pairs ? kernels::balanced_floats(down.longest(), depth) : 0));
+                              (pairs ? kernels::balanced_floats(blocks.most_rows(), depth) : 0));
   const bool has_few_rows = rows <= 2 && depth == weights.depth();
   const auto run_task = [=, &kernels, &coded = quantised(kernels),
                          activation = ops::fused_activation(site.node())](
                             const Frame& frame, int64_t task, int thread) {
-    const Range height = down[task / across.parts()];
-    const Range width = across[task % across.parts()];
+    const Range height = blocks.rows(task);
+    const Range width = blocks.columns(task);
     float* floats = scratch.of(frame.scratch, thread);
     const float* a = frame.input<float>(0) + height.begin * depth;
     const kernels::Balance* balance = pairs ? &pairs->notes.balance.value() : nullptr;
@@ -228,7 +217,7 @@ std::optional<Step> bind_coded_linear(const Site& site, const Kernels& kernels) 
     }
   };
   return Step{[=](const Frame& frame) {
-                for_each_product(frame.team, down.parts() * across.parts(),
+                for_each_product(frame.team, blocks.count(),
                                  [&](int64_t task, int thread) { run_task(frame, task, thread); });
               },
               scratch.bytes(site.threads()),

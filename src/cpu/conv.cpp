@@ -1,6 +1,5 @@
 #include "cpu/conv.h"
 
-#include "cpu/conv_signal.h"
 #include "cpu/work.h"
 #include "ops/fused.h"
 #include "ops/window.h"

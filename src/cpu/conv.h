@@ -28,6 +28,10 @@ RowLayer direct_rows(const Site& site, const Kernels& kernels, const Convolution
 Step or_skipping_zeros(const Site& site, const Kernels& kernels, const Convolution& conv,
                        Step dense, double time);
 
+// Along one axis by Winograd's method, where that applies and pays.
+bool is_long_signal(const Convolution& conv);
+Step signal_conv(const Site& site, const Kernels& kernels, const Convolution& conv);
+
 // For one group, where it pays.
 bool is_mostly_padding(const Convolution& conv);
 Step conv_by_taps(const Site& site, const Kernels& kernels, const Convolution& conv);

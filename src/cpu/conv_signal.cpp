@@ -1,10 +1,9 @@
 // A dilated convolution is one without dilation on each of several interleaved sequences. A long
 // filter is cut into groups of four taps, and since tiles are four samples apart too, the points
 // that one group needs are those of the next tile: they only make each product deeper.
-#include "cpu/conv_signal.h"
-
 #include <cmath>
 
+#include "cpu/conv.h"
 #include "cpu/product.h"
 #include "kernels/signals.h"
 #include "ops/fused.h"

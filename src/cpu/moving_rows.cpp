@@ -54,7 +54,7 @@ std::optional<RowLayer> resize_rows(const Site& site, const Kernels& kernels) {
   }
   // Output x reads input x / repeats. Other mappings are rare, and left to the plain code.
   const int64_t repeats = axes[2].to / axes[2].from;
-  if (repeats * axes[2].from != axes[2].to) return std::nullopt;
+  if (repeats * axes[2].from != axes[2].to || axes[2].to > limits::kWindow) return std::nullopt;
   for (int64_t x = 0; x < axes[2].to; ++x) {
     if (resampling.nearest(axes[2], x) != x / repeats) return std::nullopt;
   }

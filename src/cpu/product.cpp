@@ -170,15 +170,18 @@ kernels::Epilogue epilogue_of(const Frame& frame, const Activation& activation) 
 // Threads share out the rows if there are enough. The steps before and after then find their rows
 // in the same core's cache, which is worth more than reading the weights only once.
 Blocks::Blocks(const Kernels& kernels, int64_t rows, int64_t depth, int64_t columns, int threads,
-               Method method)
+               Method method, Weights weights)
     : rows_(rows, 1, 1), columns_(columns, kernels.panel, 1) {
   // Rows that skip their zeros take half the time, so twice as many must hide that of the weights.
-  const int64_t least_rows = method == Method::kSparse ? 48 : 24;
-  int sharing = threads;
+  // Likewise where the weights take twice the time.
+  const int64_t least_rows = method == Method::kSparse || weights == Weights::kCoded ? 48 : 24;
+  // A wide product is cut into columns alone, so that none is packed twice.
+  const bool keeps_rows = weights == Weights::kUnpacked && rows <= 128 && columns >= 16 * rows;
+  int sharing = keeps_rows ? 1 : threads;
   while (sharing > 1 && (threads % sharing != 0 || rows < sharing * least_rows)) --sharing;
-  const int64_t row_parts = divide_up(rows, rows_per_block(depth, columns));
+  const int64_t block = weights == Weights::kCoded ? kManyRows : rows_per_block(depth, columns);
   rows_ = {rows, method == Method::kPaired ? kernels::kPairedRows : kernels::kTileRows,
-           round_up<int64_t>(row_parts, sharing)};
+           keeps_rows ? 1 : round_up<int64_t>(divide_up(rows, block), sharing)};
 
   // Few rows go at the speed of reading the weights, which is that of a whole tile.
   const double multiplies = static_cast<double>(std::max(rows, kernels::kTileRows)) *

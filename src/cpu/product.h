@@ -63,11 +63,14 @@ kernels::Epilogue epilogue_of(const Frame& frame, const Activation& activation);
 // Of a product of floats: as written, by pairs, or skipping the rows' zeros.
 enum class Method { kDirect, kPaired, kSparse };
 
+// Whether a task finds its weights as panels, or has to pack or decode them.
+enum class Weights { kPacked, kUnpacked, kCoded };
+
 // A product's result, cut into one block for each task.
 class Blocks {
  public:
   Blocks(const kernels::Kernels& kernels, int64_t rows, int64_t depth, int64_t columns, int threads,
-         Method method = Method::kDirect);
+         Method method = Method::kDirect, Weights weights = Weights::kPacked);
 
   // No block of a product with up to `rows` has more rows than this.
   static int64_t bound_on_rows(int64_t rows);

@@ -1,4 +1,4 @@
-// LogSoftmax, and Softmax along an axis that is not the last or is shorter than a vector.
+// Softmax and LogSoftmax.
 #include "cpu/binders.h"
 #include "cpu/work.h"
 #include "kernels/row_kernels.h"
@@ -58,7 +58,7 @@ Step along_short_rows(const RowKernels& rows, const ops::Lanes& lanes, bool take
 
 }  // namespace
 
-std::optional<Step> bind_other_softmax(const Site& site, const Kernels& kernels) {
+std::optional<Step> bind_softmax(const Site& site, const Kernels& kernels) {
   const RowKernels& rows = row_kernels(kernels);
   const ops::Lanes lanes(site.input_shape(0), site.attributes().get<int64_t>("axis"));
   const bool takes_logarithm = site.node().is("LogSoftmax");
@@ -68,9 +68,12 @@ std::optional<Step> bind_other_softmax(const Site& site, const Kernels& kernels)
   }
   if (lanes.length < kShortRow && lanes.outer >= kShortRow)
     return along_short_rows(rows, lanes, takes_logarithm);
-  if (!takes_logarithm) return std::nullopt;
-  return Step{[=, &rows](const Frame& frame) {
+  return Step{[=, &kernels, &rows](const Frame& frame) {
     frame.team.for_ranges(lanes.outer, grain_for(lanes.length), [&](int64_t begin, int64_t end) {
+      if (!takes_logarithm) {
+        return kernels.softmax(frame.input<float>(0) + begin * lanes.length, end - begin,
+                               lanes.length, frame.output<float>() + begin * lanes.length);
+      }
       for (int64_t at = begin * lanes.length; at < end * lanes.length; at += lanes.length) {
         rows.log_softmax(frame.input<float>(0) + at, lanes.length, frame.output<float>() + at);
       }

@@ -15,6 +15,9 @@ using kernels::Range;
 inline constexpr int64_t kLeastFloats = 4096;
 inline constexpr int64_t kLeastMultiplies = 65536;
 
+// Rows shorter than this go faster without vectors.
+inline constexpr int64_t kShortestRow = 16;
+
 inline constexpr int64_t kLineFloats = kAlignment / sizeof(float);
 
 // How many items of `floats` each are worth a task.
