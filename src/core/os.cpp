@@ -21,9 +21,7 @@
 #include <vector>
 
 #include "core/checked.h"
-#include "core/cpu_features.h"
 #include "core/error.h"
-#include "core/pages.h"
 
 namespace sprat::os {
 namespace {

@@ -24,6 +24,9 @@ struct CacheSizes {
 };
 CacheSizes cache_sizes();
 
+// Whether this is an Arm CPU with SDOT, as most since 2018 are.
+bool has_dot_products();
+
 std::optional<std::string> environment(const char* name);
 void set_environment(const char* name, const std::string& value);
 
@@ -33,6 +36,17 @@ std::filesystem::path make_temporary_folder();
 // Null if there is no memory. `release` takes the same size, and accepts null.
 void* acquire(size_t bytes, size_t alignment);
 void release(void* memory, size_t bytes);
+
+// Whole pages, straight from the system. Throws std::bad_alloc if there is no memory.
+void* map_pages(size_t bytes);
+void unmap_pages(void* memory, size_t bytes);
+
+// For any memory that is about to be written: one call takes half the time of a fault for each
+// page.
+void prepare_pages(void* memory, size_t bytes);
+
+// Gives back the huge pages that lie within some scratch space. It stays usable.
+void discard_pages(void* memory, size_t bytes);
 
 // Sleeps if `word` still holds `expected`. May return early.
 void wait(const std::atomic<uint32_t>& word, uint32_t expected);

@@ -6,22 +6,9 @@
 #include <memory>
 #include <vector>
 
+#include "core/os.h"
+
 namespace sprat {
-namespace os {
-
-// Throws std::bad_alloc if there is no memory.
-void* map_pages(size_t bytes);
-void unmap_pages(void* memory, size_t bytes);
-
-// For any memory that is about to be written: one call takes half the time of a fault for each
-// page.
-void prepare_pages(void* memory, size_t bytes);
-
-// Gives back the huge pages that lie within some scratch space. It stays usable.
-void discard_pages(void* memory, size_t bytes);
-
-}  // namespace os
-
 template <class T>
 struct PageAllocator {
   using value_type = T;  // NOLINT(readability-identifier-naming): the standard names it.

@@ -5,7 +5,7 @@
 
 #include <bit>
 
-#include "core/cpu_features.h"
+#include "core/os.h"
 #include "kernels/byte_tiles-inl.h"
 #include "kernels/epilogue-inl.h"
 

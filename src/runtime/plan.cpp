@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/os.h"
-#include "core/pages.h"
 #include "cpu/cpu.h"
 #include "graph/evaluate.h"
 #include "runtime/arena.h"
