@@ -3,6 +3,7 @@
 #include "core/limits.h"
 #include "graph/subgraphs.h"
 #include "ops/forest.h"
+#include "ops/items.h"
 #include "runtime/procedure.h"
 
 namespace sprat {
@@ -92,7 +93,9 @@ std::vector<Datum> Caller::run(std::span<Datum> inputs, Run& run) const {
         return procedures_.at(&graph)->run(std::move(values), run);
       };
   for (Datum& input : inputs) {
-    if (input.holds_maps()) input = input.spelt_out();
+    if (!input.holds_maps()) continue;
+    ops::expect_room_for_items(input.map_values().shape()[0], allocator_);
+    input = input.spelt_out();
   }
   std::vector<Datum> outputs;
   try {
