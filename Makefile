@@ -54,7 +54,7 @@ test: $(VENV)/test.installed $(VENV)/releases/installed binding-tools configure
 test-full: $(VENV)/full.installed test
 	$(PYTHON) -m pytest -m slow
 	$(PYTHON) -m pytest -m slow tests/ray
-	$(MAKE) test-dist
+	$(MAKE) test-address test-thread test-dist
 
 STABLE_ABI := $(if $(shell command -v micromamba || python3.12 -V 2>/dev/null),build/stable-abi)
 dist: $(VENV)/dist.installed $(STABLE_ABI:%=%/installed) binding-tools build

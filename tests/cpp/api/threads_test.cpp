@@ -1,4 +1,4 @@
-// `make test-threads` runs these under ThreadSanitizer.
+// `make test-thread` runs these under ThreadSanitizer.
 #include <gtest/gtest.h>
 
 #include <atomic>
