@@ -61,7 +61,7 @@ class Sweeper::Planner {
     const double threshold = std::isnan(test.threshold) ? kNan : test.threshold;
     const auto bits = std::bit_cast<uint64_t>(threshold);
     // Where two pairs have one key, the later takes the next.
-    for (uint64_t key = bits + test.channel * 0x9E3779B97F4A7C15;; ++key) {
+    for (uint64_t key = bits + test.channel * channel_factor_;; ++key) {
       const uint32_t number = seen_.add(key) - 1;
       if (number == borders_.size()) borders_.push_back({threshold, test.channel, number});
       const Border& known = borders_[number];
@@ -184,6 +184,7 @@ class Sweeper::Planner {
   std::vector<Use> uses_;
   PagedVector<uint32_t> entries_;  // The number of each split's border.
   HashIndex seen_;
+  const uint64_t channel_factor_ = secret_factor();
   PagedVector<Border> borders_;
   std::vector<uint32_t> ranks_;  // Of each border by its number, among its channel's.
   PagedVector<double> steps_;
