@@ -6,7 +6,7 @@
 #include "cpu/binders.h"
 #include "cpu/lockstep.h"
 #include "cpu/work.h"
-#include "kernels/signals.h"
+#include "kernels/lstm.h"
 #include "ops/recurrence.h"
 #include "ops/rules.h"
 
@@ -69,7 +69,7 @@ void prefetch(const float* x, int64_t count) {
 }
 
 struct Lstm {
-  const kernels::SignalKernels* kernels;
+  const kernels::LstmKernels* kernels;
   Blocking blocking;
   std::shared_ptr<const Blocked> blocked;
   int64_t steps;
@@ -191,8 +191,7 @@ class Sweep {
         prefetch(h, hidden_);
         for (const Progress& other : progress_) __builtin_prefetch(&other.done);
       }
-      lstm_.kernels->sum_lstm(terms(nth(i), first),
-                              sums + kGates * (nth(i) - blocks.begin) * units_);
+      lstm_.kernels->sum(terms(nth(i), first), sums + kGates * (nth(i) - blocks.begin) * units_);
     }
     const Range second = await_half(step, !starts_on_second);
     prefetch(h + second.begin, second.size());
@@ -202,7 +201,7 @@ class Sweep {
     }
     for (int64_t i = 0; i < blocks.size(); ++i) {
       const int64_t unit = nth(i) * units_;
-      lstm_.kernels->step_lstm(
+      lstm_.kernels->step(
           terms(nth(i), second),
           {sums + kGates * (unit - own.begin), hidden_, projected + unit,
            biases_ != nullptr ? biases_ + unit : nullptr, std::min(units_, hidden_ - unit),
@@ -259,14 +258,14 @@ std::optional<Step> bind_lone_lstm(const Site& site, const Kernels& kernels) {
       !has_usual_gates(site.attributes(), shape[2])) {
     return std::nullopt;
   }
-  const kernels::SignalKernels& signals = signal_kernels(kernels);
-  const Blocking blocking{shape[2], shape[4], signals.lstm_units, site.allocator()};
+  const kernels::LstmKernels& own = lstm_kernels(kernels);
+  const Blocking blocking{shape[2], shape[4], own.units, site.allocator()};
   // A meeting takes as long as reading a few thousand weights, and gathering the threads far more.
   const int64_t floats = blocking.blocks() * blocking.block_floats();
   const int64_t shares =
       std::min({site.threads() / blocking.directions, floats / (2 * kLeastFloats),
                 shape[0] * floats / kLeastMultiplies});
-  const Lstm lstm{&signals,
+  const Lstm lstm{&own,
                   blocking,
                   recurrent->packed(
                       fmt::format("LSTM blocks {}", blocking.units),

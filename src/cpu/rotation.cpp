@@ -2,7 +2,7 @@
 #include "core/strided.h"
 #include "cpu/binders.h"
 #include "cpu/work.h"
-#include "kernels/planes.h"
+#include "kernels/row_kernels.h"
 #include "ops/rules.h"
 
 namespace sprat::cpu {
@@ -15,7 +15,7 @@ std::optional<Step> bind_rotation(const Site& site, const Kernels& kernels) {
   angles.pop_back();
   const StridedLoop<2> loop(rows, {dense_strides(rows), broadcast_strides(angles, rows.size())});
   const bool are_neighbours = ops::flag(site.attributes(), "interleaved");
-  return Step{[=, rotate = plane_kernels(kernels).rotate](const Frame& frame) {
+  return Step{[=, rotate = row_kernels(kernels).rotate](const Frame& frame) {
     const auto rotate_rows = [&](const StridedLoop<2>::Offsets& at, int64_t length) {
       for (int64_t i = 0; i < length; ++i) {
         const int64_t row = (at[0] + i) * 2 * pairs;

@@ -6,6 +6,7 @@
 
 #include <cstring>
 
+#include "kernels/beside.h"
 #include "kernels/vector-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -268,10 +269,7 @@ constexpr ForestKernels kOwn{1,
 
 }  // namespace
 
-// Null unless `kernels` are this target's.
-const ForestKernels* forest_kernels_beside(const Kernels& kernels) {
-  return kernels.multiply == multiply ? &kOwn : nullptr;
-}
+const ForestKernels* forest_table() { return &kOwn; }
 
 }  // namespace sprat::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -280,15 +278,7 @@ HWY_AFTER_NAMESPACE();
 namespace sprat::kernels {
 
 const ForestKernels& forest_kernels(const Kernels& kernels) {
-  using Find = const ForestKernels* (*)(const Kernels&);
-  // Slowest first, so that no code for a target that this CPU lacks is reached.
-  for (const Find find : std::initializer_list<Find>{
-           HWY_CHOOSE_FALLBACK(forest_kernels_beside), HWY_CHOOSE_NEON(forest_kernels_beside),
-           HWY_CHOOSE_SSE4(forest_kernels_beside), HWY_CHOOSE_AVX2(forest_kernels_beside),
-           HWY_CHOOSE_AVX3(forest_kernels_beside)}) {
-    if (const ForestKernels* found = find != nullptr ? find(kernels) : nullptr) return *found;
-  }
-  fail(Fault::kInternal, "there are no forest kernels for {}", kernels.name);
+  return SPRAT_TABLE_BESIDE(kernels, forest_table);
 }
 
 }  // namespace sprat::kernels

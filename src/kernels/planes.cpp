@@ -74,34 +74,10 @@ void deal(const float* x, int64_t count, float* first, float* second) {
   for (i *= 2; i < count; ++i) (i % 2 == 0 ? first : second)[i / 2] = x[i];
 }
 
-void rotate(const Rotation& given, float* y) {
-  const auto [x, cosines, sines, pairs, are_neighbours] = given;
-  int64_t i = 0;
-  for (; i + kLanes <= pairs; i += kLanes) {
-    Vector a = Whole::load(x + i);
-    Vector b = Whole::load(x + pairs + i);
-    if (are_neighbours) hn::LoadInterleaved2(kTag, x + 2 * i, a, b);
-    const Vector first = a * Whole::load(cosines + i) - b * Whole::load(sines + i);
-    const Vector second = a * Whole::load(sines + i) + b * Whole::load(cosines + i);
-    if (are_neighbours) {
-      hn::StoreInterleaved2(first, second, kTag, y + 2 * i);
-    } else {
-      Whole::store(first, y + i);
-      Whole::store(second, y + pairs + i);
-    }
-  }
-  for (; i < pairs; ++i) {
-    const int64_t a = are_neighbours ? 2 * i : i;
-    const int64_t b = are_neighbours ? a + 1 : pairs + i;
-    y[a] = x[a] * cosines[i] - x[b] * sines[i];
-    y[b] = x[a] * sines[i] + x[b] * cosines[i];
-  }
-}
-
 }  // namespace
 
 const PlaneKernels* plane_table() {
-  static constexpr PlaneKernels kOwn{slide, deal, rotate};
+  static constexpr PlaneKernels kOwn{slide, deal};
   return &kOwn;
 }
 

@@ -1,4 +1,4 @@
-// Kernels for tensors whose channels come first, and for the rows of attention heads.
+// Kernels for tensors whose channels come first.
 #pragma once
 
 #include "kernels/kernels.h"
@@ -23,21 +23,11 @@ struct PlaneWindow {
   const float* column_factors = nullptr;
 };
 
-// Turns pairs of channels through their angles. A pair is neighbours, or one from each half of x.
-struct Rotation {
-  const float* x;
-  const float* cosines;
-  const float* sines;
-  int64_t pairs;
-  bool are_neighbours;
-};
-
 struct PlaneKernels {
   void (*slide)(const PlaneWindow& window, float* y);
 
   // Deals x out to two rows in turn.
   void (*deal)(const float* x, int64_t count, float* first, float* second);
-  void (*rotate)(const Rotation& rotation, float* y);
 };
 
 // Those for the same instruction set.

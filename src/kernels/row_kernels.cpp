@@ -152,11 +152,35 @@ void softmax_columns(const Matrix& x, bool takes_logarithm, float* y) {
   });
 }
 
+void rotate(const Rotation& given, float* y) {
+  const auto [x, cosines, sines, pairs, are_neighbours] = given;
+  int64_t i = 0;
+  for (; i + kLanes <= pairs; i += kLanes) {
+    Vector a = Whole::load(x + i);
+    Vector b = Whole::load(x + pairs + i);
+    if (are_neighbours) hn::LoadInterleaved2(kTag, x + 2 * i, a, b);
+    const Vector first = a * Whole::load(cosines + i) - b * Whole::load(sines + i);
+    const Vector second = a * Whole::load(sines + i) + b * Whole::load(cosines + i);
+    if (are_neighbours) {
+      hn::StoreInterleaved2(first, second, kTag, y + 2 * i);
+    } else {
+      Whole::store(first, y + i);
+      Whole::store(second, y + pairs + i);
+    }
+  }
+  for (; i < pairs; ++i) {
+    const int64_t a = are_neighbours ? 2 * i : i;
+    const int64_t b = are_neighbours ? a + 1 : pairs + i;
+    y[a] = x[a] * cosines[i] - x[b] * sines[i];
+    y[b] = x[a] * sines[i] + x[b] * cosines[i];
+  }
+}
+
 }  // namespace
 
 const RowKernels* row_table() {
-  static constexpr RowKernels kOwn{sum,      extreme,    extremes,    moments,        standardise,
-                                   rms_norm, log_of_sum, log_softmax, softmax_columns};
+  static constexpr RowKernels kOwn{sum,      extreme,    extremes,    moments,         standardise,
+                                   rms_norm, log_of_sum, log_softmax, softmax_columns, rotate};
   return &kOwn;
 }
 

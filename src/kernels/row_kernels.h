@@ -1,4 +1,4 @@
-// Kernels along one dense row, or down columns: reductions and statistics.
+// Kernels along one dense row, or down columns.
 #pragma once
 
 #include "kernels/kernels.h"
@@ -10,6 +10,15 @@ inline constexpr int64_t kSoftmaxColumns = 256;
 struct Moments {
   double mean;
   double variance;
+};
+
+// Turns pairs of channels through their angles. A pair is neighbours, or one from each half of x.
+struct Rotation {
+  const float* x;
+  const float* cosines;
+  const float* sines;
+  int64_t pairs;
+  bool are_neighbours;
 };
 
 struct RowKernels {
@@ -39,6 +48,8 @@ struct RowKernels {
   // Down each of at most kSoftmaxColumns columns, with sums in float32. y has x's row stride, and
   // may be x.
   void (*softmax_columns)(const Matrix& x, bool takes_logarithm, float* y);
+
+  void (*rotate)(const Rotation& rotation, float* y);
 };
 
 // Those for the same instruction set.

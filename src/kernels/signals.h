@@ -1,4 +1,4 @@
-// Kernels for sequences: convolutions along one axis, and the step of an LSTM.
+// Kernels for convolutions along one axis.
 #pragma once
 
 #include <array>
@@ -45,27 +45,7 @@ struct SignalWeights {
   int64_t point_stride;
 };
 
-// Part of an LSTM's state, and the weights that take it to some neighbouring units.
-struct LstmTerms {
-  std::span<const float> h;
-  const float* weights;  // [h][gate][SignalKernels::lstm_units]
-};
-
-// Those units, with the usual activations and a batch of one. Gates are in ONNX's order, `hidden`
-// apart. All start at the first of the units.
-struct LstmUnits {
-  const float* sums;  // Of the rest of the state, from sum_lstm.
-  int64_t hidden;
-  const float* projected;
-  const float* biases;  // Twice four gates; may be null.
-  int64_t count;
-  float* c;
-  float* next_h;
-};
-
 struct SignalKernels {
-  int64_t lstm_units;
-
   // Writes [point][tile][channel], and returns whether every input is harmless.
   bool (*spread)(const SignalTiles& tiles, const float* x, float* points);
 
@@ -73,10 +53,6 @@ struct SignalKernels {
   void (*gather)(const SignalTiles& tiles, const float* points, const Epilogue& epilogue, float* y);
 
   void (*weigh)(const SignalWeights& weights, float* points);
-
-  // Writes [gate][lstm_units].
-  void (*sum_lstm)(const LstmTerms& terms, float* sums);
-  void (*step_lstm)(const LstmTerms& terms, const LstmUnits& units);
 };
 
 // Those for the same instruction set.
