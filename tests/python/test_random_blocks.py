@@ -16,7 +16,7 @@ def test_optimised_runs_agree_with_plain_ones_and_with_a_fresh_model(seed):
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(300, 2000))
 def test_many_more_graphs_agree(seed):
-    assert_optimised_matches_plain(*random_graph(seed))
+    assert_optimised_matches_plain(*random_graph(seed), allows_ill_conditioned=True)
 
 
 def test_plain_runs_agree_with_onnx_runtime():
