@@ -27,6 +27,7 @@ export OPENVINO_TELEMETRY_OPTOUT := 1
 export HF_HUB_DISABLE_TELEMETRY := 1
 export RAY_USAGE_STATS_ENABLED := 0
 
+CTEST := ctest --output-on-failure --no-tests=error --test-dir
 CONFIGURE = cmake -S . -G Ninja --log-level=NOTICE -DSPRAT_TESTS=ON -DSPRAT_PYTHON=ON \
 	-DSPRAT_WERROR=$(WERROR) -DPython_EXECUTABLE=$(PYTHON) \
 	-DCMAKE_INCLUDE_PATH=$(CURDIR)/build/onnxruntime/include
@@ -35,7 +36,7 @@ UNBUILT = $(if $(wildcard build/onnxruntime/include),,%/plug_in/plug_in.cpp benc
 files = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 
 .PHONY: build demo dist test test-full test-dist onnx-report models bench bench-networks gpu-check lint format clean configure system-packages binding-tools
-.PHONY: test-address test-thread test-arm test-old-x86 fuzz sanitizer-packages
+.PHONY: test-address test-thread test-arm test-old-x86 fuzz sanitizer-packages arm-build
 .NOTPARALLEL:
 
 build: configure
@@ -47,7 +48,7 @@ demo: build
 test: $(VENV)/test.installed $(VENV)/releases/installed binding-tools configure
 	@scripts/install-packages.sh $(TEST_PACKAGES)
 	cmake --build build
-	ctest --test-dir build --output-on-failure --no-tests=error
+	$(CTEST) build
 	$(PYTHON) -m pytest
 	$(PYTHON) -m pytest tests/ray
 
@@ -68,16 +69,22 @@ test-dist: $(VENV)/test.installed dist
 SANITIZE = CC=clang-14 CXX=clang++-14 cmake -S . -G Ninja --log-level=NOTICE -DSPRAT_TESTS=ON \
 	-DSPRAT_SANITIZER=$(1) -B build/$(1)
 
-test-address: sanitizer-packages
-	$(call SANITIZE,address)
-	cmake --build build/address --target kernels_test engine_test api_test memory_test gpu_test
-	UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 ASAN_OPTIONS=allocator_may_return_null=1 \
-		ctest --test-dir build/address --output-on-failure --no-tests=error
+# Runs every tuned step through another build's command.
+RUN_WITH = SPRAT_COMMAND='$(1)' $(PYTHON) -m pytest tests/python/test_other_cpus.py
 
-test-thread: sanitizer-packages
+test-address: export UBSAN_OPTIONS := halt_on_error=1:print_stacktrace=1
+test-address: export ASAN_OPTIONS := allocator_may_return_null=1
+test-address: $(VENV)/test.installed sanitizer-packages build
+	$(call SANITIZE,address)
+	cmake --build build/address --target kernels_test engine_test api_test memory_test gpu_test sprat_cli
+	$(CTEST) build/address
+	$(call RUN_WITH,build/address/bin/sprat)
+
+test-thread: $(VENV)/test.installed sanitizer-packages build
 	$(call SANITIZE,thread)
-	cmake --build build/thread --target api_test
-	ctest --test-dir build/thread --output-on-failure --no-tests=error -R api
+	cmake --build build/thread --target engine_test api_test sprat_cli
+	$(CTEST) build/thread -R 'engine|api'
+	$(call RUN_WITH,build/thread/bin/sprat)
 
 # For example: make fuzz ARGS="graphs lightgbm --seconds 60"
 fuzz: $(VENV)/test.installed sanitizer-packages build
@@ -91,24 +98,31 @@ sanitizer-packages: system-packages
 # QEMU 7.2 itself aborts when a forked child starts threads.
 EMULABLE := -Fork.*
 
+ARM_COMMAND = $(shell cat build/arm/emulator) build/arm/bin/sprat
+
 # The Cortex-A72 has the baseline's instructions, and the Neoverse N1 has dot products too.
-test-arm: system-packages
+test-arm: $(VENV)/test.installed build arm-build
+	QEMU_CPU=cortex-a72 GTEST_FILTER='$(EMULABLE)' $(CTEST) build/arm -R 'kernels|engine|api'
+	QEMU_CPU=cortex-a72 $(call RUN_WITH,$(ARM_COMMAND))
+	QEMU_CPU=neoverse-n1 GTEST_FILTER='*integer*' $(CTEST) build/arm -R kernels
+	QEMU_CPU=neoverse-n1 $(call RUN_WITH,$(ARM_COMMAND)) -k int
+
+arm-build: system-packages
 	@scripts/install-packages.sh $(EMULATION_PACKAGES)
 	scripts/fetch-arm-sysroot.sh build/arm-sysroot $(ARM_PACKAGES)
 	cmake -S . -G Ninja --log-level=NOTICE -DSPRAT_TESTS=ON --toolchain cmake/aarch64.cmake -B build/arm
-	cmake --build build/arm --target kernels_test engine_test api_test
-	QEMU_CPU=cortex-a72 GTEST_FILTER='$(EMULABLE)' \
-		ctest --test-dir build/arm --output-on-failure --no-tests=error -R 'kernels|engine|api'
-	QEMU_CPU=neoverse-n1 GTEST_FILTER='*integer*' ctest --test-dir build/arm --output-on-failure -R kernels
+	cmake --build build/arm --target kernels_test engine_test api_test sprat_cli
 
-# On an emulated CPU that has nothing later than SSE2.
-test-old-x86: configure
+# A CPU that has nothing later than SSE2.
+OLD_X86 := qemu-x86_64 -cpu qemu64,-sse3,-cx16
+
+test-old-x86: $(VENV)/test.installed build
 	@scripts/install-packages.sh qemu-user
 	cmake --build build --target kernels_test engine_test api_test
 	for name in kernels engine api; do \
-		qemu-x86_64 -cpu qemu64,-sse3,-cx16 build/tests/cpp/$${name}_test --gtest_brief=1 \
-			--gtest_filter='$(EMULABLE)' || exit; \
+		$(OLD_X86) build/tests/cpp/$${name}_test --gtest_brief=1 --gtest_filter='$(EMULABLE)' || exit; \
 	done
+	$(call RUN_WITH,$(OLD_X86) build/bin/sprat)
 
 # Prints the node tests that do not end as listed, and brings docs/onnx.md up to date.
 onnx-report: $(VENV)/test.installed build

@@ -16,4 +16,6 @@ set(CMAKE_CXX_STANDARD_INCLUDE_DIRECTORIES ${sysroot}/usr/include/aarch64-linux-
 set(libraries ${sysroot}/usr/lib/aarch64-linux-gnu:${sysroot}/lib/aarch64-linux-gnu)
 set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64 -L /usr/aarch64-linux-gnu
                                   -E LD_LIBRARY_PATH=${libraries})
+list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
+file(WRITE ${CMAKE_BINARY_DIR}/emulator ${emulator}) # For the Makefile.
 set(CMAKE_EXE_LINKER_FLAGS_INIT -Wl,-rpath-link,${libraries})

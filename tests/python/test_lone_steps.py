@@ -1,7 +1,5 @@
 """The steps for nodes that have no neighbour to fuse with, for signals, and for one sequence."""
 
-import os
-
 import numpy as np
 import pytest
 from onnx import TensorProto
@@ -9,9 +7,7 @@ from onnx import TensorProto
 import sprat
 from graphs import floats, make_model, node
 from oracle import assert_agrees, assert_same_bits, oracle
-from processes import command_json
 from random_nodes import Dice
-from samples import save
 from single_node import Fixed, assert_gives, ints, run_both_ways, single_node
 
 SPECIAL = np.float32([np.nan, np.inf, -np.inf, 0, -0.0, 3e9, -3e9, 65519, 65520, 1e-7, 2.5, -99.5])
@@ -133,14 +129,6 @@ KINDS = {
 def test_random_nodes_run_on_tuned_steps_that_agree_with_the_plain_ones(make):
     for seed in range(30):
         assert KINDS[make] & set(check(make(Dice(seed)))), seed
-
-
-@pytest.mark.parametrize("instructions", ["sse4", "scalar"])
-@pytest.mark.parametrize("make", KINDS)
-def test_they_agree_on_narrower_vectors(tmp_path, make, instructions):
-    for seed in range(2):
-        path = save(make(Dice(seed))[0], tmp_path)
-        assert command_json("check", path, env=os.environ | {"SPRAT_CPU": instructions})["agrees"]
 
 
 @pytest.mark.parametrize("seed", range(8))

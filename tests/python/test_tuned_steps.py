@@ -1,4 +1,4 @@
-"""Steps large enough to be shared among threads, on every instruction set that this CPU has."""
+"""Steps large enough to be shared among threads."""
 
 import os
 
@@ -169,15 +169,6 @@ def test_layers_between_large_tensors_run_as_one_step():
     nodes, inputs, constants = CASES["chain"]
     steps = sprat.load(make_model(nodes, inputs, "y", constants)).profile(inputs).steps
     assert any("ConvNhwc+ConvNhwc" in step.operator for step in steps)
-
-
-@pytest.mark.parametrize("cap", ["avx512", "avx2", "sse4", "scalar"])
-@pytest.mark.parametrize("name", CASES)
-def test_agrees_with_the_plain_path_under_each_cap(name, cap, tmp_path):
-    nodes, inputs, constants = CASES[name]
-    path = tmp_path / "model.onnx"
-    path.write_bytes(make_model(nodes, inputs, "y", constants).SerializeToString())
-    assert command_json("check", path, env=os.environ | {"SPRAT_CPU": cap})["agrees"]
 
 
 def test_the_cap_is_obeyed_and_a_mistyped_one_is_named(tmp_path):
