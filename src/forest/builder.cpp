@@ -14,7 +14,8 @@ int64_t checked_outputs(int64_t count, std::string_view what) {
   return count;
 }
 
-Builder::Builder(int64_t features, Head head, int64_t leaf_width) : features_(features) {
+Builder::Builder(int64_t features, Head head, Allowance& allowance, int64_t leaf_width)
+    : features_(features), allowance_(allowance) {
   if (features < 0 || features > std::numeric_limits<int32_t>::max()) {
     fail(Fault::kModel, "it has {} features", features);
   }
@@ -48,6 +49,8 @@ Fork Builder::compare(int32_t channel, Comparison comparison, double value,
 }
 
 Fork Builder::member(int32_t channel, std::vector<double> members, Branches branches) {
+  // For the set, and for the book of its codes.
+  allowance_.spend(members.size(), 2 * sizeof(double), "sets of categories");
   std::erase_if(members, [](double member) { return std::isnan(member); });
   std::sort(members.begin(), members.end());
   members.erase(std::unique(members.begin(), members.end()), members.end());
@@ -75,6 +78,7 @@ std::span<double> Builder::add_values(size_t leaves) {
   if (values.size() + count > kMostLeafValues) {
     fail(Fault::kLimit, "the leaves hold more than the limit of {} numbers", kMostLeafValues);
   }
+  allowance_.spend(count, sizeof(double), "leaves");
   count == 1 ? values.push_back(0) : values.resize(values.size() + count);
   return std::span(values).last(count);
 }
@@ -93,6 +97,7 @@ void Builder::add_plain_lines(size_t leaves) {
 void Builder::make_linear(double constant, std::span<const int64_t> features,
                           std::span<const double> coefficients) {
   Leaves& leaves = forest_.leaves;
+  allowance_.spend(features.size(), sizeof(Leaves::Term), "linear leaves");
   add_plain_lines(leaf_count() - 1);
   leaves.lines.push_back({constant, static_cast<uint32_t>(leaves.terms.size()),
                           static_cast<uint32_t>(features.size())});

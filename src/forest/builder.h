@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 
+#include "forest/allowance.h"
 #include "forest/forest.h"
 
 namespace sprat::forest {
@@ -36,9 +37,10 @@ class Builder {
   // Returns a node's test, or nothing once it has called add_leaf() for it.
   using Visit = std::function<std::optional<Fork>(int64_t node)>;
 
-  Builder(int64_t features, Head head, int64_t leaf_width = 1);
+  Builder(int64_t features, Head head, Allowance& allowance, int64_t leaf_width = 1);
 
   Forest& forest() { return forest_; }
+  Allowance& allowance() { return allowance_; }
 
   int32_t channel(int64_t feature, Reading reading = Reading::kNumber);
 
@@ -77,6 +79,7 @@ class Builder {
   size_t leaf_count() const { return forest_.leaves.values.size() / forest_.leaves.width; }
 
   int64_t features_;
+  Allowance& allowance_;
   Forest forest_;
   HashIndex channels_;
   std::vector<int32_t> channel_numbers_{0};

@@ -228,7 +228,8 @@ std::shared_ptr<const Table> table_of(DType dtype, const Shape& shape, const Sha
   const int64_t feature_stride = byte_strides.empty() ? size : byte_strides[1];
   Strided column{dtype, static_cast<const std::byte*>(data),
                  byte_strides.empty() ? shape[1] * size : byte_strides[0]};
-  if (dtype != DType::kString && !schema.encodes_arrays) {
+  // Without rows, the columns cost the caller nothing, and there may be billions.
+  if (shape[0] == 0 || (dtype != DType::kString && !schema.encodes_arrays)) {
     return std::make_shared<Matrix>(column, feature_stride, shape[0], schema.rounds_integers);
   }
   auto frame = std::make_shared<Frame>();

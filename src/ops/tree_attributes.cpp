@@ -1,6 +1,5 @@
 #include "ops/tree_attributes.h"
 
-#include "forest/builder.h"
 #include "ops/cast.h"
 #include "ops/vocabulary.h"
 #include "ops/whole.h"
@@ -8,132 +7,11 @@
 namespace sprat::ops {
 namespace {
 
-using forest::Fork;
-
-// Numbered as TreeEnsemble does. The first four are forest::Comparison's.
-enum class Mode { kAtMost, kBelow, kAtLeast, kAbove, kEqual, kUnequal, kMember, kLeaf };
+using Mode = Ensemble::Mode;
 
 constexpr auto kModeNames =
     std::to_array<std::string_view>({"BRANCH_LEQ", "BRANCH_LT", "BRANCH_GTE", "BRANCH_GT",
                                      "BRANCH_EQ", "BRANCH_NEQ", "BRANCH_MEMBER", "LEAF"});
-
-// What the two ways of listing trees have in common.
-struct Ensemble {
-  struct Node {
-    Mode mode = Mode::kLeaf;
-    int64_t feature = 0;
-    double value = 0;
-    forest::Branches branches = {};
-    int64_t link = -1;  // A leaf's last weight, or the place of a node's members.
-  };
-  struct Weight {
-    int64_t target;
-    double value;
-    int64_t earlier;  // Of the same leaf.
-  };
-
-  std::vector<Node> nodes;
-  std::vector<Weight> weights;
-  std::vector<std::vector<double>> members;
-  Ints roots;
-  mutable size_t visits = 0;
-
-  // Trees may share nodes, so a small file could stand for a vast forest.
-  const Node& visited(int64_t index) const {
-    constexpr size_t kMostRepeats = 64;
-    if (++visits > 2 * kMostRepeats * (nodes.size() + roots.size())) {
-      fail(Fault::kLimit, "its trees share their nodes more than {} times over", kMostRepeats);
-    }
-    return nodes[index];
-  }
-
-  void add_weight(int64_t leaf, int64_t target, double value, const EnsembleOptions& options) {
-    if (options.merges_targets) target = 0;
-    if (target < 0 || target >= options.outputs) {
-      fail(Fault::kModel, "a leaf adds to target {}, but there are {}", target, options.outputs);
-    }
-    weights.push_back({target, value, std::exchange(nodes[leaf].link, std::ssize(weights))});
-  }
-
-  // For each tree, the one target of all its leaves. Empty if some tree has several.
-  Ints sole_targets() const {
-    Ints targets;
-    std::vector<size_t> last_tree(nodes.size());
-    for (const int64_t root : roots) {
-      int64_t& target = targets.emplace_back(-1);
-      for (Ints pending{root}; !pending.empty();) {
-        const Node& node = visited(pending.back());
-        const bool is_new =
-            std::exchange(last_tree[pending.back()], targets.size()) != targets.size();
-        pending.pop_back();
-        if (!is_new) continue;
-        if (node.mode != Mode::kLeaf) {
-          pending.insert(pending.end(), {node.branches.yes, node.branches.no});
-          continue;
-        }
-        for (int64_t at = node.link; at >= 0; at = weights[at].earlier) {
-          if (target >= 0 && target != weights[at].target) return {};
-          target = weights[at].target;
-        }
-      }
-      target = std::max<int64_t>(target, 0);
-    }
-    return targets;
-  }
-
-  // Converters spell a set as a chain of tests for equality that share their true branch.
-  Fork fork_of(const Node& node, forest::Builder& builder) const {
-    forest::Branches branches = node.branches;
-    if (node.mode < Mode::kEqual) {
-      return builder.compare(builder.channel(node.feature),
-                             static_cast<forest::Comparison>(node.mode), node.value, branches);
-    }
-    std::vector<double> set =
-        node.mode == Mode::kMember ? members[node.link] : std::vector{node.value};
-    // NaN is unequal to everything, as in ONNX Runtime.
-    if (node.mode == Mode::kUnequal) branches = {branches.no, branches.yes, false};
-    while (node.mode == Mode::kEqual && set.size() <= nodes.size()) {
-      const Node& next = nodes[branches.no];
-      if (next.mode != Mode::kEqual || next.feature != node.feature ||
-          next.branches.yes != branches.yes) {
-        break;
-      }
-      set.push_back(next.value);
-      branches.no = next.branches.no;
-      branches.missing_is_yes |= next.branches.missing_is_yes;
-    }
-    return builder.member(builder.channel(node.feature, forest::Reading::kExact), std::move(set),
-                          branches);
-  }
-
-  forest::Forest build(const EnsembleOptions& options) const {
-    forest::Head head = forest::Head::of(options.outputs, DType::kFloat64);
-    if (!options.base.empty()) head.base = options.base;
-    if (head.outputs() != options.outputs) {
-      fail(Fault::kModel, "it has {} base values for {} targets", head.outputs(), options.outputs);
-    }
-    if (options.averages) head.divisors.assign(options.outputs, std::max<double>(roots.size(), 1));
-    const Ints targets = sole_targets();
-    forest::Builder builder(std::numeric_limits<int32_t>::max(), std::move(head),
-                            targets.empty() ? options.outputs : 1);
-    forest::Leaves& leaves = builder.forest().leaves;
-    leaves.aggregate = options.aggregate;
-    const forest::Builder::Visit visit = [&](int64_t index) -> std::optional<Fork> {
-      if (visited(index).mode != Mode::kLeaf) return fork_of(nodes[index], builder);
-      const std::span<double> values = builder.add_leaf(index);
-      std::fill(values.begin(), values.end(), leaves.empty_sum());
-      for (int64_t at = nodes[index].link; at >= 0; at = weights[at].earlier) {
-        double& value = values[targets.empty() ? weights[at].target : 0];
-        value = leaves.combined(value, weights[at].value);
-      }
-      return std::nullopt;
-    };
-    for (size_t i = 0; i < roots.size(); ++i) {
-      builder.add_tree({std::ssize(nodes), roots[i], targets.empty() ? 0 : targets[i]}, visit);
-    }
-    return std::move(builder).finish();
-  }
-};
 
 // Lists that must be as long as one another.
 class Lists {

@@ -1,20 +1,10 @@
 // The trees in the attributes of ONNX's three tree-ensemble operators, in the neutral form.
 #pragma once
 
-#include "forest/forest.h"
 #include "graph/graph.h"
+#include "ops/tree_nodes.h"
 
 namespace sprat::ops {
-
-struct EnsembleOptions {
-  forest::Aggregate aggregate = forest::Aggregate::kSum;
-  bool averages = false;
-  int64_t outputs = 1;
-  std::vector<double> base = {};  // Empty, or one for each output.
-
-  // Whether every weight goes to the one output, whichever target it names.
-  bool merges_targets = false;
-};
 
 // A list attribute, or its twin whose name ends in "_as_tensor". Empty if there is neither.
 std::vector<double> numbers_of(const Attributes& attributes, const std::string& name);

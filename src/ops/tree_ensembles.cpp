@@ -69,8 +69,9 @@ Tensor labels_of(const Node& node) {
 // one, and otherwise a margin.
 void read_classifier(Node& node) {
   Attributes& attributes = node.attributes;
-  EnsembleOptions options{.outputs = forest::checked_outputs(labels_of(node).count(), "classes"),
-                          .base = numbers_of(attributes, "base_values")};
+  const int64_t labels = forest::checked_outputs(labels_of(node).count(), "classes");
+  EnsembleOptions options{
+      .outputs = labels, .base = numbers_of(attributes, "base_values"), .labels = labels};
   const Ints ids = attributes.get<Ints>("class_ids", {});
   if (options.outputs == 2 && !ids.empty() && (ids[0] == 0 || ids[0] == 1) &&
       std::count(ids.begin(), ids.end(), ids[0]) == std::ssize(ids)) {

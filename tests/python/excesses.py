@@ -13,8 +13,9 @@ import time
 from pathlib import Path
 
 import numpy as np
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper
 
+import forest_excesses
 import sprat
 from graphs import floats, make_model, node
 from loops import FOR_EVER, looping
@@ -134,39 +135,8 @@ def text_that_replaces_each_letter():
     )
 
 
-def nodes_that_trees_share():
-    count = 30_000
-    zeros, ones = [0] * count, [1] * count
-    return single_node(
-        "TreeEnsemble",
-        floats(1, 1),
-        domain="ai.onnx.ml",
-        tree_roots=zeros,
-        nodes_featureids=zeros,
-        nodes_modes=numpy_helper.from_array(np.uint8(zeros)),
-        nodes_splits=numpy_helper.from_array(np.float32(zeros)),
-        nodes_truenodeids=zeros,
-        nodes_trueleafs=ones,
-        nodes_falsenodeids=[*range(1, count), 0],
-        nodes_falseleafs=[*zeros[1:], 1],
-        leaf_targetids=[0],
-        leaf_weights=numpy_helper.from_array(floats(1)),
-    )
-
-
 def folders_of_an_archive():
     return gzip.compress(tarfile.TarInfo("a/" * 1000 + "b").tobuf() + bytes(1024)), {}
-
-
-def lists_that_a_catboost_model_shares():
-    """Its information is 100,000 times one entry, whose key is a megabyte."""
-    count = 100_000
-    version = b"FlabuffersModel_v1\0\0"
-    core = struct.pack("<I6H3I", 16, 10, 12, 4, 0, 8, 0, 12, 8, 8 + len(version))
-    core += struct.pack("<I", 18) + version + struct.pack("<I", count)
-    core += np.arange(4 * count + 8, 8, -4, dtype="<u4").tobytes()
-    core += struct.pack("<4H3I", 6, 8, 4, 0, 8, 4, len(MEGABYTE)) + MEGABYTE.encode()
-    return b"CBM1" + struct.pack("<I", len(core)) + core, {}
 
 
 # Each with the words that its error must have. Most need no memory_limit to be refused in time.
@@ -185,9 +155,8 @@ UNLIMITED = {
     size_of_a_sparse_weight: "memory limit",
     constants_that_double: "memory limit",
     pixels_of_an_image: "1073741824 pixels",
-    nodes_that_trees_share: "64 times over",
     folders_of_an_archive: "64 deep",
-    lists_that_a_catboost_model_shares: "64 times its size",
+    **forest_excesses.CAUSES,
 }
 LIMITED = {
     steps_of_a_loop: "memory limit",

@@ -10,10 +10,13 @@ import joblib
 import lightgbm as lgb
 import numpy as np
 import pytest
+import scipy.sparse
 import treelite
 import xgboost as xgb
+from onnx import numpy_helper
 
 import sprat
+from forest_excesses import catboost_file, ensemble, xgboost_file
 from forests import named_frame
 
 FRAME, SIGNAL = named_frame(rows=200)
@@ -122,6 +125,42 @@ def test_an_unknown_setting_is_refused_by_name(files, kind, old, new, reason):
     assert sprat.inspect(data).unsupported == [reason]
     with pytest.raises(sprat.ModelError, match=reason):
         sprat.load(data)
+
+
+def test_xgboost_s_split_type_says_which_splits_have_sets(files):
+    file = json.loads(files["xgboost json"])
+    trees = file["learner"]["gradient_booster"]["model"]["trees"]
+    tree = next(tree for tree in trees if tree["categories_nodes"])
+    tree["categories_nodes"][0] -= 1
+    with pytest.raises(sprat.ModelError, match='tests categories, but "categories_nodes" lacks it'):
+        sprat.load(json.dumps(file).encode())
+    del tree["categories_nodes"]
+    with pytest.raises(sprat.ModelError, match='lacks "categories_nodes"'):
+        sprat.load(json.dumps(file).encode())
+
+
+def test_nameless_features_cost_nothing():
+    count = 2**31 - 1
+    row = scipy.sparse.csr_array(([1.0], [count - 1], [0, 1]), shape=(1, count))
+    for file, expected in ((catboost_file(count - 1), 2), (xgboost_file(features=count), 7)):
+        assert sprat.inspect(file).forest["features"] == []
+        assert sprat.load(file).run(row)["prediction"].tolist() == [expected]
+        assert sprat.load(file).run(np.empty((0, count), object))["prediction"].size == 0
+
+
+def test_categories_that_were_chosen_to_collide():
+    """They share the first slot of forest::HashIndex under the factor that it starts with."""
+    keys = np.arange(1, 300_000, dtype=np.uint64) * np.uint64(pow(0x9E3779B97F4A7C15, -1, 2**64))
+    values = (keys ^ keys >> np.uint64(32)).view(np.float64)
+    values = values[np.isfinite(values)]
+    attributes = {
+        "membership_values": numpy_helper.from_array(np.append(values[::2], np.nan)),
+        "nodes_falsenodeids": [1],
+        "leaf_targetids": [0, 0],
+        "leaf_weights": numpy_helper.from_array(np.float64([1, 0])),
+    }
+    model, inputs = ensemble(1, 1, values[:1000, None], mode=6, **attributes)
+    assert sprat.load(model).run(inputs)["y0"].ravel().tolist() == [1, 0] * 500
 
 
 def test_a_pickle_is_never_opened(tmp_path):

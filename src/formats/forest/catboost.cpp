@@ -14,33 +14,33 @@ const Column& column_at(const std::map<int64_t, const Column*>& columns, int64_t
 
 void set_features(const Model& model, ForestFile& file) {
   Schema& schema = file.schema;
+  int64_t named = 0;
+  int64_t numbered = 0;
   for (const std::vector<Column>* columns : {&model.numbers, &model.categories}) {
     for (const Column& column : *columns) {
+      named += column.name.empty() ? 0 : 1;
+      numbered += column.name == std::to_string(column.position) ? 1 : 0;
       schema.feature_count =
           std::max(schema.feature_count, checked_add<int64_t>(column.position, 1));
     }
   }
-  int64_t named = 0;
-  int64_t numbered = 0;
+  if (named == 0 && model.categories.empty()) return;
   for (const std::vector<Column>* columns : {&model.numbers, &model.categories}) {
     for (const Column& column : *columns) {
       const bool is_category = columns == &model.categories;
       file.feature(column.position) = {column.name,
                                        is_category ? Encoding::kHash : Encoding::kNumber};
-      named += column.name.empty() ? 0 : 1;
-      numbered += column.name == std::to_string(column.position) ? 1 : 0;
     }
   }
   schema.encodes_arrays = !model.categories.empty();
   if (named == 0 || named != std::ssize(model.numbers) + std::ssize(model.categories)) return;
   // Dropping unused features leaves gaps. No tree reads those, so any column will do for them.
   const Feature stand_in = schema.features.back();
-  constexpr size_t kMostNameBytes = size_t{1} << 30;
-  if (stand_in.name.size() > kMostNameBytes / schema.features.size()) {
-    fail(Fault::kLimit, "the names of its {} features take more than 1 GiB", schema.feature_count);
-  }
+  constexpr size_t kCopies = 8;  // A report makes some, and escapes them.
   for (Feature& feature : schema.features) {
-    if (feature.name.empty()) feature = stand_in;
+    if (!feature.name.empty()) continue;
+    file.allowance.spend(stand_in.name.size(), kCopies, "features' names");
+    feature = stand_in;
   }
   schema.naming = numbered == named ? Schema::Naming::kDefault : Schema::Naming::kGiven;
 }
@@ -220,7 +220,8 @@ void build(const Model& model, ForestFile& file) {
   file.forest.head = read_head(model, places, file);
   if (!file.unsupported.empty()) return;
 
-  Builder builder(file.schema.feature_count, file.forest.head, file.forest.head.outputs());
+  Builder builder(file.schema.feature_count, file.forest.head, file.allowance,
+                  file.forest.head.outputs());
   builder.forest().channels.rounds = true;
   reserve_to_fill(builder.forest().leaves.values, model.values.size() / sizeof(double));
   reserve_to_fill(builder.forest().splits, model.splits.size());

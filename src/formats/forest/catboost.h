@@ -38,8 +38,13 @@ inline double checked_border(float border) {
 // Numbered as in the binary format.
 enum class CounterType { kBorders, kBuckets, kBinarisedMean, kMean, kCount, kFrequency };
 
+inline bool is_mean(CounterType type) {
+  return type == CounterType::kBinarisedMean || type == CounterType::kMean;
+}
+
 // For each of `count` combinations that training saw, a hash and `width` numbers: a count for each
 // class, a sum and a count, or one count. They are in the model's two lists.
+// The counts of more than two classes are kept as running sums, since each counter needs sums.
 struct Statistics {
   size_t first_hash;
   size_t first_number;
@@ -110,6 +115,12 @@ struct Model {
     checked_outputs(width, "classes in a counter");
     statistics.push_back({hashes.size(), counts.size(), width, denominator});
     return statistics.back();
+  }
+
+  void add_count(double count) {
+    const Statistics& own = statistics.back();
+    const bool adds = own.width > 2 && (counts.size() - own.first_number) % own.width != 0;
+    counts.push_back(adds ? counts.back() + count : count);
   }
 };
 

@@ -47,9 +47,8 @@ std::map<Key, size_t> read_statistics(Cursor& cursor, Model& model) {
     const FlatTable table = FlatTable::root(take_part(cursor));
     const Key key = read_key(table.table(kBase), model);
     const CounterType type = std::get<CounterType>(key);
-    const bool is_mean = type == CounterType::kBinarisedMean || type == CounterType::kMean;
     places[key] = model.statistics.size();
-    const int64_t width = is_mean                       ? 2
+    const int64_t width = is_mean(type)                 ? 2
                           : type >= CounterType::kCount ? 1
                                                         : table.scalar<int32_t>(kClasses);
     Statistics& statistics = model.add_statistics(width, table.scalar<int32_t>(kDenominator));
@@ -62,10 +61,9 @@ std::map<Key, size_t> read_statistics(Cursor& cursor, Model& model) {
       model.hashes.push_back(hash);
       Cursor entry(numbers);
       entry.take(index, width * 4);
-      if (is_mean) model.counts.push_back(entry.read<float>());
-      for (int64_t i = is_mean ? 1 : 0; i < width; ++i) {
-        model.counts.push_back(entry.read<int32_t>());
-      }
+      if (is_mean(type)) model.add_count(entry.read<float>());
+      for (int64_t i = is_mean(type) ? 1 : 0; i < width; ++i)
+        model.add_count(entry.read<int32_t>());
     }
   }
   return places;
@@ -153,7 +151,7 @@ ForestFile read_catboost_binary(std::string_view bytes) {
   Cursor cursor(bytes);
   cursor.take(4);
   const FlatTable core = FlatTable::root(take_part(cursor));
-  ForestFile file{"catboost", "CatBoost"};
+  ForestFile file{Allowance(bytes.size()), "catboost", "CatBoost"};
   if (core.bytes(kVersion) != "FlabuffersModel_v1") {
     file.refuse(fmt::format("the format \"{:.80}\"", core.bytes(kVersion)));
     return file;

@@ -7,24 +7,25 @@
 namespace sprat::forest::catboost {
 namespace {
 
-// In float32 and in CatBoost's order, since the result is compared with borders. `numbers` is empty
-// for a combination that training did not see.
-float value_of(const Counter& counter, std::span<const double> numbers, double denominator) {
-  double good = 0;
-  double total = std::accumulate(numbers.begin(), numbers.end(), 0.0);
-  const bool is_mean =
-      counter.type == CounterType::kBinarisedMean || counter.type == CounterType::kMean;
-  if (counter.type == CounterType::kCount || counter.type == CounterType::kFrequency) {
-    good = std::exchange(total, denominator);
-  } else if (is_mean && !numbers.empty()) {
-    good = numbers.front();
-    total = numbers.back();
-  } else if (!numbers.empty() && counter.type == CounterType::kBuckets) {
-    good = numbers[counter.target_border];
-  } else if (!numbers.empty()) {
-    const int64_t first_good = numbers.size() > 2 ? counter.target_border + 1 : 1;
-    good = std::accumulate(numbers.begin() + first_good, numbers.end(), 0.0);
+// The part and the whole. `numbers` is empty for a combination that training did not see.
+std::pair<double, double> share_of(const Counter& counter, std::span<const double> numbers,
+                                   double denominator) {
+  if (counter.type >= CounterType::kCount) return {numbers.empty() ? 0 : numbers[0], denominator};
+  if (numbers.empty()) return {0, 0};
+  if (is_mean(counter.type)) return {numbers.front(), numbers.back()};
+  const int64_t border = counter.target_border;
+  const bool is_bucket = counter.type == CounterType::kBuckets;
+  if (numbers.size() <= 2) {
+    const double second = numbers.size() == 2 ? numbers[1] : 0;
+    return {is_bucket ? numbers[border] : second, numbers[0] + second};
   }
+  if (is_bucket) return {numbers[border] - (border > 0 ? numbers[border - 1] : 0), numbers.back()};
+  return {numbers.back() - numbers[border], numbers.back()};
+}
+
+// In float32 and in CatBoost's order, since the result is compared with borders.
+float value_of(const Counter& counter, std::span<const double> numbers, double denominator) {
+  const auto [good, total] = share_of(counter, numbers, denominator);
   const float ratio = (static_cast<float>(good) + counter.prior_numerator) /
                       (static_cast<float>(total) + counter.prior_denominator);
   return (ratio + counter.shift) * counter.scale;
@@ -45,13 +46,16 @@ Counters inputs_of(const Combination& combination, const FeatureChannels& channe
   return group;
 }
 
-void fill(Counters& group, std::span<const size_t> members, const Model& model) {
-  std::map<size_t, std::vector<uint32_t>>
-      rows;  // In the group, of each of the statistics' entries.
+void fill(Counters& group, std::span<const size_t> members, const Model& model,
+          Allowance& allowance) {
+  // For each of the statistics' entries, its row in the group.
+  std::map<size_t, std::vector<uint32_t>> rows;
   for (const size_t member : members) {
     const auto [entry, is_new] = rows.try_emplace(model.counters[member].statistics);
     if (!is_new) continue;
     const Statistics& statistics = model.statistics[entry->first];
+    constexpr size_t kBytesInIndex = 32;
+    allowance.spend(statistics.count, kBytesInIndex, "counters");
     group.combinations.reserve(statistics.count);
     entry->second.reserve(statistics.count);
     for (const uint64_t hash :
@@ -64,6 +68,7 @@ void fill(Counters& group, std::span<const size_t> members, const Model& model) 
   if (size > kMostLeafValues) {
     fail(Fault::kLimit, "its counters hold more than the limit of {} numbers", kMostLeafValues);
   }
+  allowance.spend(size, sizeof(float), "counters");
   group.values.resize(size);
   for (size_t column = 0; column < members.size(); ++column) {
     const Counter& counter = model.counters[members[column]];
@@ -72,6 +77,10 @@ void fill(Counters& group, std::span<const size_t> members, const Model& model) 
         (counter.target_border < 0 || counter.target_border >= statistics.width)) {
       fail(Fault::kModel, "a counter is of class {}, but there are {}", counter.target_border,
            statistics.width);
+    }
+    if (counter.type > CounterType::kBuckets &&
+        statistics.width != (is_mean(counter.type) ? 2 : 1)) {
+      fail(Fault::kModel, "a counter's statistics are of another type");
     }
     const float unseen = value_of(counter, {}, statistics.denominator);
     for (size_t i = column; i < size; i += members.size()) group.values[i] = unseen;
@@ -106,7 +115,7 @@ std::vector<int32_t> add_counters(const FeatureChannels& channels) {
     const size_t number = combination_of(*next);
     const auto end =
         std::find_if(next, order.end(), [&](size_t i) { return combination_of(i) != number; });
-    fill(groups[number], {next, end}, model);
+    fill(groups[number], {next, end}, model, channels.builder.allowance());
     int32_t channel = channels.builder.forest().channels.add(
         std::make_shared<Counters>(std::move(groups[number])));
     while (next != end) counter_channels[*next++] = channel++;

@@ -43,7 +43,7 @@ void read_statistics(const Json& table, Model& model) {
   for (const Json& item : table["hash_map"].items) {
     const std::string_view digits = item.content.bytes;
     if (!item.is_string()) {
-      model.counts.push_back(parse_number(digits).value_or(kNan));
+      model.add_count(parse_number(digits).value_or(kNan));
     } else if (std::from_chars(digits.begin(), digits.end(), model.hashes.emplace_back()).ptr !=
                digits.end()) {
       fail(Fault::kModel, "\"hash_map\" has \"{:.40}\" where a hash must be", digits);
@@ -126,8 +126,8 @@ void read_trees(const Json& root, Model& model, std::vector<double>& values) {
 
 }  // namespace
 
-ForestFile read_catboost_json(const Json& root) {
-  ForestFile file{"catboost", "CatBoost"};
+ForestFile read_catboost_json(const Json& root, size_t bytes) {
+  ForestFile file{Allowance(bytes), "catboost", "CatBoost"};
   file.expect_known_fields(
       root, " ctr_data features_info model_info oblivious_trees scale_and_bias trees ");
   const Json& information = root.optional("model_info");

@@ -12,10 +12,8 @@
 
 namespace sprat::forest {
 
-// The most features that a model may have if it says anything about one of them.
-inline constexpr int64_t kMostListedFeatures = 1 << 24;
-
 struct ForestFile {
+  Allowance allowance;
   std::string format;
   std::string producer = {};
   std::string objective = {};
@@ -47,22 +45,15 @@ struct ForestFile {
   Feature& feature(int64_t index);
 };
 
-ForestFile read_xgboost(const Json& root);
+ForestFile read_xgboost(const Json& root, size_t bytes);
 ForestFile read_lightgbm(std::string_view text);
 ForestFile read_catboost_binary(std::string_view bytes);
-ForestFile read_catboost_json(const Json& root);
+ForestFile read_catboost_json(const Json& root, size_t bytes);
 ForestFile read_treelite(std::string_view bytes);
 
 std::shared_ptr<const Categories> categories_of(const Json& list);
 
 // A vector of strings, truth values, integers or floats.
 Tensor classes_of(const std::vector<Json>& labels);
-
-// A fitted object may predict differently from the file that it saves: it knows its classes, and a
-// classifier gives both probabilities of two. The bindings pass that on as a JSON object under this
-// name, among the file's own metadata.
-inline constexpr std::string_view kEstimatorKey = "sprat_estimator";
-
-void apply_estimator(std::string_view json, ForestFile& file);
 
 }  // namespace sprat::forest

@@ -59,7 +59,7 @@ class FlatTable {
 
  private:
   // Tables may share a list, so a small file could stand for a vast one.
-  static constexpr size_t kMostReadings = 64;
+  static constexpr size_t kMostReadings = 8;
 
   FlatTable(std::string_view bytes, size_t place, std::shared_ptr<size_t> bytes_left)
       : bytes_(bytes),

@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 
-#include "formats/forest/file.h"
+#include "formats/forest/estimator.h"
 #include "formats/forest/summary.h"
 #include "formats/outputs.h"
 #include "ops/forest.h"
@@ -127,7 +127,7 @@ std::optional<ForestFile> read_file(std::string_view bytes) {
   if (is_treelite(bytes)) return read_treelite(bytes);
   if (bytes.starts_with("{L\0\0\0\0"sv) || bytes.starts_with("{i\x07learner") ||
       bytes.starts_with("{U\x07learner")) {
-    return read_xgboost(JsonFile::of_ubjson(bytes).root());
+    return read_xgboost(JsonFile::of_ubjson(bytes).root(), bytes.size());
   }
   // Text may start with a byte order mark and blank space.
   const std::string_view text =
@@ -144,7 +144,8 @@ std::optional<ForestFile> read_file(std::string_view bytes) {
   }
   const JsonFile json = JsonFile::of_text(text);
   const bool is_catboost = json.root().optional("learner").is_null();
-  return is_catboost ? read_catboost_json(json.root()) : read_xgboost(json.root());
+  return is_catboost ? read_catboost_json(json.root(), text.size())
+                     : read_xgboost(json.root(), text.size());
 }
 
 }  // namespace

@@ -1,6 +1,8 @@
 // LightGBM's text model: a header, the trees, and then what training was told.
 #include <algorithm>
+#include <set>
 
+#include "formats/forest/estimator.h"
 #include "formats/forest/lightgbm.h"
 
 namespace sprat::forest {
@@ -102,13 +104,15 @@ void place_categories(const Json& lists, const Fields& header, ForestFile& file)
       do_codes_fit &= code < std::ssize(all[takers.size() - 1]->names());
     }
   }
+  std::set<std::string_view> ranges;
+  if (!all.empty()) ranges.insert(infos.begin(), infos.end());
   const auto may_be_ordered = [&](const std::shared_ptr<const Categories>& list) {
     // Misplaced names are an error when a table is read, and so are not in doubt here.
     const std::vector<std::string>& names = list->names();
     bool are_own_codes = true;
     for (size_t i = 0; i < names.size(); ++i) are_own_codes &= names[i] == std::to_string(i);
     return list->has_numbers() && !are_own_codes &&
-           std::count(infos.begin(), infos.end(), fmt::format("[0:{}]", names.size() - 1)) > 0;
+           ranges.contains(fmt::format("[0:{}]", names.size() - 1));
   };
   Schema& schema = file.schema;
   schema.takes_frame_codes = lists.is_null();
@@ -131,6 +135,7 @@ void read_tail(std::string_view text, const Fields& header, ForestFile& file) {
     refuse_short_file();
   }
   bool is_in_parameters = false;
+  std::optional<std::string_view> lists;
   while (!text.empty()) {
     const std::string_view line = take_line(text);
     const std::string_view key = line.substr(0, line.find(':'));
@@ -145,16 +150,16 @@ void read_tail(std::string_view text, const Fields& header, ForestFile& file) {
       }
     }
     if (key == kEstimatorKey) file.metadata[std::string(key)] = value;
-    if (key == "pandas_categorical")
-      place_categories(JsonFile::of_text(value).root(), header, file);
+    if (key == "pandas_categorical") lists = value;
   }
   if (is_in_parameters) refuse_short_file();
+  if (lists) place_categories(JsonFile::of_text(*lists).root(), header, file);
 }
 
 }  // namespace
 
 ForestFile read_lightgbm(std::string_view text) {
-  ForestFile file{.format = "lightgbm", .producer = "LightGBM"};
+  ForestFile file{Allowance(text.size()), "lightgbm", "LightGBM"};
   const Fields header(text,
                       " average_output feature_infos feature_names label_index max_feature_idx "
                       "monotone_constraints num_class num_tree_per_iteration objective tree "
@@ -171,7 +176,7 @@ ForestFile read_lightgbm(std::string_view text) {
                  .rounds_integers = true};
   read_features(header, file);
 
-  Builder builder(file.schema.feature_count, read_head(header, file));
+  Builder builder(file.schema.feature_count, read_head(header, file), file.allowance);
   const int64_t outputs = builder.forest().head.outputs();
   constexpr size_t kLeastBytesPerLeaf = 64;
   builder.reserve(text.size() / kLeastBytesPerLeaf);

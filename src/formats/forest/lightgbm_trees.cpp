@@ -71,10 +71,11 @@ class TreeReader {
     const bool is_known = set >= 0 && set < static_cast<double>(set_starts_.size());
     const auto ends =
         part_of(set_starts_, is_known ? static_cast<int64_t>(set) : -1, 2, "cat_boundaries");
+    const auto words = part_of(set_words_, ends[0], checked_sub(ends[1], ends[0]), "cat_threshold");
+    builder_.allowance().spend(words.size(), sizeof(int64_t), "sets of categories");
     std::vector<double> members;
     double first = 0;
-    for (const int64_t word :
-         part_of(set_words_, ends[0], checked_sub(ends[1], ends[0]), "cat_threshold")) {
+    for (const int64_t word : words) {
       for (auto bits = static_cast<uint32_t>(word); bits != 0; bits &= bits - 1) {
         members.push_back(first + std::countr_zero(bits));
       }

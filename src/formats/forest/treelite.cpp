@@ -238,7 +238,8 @@ void read_attributes(std::string_view json, ForestFile& file) {
 ForestFile read_treelite(std::string_view bytes) {
   Stream stream(bytes);
   const auto version = stream.read<std::array<int32_t, 3>>();
-  ForestFile file{"treelite", fmt::format("Treelite {}.{}.{}", version[0], version[1], version[2])};
+  ForestFile file{Allowance(bytes.size()), "treelite",
+                  fmt::format("Treelite {}.{}.{}", version[0], version[1], version[2])};
   if (version[0] != 4) {
     file.refuse(
         fmt::format("a checkpoint of Treelite {}; save it again with Treelite 4", version[0]));
@@ -266,14 +267,14 @@ ForestFile read_treelite(std::string_view bytes) {
 
   const bool is_wide =
       std::any_of(reaches.begin(), reaches.end(), [](Reach reach) { return reach.count > 1; });
-  Builder builder(file.schema.feature_count, head, is_wide ? head.outputs() : 1);
+  Builder builder(file.schema.feature_count, head, file.allowance, is_wide ? head.outputs() : 1);
   builder.forest().channels.rounds = dtype == DType::kFloat32;
   constexpr size_t kLeastBytesPerLeaf = 48;
   if (!is_wide || head.outputs() < 8) builder.reserve(bytes.size() / kLeastBytesPerLeaf);
   FloatTypes::dispatch(dtype, [&]<class Real>(Real) {
     for (const Reach& reach : reaches) {
-      stream.take(sizeof(int32_t) +
-                  sizeof(bool));  // The count of nodes, and whether any has a set.
+      // The count of nodes, and whether any has a set.
+      stream.take(sizeof(int32_t) + sizeof(bool));
       const TreeReader<Real> reader(stream, reach, builder);
       builder.add_tree({.nodes = reader.nodes(), .output = is_wide ? 0 : reach.first},
                        std::cref(reader));

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "formats/forest/estimator.h"
 #include "formats/forest/xgboost_trees.h"
 
 namespace sprat::forest {
@@ -118,9 +119,9 @@ void read_features(const Json& learner, const Json& model, bool is_since_3_4, Fo
 
 }  // namespace
 
-ForestFile read_xgboost(const Json& root) {
+ForestFile read_xgboost(const Json& root, size_t bytes) {
   const Json& learner = root["learner"];
-  ForestFile file{.format = "xgboost"};
+  ForestFile file{Allowance(bytes), "xgboost"};
   const std::vector<int64_t> version = root.optional("version").list<int64_t>();
   const bool is_since_3_4 = version >= std::vector<int64_t>{3, 4};
   file.producer = fmt::format("XGBoost {}", fmt::join(version, "."));

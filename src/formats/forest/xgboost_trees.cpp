@@ -2,11 +2,20 @@
 
 #include <algorithm>
 
+#include "formats/forest/estimator.h"
+
 namespace sprat::forest {
 namespace {
 
 bool has_vector_leaves(const Json& tree) {
   return tree["tree_param"].number<int64_t>("size_leaf_vector", 1) > 1;
+}
+
+// Without decoding the list, which most trees have no use for.
+bool may_have_sets(const Json& split_types) {
+  const std::string_view bytes = split_types.content.bytes;
+  const char one = split_types.content.dtype == DType::kUndefined ? '1' : '\1';
+  return !split_types.items.empty() || bytes.find(one) != std::string_view::npos;
 }
 
 // A Booster predicts with every tree. The scikit-learn wrapper, which leaves its mark on the files
@@ -44,8 +53,9 @@ class TreeReader {
         numbers_leaves_(!tree.optional("leaf_weights").is_null()) {
     if (is_vector_)
       vectors_ = tree[numbers_leaves_ ? "leaf_weights" : "base_weights"].list<float>();
-    set_nodes_ = tree.optional("categories_nodes").list<int64_t>();
-    if (set_nodes_.empty()) return;
+    if (!may_have_sets(tree.optional("split_type"))) return;
+    is_set_ = tree["split_type"].list<int64_t>(nodes());
+    set_nodes_ = tree["categories_nodes"].list<int64_t>();
     set_starts_ = tree["categories_segments"].list<int64_t>(std::ssize(set_nodes_));
     set_sizes_ = tree["categories_sizes"].list<int64_t>(std::ssize(set_nodes_));
     members_ = tree["categories"].list<double>();
@@ -59,10 +69,13 @@ class TreeReader {
       return std::nullopt;
     }
     const bool missing_is_left = missing_is_left_[node] != 0;
-    const auto found = std::lower_bound(set_nodes_.begin(), set_nodes_.end(), node);
-    if (found == set_nodes_.end() || *found != node) {
+    if (is_set_.empty() || is_set_[node] == 0) {
       return builder_.compare(builder_.channel(features_[node]), Comparison::kBelow,
                               conditions_[node], {left_[node], right_[node], missing_is_left});
+    }
+    const auto found = std::lower_bound(set_nodes_.begin(), set_nodes_.end(), node);
+    if (found == set_nodes_.end() || *found != node) {
+      fail(Fault::kModel, "node {} tests categories, but \"categories_nodes\" lacks it", node);
     }
     const size_t set = found - set_nodes_.begin();
     const auto members = part_of(members_, set_starts_[set], set_sizes_[set], "categories");
@@ -94,6 +107,7 @@ class TreeReader {
   bool is_vector_;
   bool numbers_leaves_;  // Since 3.2, a leaf's right child says which vector it has.
   std::vector<float> vectors_;
+  std::vector<int64_t> is_set_;  // Empty if no node is.
   std::vector<int64_t> set_nodes_;
   std::vector<int64_t> set_starts_;
   std::vector<int64_t> set_sizes_;
@@ -115,7 +129,7 @@ void read_xgboost_trees(const Json& learner, const Json& model, const Json& drop
 
   const int64_t width = file.forest.head.outputs();
   const bool is_wide = std::any_of(trees.begin(), trees.end(), has_vector_leaves);
-  Builder builder(file.schema.feature_count, file.forest.head, is_wide ? width : 1);
+  Builder builder(file.schema.feature_count, file.forest.head, file.allowance, is_wide ? width : 1);
   builder.forest().channels.rounds = true;
   const int64_t used = stops_early(file) ? trees_to_best(learner, model, width) : count;
   for (int64_t i = 0; i < used; ++i) {
