@@ -1,5 +1,7 @@
 #include "array.h"
 
+#include "text.h"
+
 namespace sprat::cli {
 
 Array Array::of(const Value& tensor) {
@@ -30,6 +32,13 @@ std::optional<int64_t> byte_count(sprat_dtype dtype, std::span<const int64_t> sh
     if (__builtin_mul_overflow(count, size, &count)) return std::nullopt;
   }
   return count;
+}
+
+void check_axes_of_empty(const Value& tensor, std::span<const int64_t> axes) {
+  constexpr int64_t kMost = 1 << 22;
+  if (tensor.size() > 0 || byte_count(SPRAT_UINT8, axes).value_or(kMost + 1) <= kMost) return;
+  fail(SPRAT_LIMIT_ERROR, "an output is {}, but the limit is {} empty lists or columns; write .npy",
+       type_text(tensor.dtype(), tensor.shape()), kMost);
 }
 
 }  // namespace sprat::cli

@@ -36,4 +36,8 @@ struct Array {
 // Nothing if the number overflows.
 std::optional<int64_t> byte_count(sprat_dtype dtype, std::span<const int64_t> shape);
 
+// Text spells out these axes of a tensor even if it has no elements. A limit error if they are
+// vast.
+void check_axes_of_empty(const Value& tensor, std::span<const int64_t> axes);
+
 }  // namespace sprat::cli

@@ -11,8 +11,9 @@ namespace sprat::cli {
 struct CsvFeature {
   enum class Kind { kNumber, kCategory, kText };
 
-  std::string name;
+  std::string name = {};
   Kind kind = Kind::kNumber;
+  bool is_integer = false;
   std::vector<std::string> categories = {};
 };
 
@@ -21,7 +22,12 @@ struct CsvFeatures {
   enum class Form { kTable, kMatrix, kInputs };
 
   Form form;
+  size_t count = 0;
+
+  // Features that are all `plain` are not listed until a file has shown that it has as many.
   std::vector<CsvFeature> list = {};
+  CsvFeature plain = {};
+
   bool has_names = false;
   bool needs_names = false;  // Otherwise a header without them is passed over.
   bool refuses_new_categories = false;

@@ -17,8 +17,14 @@ using Form = CsvFeatures::Form;
 
 // Enough for a title, a header and some rows. It ends with a whole line.
 std::string read_start(std::FILE* file, size_t features) {
-  std::string start((1 << 18) + 256 * features, '\0');
-  start.resize(std::fread(start.data(), 1, start.size(), file));
+  constexpr size_t kPiece = 1 << 18;
+  const size_t wanted = kPiece + 256 * features;
+  std::string start;
+  for (size_t size = 0; size == start.size() && size < wanted;) {
+    const size_t before = std::exchange(size, std::min(size + kPiece, wanted));
+    start.resize(size);
+    start.resize(before + std::fread(&start[before], 1, size - before, file));
+  }
   for (size_t more = start.size(); more > 0 && !start.ends_with('\n') && !start.ends_with('\r');
        --more) {
     const int next = std::fgetc(file);
@@ -59,11 +65,12 @@ CsvInput::CsvInput(std::FILE* file, const Source& source, const Model& model,
                    const CsvOptions& options)
     : model_(model),
       features_(CsvFeatures::of(source, model)),
-      start_(read_start(file, features_.list.size())),
+      start_(read_start(file, features_.count)),
       layout_(find_layout(start_, features_, options)),
       numbers_(layout_.delimiter, options.decimal_mark),
       records_(start_, file, layout_.delimiter, layout_.first_row),
       tidies_categories_(options.tidies_categories) {
+  features_.list.resize(features_.count, features_.plain);
   for (const CsvFeature& feature : features_.list) lookups_.push_back(lookup_of(feature));
   CsvRecords ahead(start_, nullptr, layout_.delimiter, std::numeric_limits<int64_t>::max());
   while (const Record* record = ahead.next()) {
@@ -183,9 +190,15 @@ void CsvInput::add_cell(const Record& record, size_t feature, Column& column) {
       check_encoding(record, layout_.features[feature]);
       return column.texts.add(text_of(record, feature));
     case Kind::kNumber:
-      if (const std::optional<double> number = numbers_.read(cell))
-        return column.numbers.push_back(*number);
-      fail(SPRAT_INPUT_ERROR, "{} {}", cell_text(record, feature), numbers_.complaint(cell));
+      const std::optional<double> number = numbers_.read(cell);
+      if (!number) {
+        fail(SPRAT_INPUT_ERROR, "{} {}", cell_text(record, feature), numbers_.complaint(cell));
+      }
+      if (features_.list[feature].is_integer && std::abs(*number) >= 0x1p53) {
+        fail(SPRAT_INPUT_ERROR, "{} is too large to read exactly from CSV; use .npy or JSON",
+             cell_text(record, feature));
+      }
+      return column.numbers.push_back(*number);
   }
 }
 

@@ -43,7 +43,8 @@ class Header {
   explicit Header(const Row& row) : row_(row) {
     for (size_t i = 0; i < row.cells.size(); ++i) {
       exact_[row.cells[i]].push_back(i);
-      loose_[folded(row.cells[i])].push_back(i);
+      // A blank is no spelling of "_".
+      if (!row.cells[i].empty()) loose_[folded(row.cells[i])].push_back(i);
     }
   }
 
@@ -119,11 +120,11 @@ Reading read_with(char delimiter, std::string_view start, const CsvFeatures& fea
                  !header.find(feature.name).empty();
         });
     if (names > reading.names) reading = {delimiter, row, names};
-    if (names == features.list.size()) break;
+    if (names == features.count) break;
   }
   if (reading.names == 0) {
     const auto first = std::find_if(rows.begin(), rows.end(), [&](const Row& row) {
-      return holds_data(row) || filled_width(row) >= features.list.size();
+      return holds_data(row) || filled_width(row) >= features.count;
     });
     if (first != rows.end()) reading.first = *first;
   }
@@ -151,9 +152,11 @@ bool has_header(const Reading& reading, const CsvFeatures& features, const CsvOp
     counts_up &= cells[i] == std::to_string(start + static_cast<int64_t>(i - skipped));
   }
   const bool is_lone = cells.size() > 2 && filled_width(reading.first) == 1;
-  const bool takes_numbers = std::any_of(
-      features.list.begin(), features.list.end(),
-      [](const CsvFeature& feature) { return feature.kind == CsvFeature::Kind::kNumber; });
+  const bool takes_numbers =
+      features.list.size() < features.count ||
+      std::any_of(features.list.begin(), features.list.end(), [](const CsvFeature& feature) {
+        return feature.kind == CsvFeature::Kind::kNumber;
+      });
   if (counts_up || is_lone || (!takes_numbers && !features.needs_names)) {
     fail(SPRAT_INPUT_ERROR,
          "row {} may be a header or data; say which with --header or --no-header",
@@ -197,8 +200,7 @@ CsvLayout find_layout(std::string_view start, const CsvFeatures& features,
   Reading best;
   for (const char delimiter : {'\t', ';', '|', ','}) {
     Reading reading = read_with(delimiter, start, features);
-    if (reading.merit(features.list.size()) > best.merit(features.list.size()))
-      best = std::move(reading);
+    if (reading.merit(features.count) > best.merit(features.count)) best = std::move(reading);
   }
   if (best.first.number == 0) fail(SPRAT_INPUT_ERROR, "it has no header and no rows of data");
 
@@ -206,21 +208,27 @@ CsvLayout find_layout(std::string_view start, const CsvFeatures& features,
   if (!has_header(best, features, options)) {
     if (!options.kept.empty())
       fail(SPRAT_INPUT_ERROR, "it has no header to find --keep's columns by");
-    place_in_order(features.list.size(), best.first, layout);
+    place_in_order(features.count, best.first, layout);
     return layout;
   }
   ++layout.first_row;
   layout.header = best.first.cells;
   const Header header(best.first);
-  layout.kept = header.columns(options.kept);
+  // A name may be empty, and so lie beyond the last filled cell.
+  const auto columns_of = [&](const std::vector<std::string>& wanted) {
+    std::vector<size_t> columns = header.columns(wanted);
+    for (const size_t column : columns) layout.width = std::max(layout.width, column + 1);
+    return columns;
+  };
+  layout.kept = columns_of(options.kept);
   if (best.names == 0 && !features.needs_names) {
-    place_in_order(features.list.size(), best.first, layout);
+    place_in_order(features.count, best.first, layout);
     return layout;
   }
   std::vector<std::string> names;
-  names.reserve(features.list.size());
+  names.reserve(features.count);
   for (const CsvFeature& feature : features.list) names.push_back(feature.name);
-  layout.features = header.columns(names);
+  layout.features = columns_of(names);
   std::unordered_map<size_t, std::string_view> taken;
   for (size_t i = 0; i < names.size(); ++i) {
     if (taken.emplace(layout.features[i], names[i]).first->second == names[i]) continue;

@@ -1,5 +1,6 @@
 #include "csv_output.h"
 
+#include "array.h"
 #include "csv_numbers.h"
 #include "csv_records.h"
 #include "elements.h"
@@ -65,6 +66,7 @@ void CsvOutput::add_texts(const std::string& name, std::vector<sprat_string> tex
 void CsvOutput::add(const std::string& name, const Value& value) {
   if (value.kind() == SPRAT_TENSOR) {
     const std::span<const int64_t> shape = value.shape();
+    if (!shape.empty()) check_axes_of_empty(value, shape.subspan(1));
     const size_t width = shape.empty() ? 1 : detail::element_count(shape.subspan(1));
     if (width == 0) return;
     add_part(name, shape.empty() ? 1 : shape[0], {value.dtype(), value.data(), width});
@@ -72,6 +74,7 @@ void CsvOutput::add(const std::string& name, const Value& value) {
       names_.push_back(width == 1 ? name : fmt::format("{}_{}", name, i));
   } else if (auto maps = value.maps()) {
     const auto& [keys, rows] = *maps;
+    if (keys.size() == 0) return;
     add_part(name, rows.shape()[0], {rows.dtype(), rows.data(), keys.size()});
     for (size_t i = 0; i < keys.size(); ++i) names_.push_back(name + '_' + key_text(keys, i));
     values_.push_back(std::move(maps->second));

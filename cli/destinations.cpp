@@ -18,8 +18,7 @@ std::vector<fs::path> files_read(const Source& source, const Model& model,
   }
   const fs::path& given = arguments.source_options.external_data;
   const fs::path folder = given.empty() ? arguments.model.parent_path() : given;
-  const Json description = Json::parse(source.inspect());
-  for (const Json& location : description.at("external_data")) {
+  for (const Json& location : Json::parse(source.external_data())) {
     paths.push_back(folder / location.get<std::string>());
   }
   return paths;

@@ -4,12 +4,15 @@
 namespace sprat::cli {
 namespace {
 
-std::string scalar_text(const Json& scalar) {
+// An object that keeps its order takes quadratic time to parse, and a file's metadata may be long.
+using Report = nlohmann::json;
+
+std::string scalar_text(const Report& scalar) {
   if (scalar.is_null()) return "?";
   return scalar.is_string() ? scalar.get<std::string>() : scalar.dump();
 }
 
-std::string spec_text(const Json& spec) {
+std::string spec_text(const Report& spec) {
   if (spec.at("kind") == "map") {
     return fmt::format("map from {} to {}", scalar_text(spec.at("dtype")),
                        scalar_text(spec.at("element").at("dtype")));
@@ -19,17 +22,17 @@ std::string spec_text(const Json& spec) {
   }
   if (spec.at("shape").is_null()) return scalar_text(spec.at("dtype")) + ", any shape";
   std::vector<std::string> axes;
-  for (const Json& axis : spec.at("shape")) axes.push_back(scalar_text(axis));
+  for (const Report& axis : spec.at("shape")) axes.push_back(scalar_text(axis));
   return fmt::format("{} [{}]", scalar_text(spec.at("dtype")), fmt::join(axes, ", "));
 }
 
-void print_specs(std::string_view title, const Json& specs) {
+void print_specs(std::string_view title, const Report& specs) {
   say("\n{}", title);
-  for (const Json& spec : specs) say("  {}: {}", scalar_text(spec.at("name")), spec_text(spec));
+  for (const Report& spec : specs) say("  {}: {}", scalar_text(spec.at("name")), spec_text(spec));
 }
 
 // Prints an object or a list, unless it is empty.
-void print_section(std::string_view title, const Json& entries) {
+void print_section(std::string_view title, const Report& entries) {
   if (entries.empty()) return;
   say("\n{}", title);
   for (const auto& entry : entries.items()) {
@@ -37,18 +40,19 @@ void print_section(std::string_view title, const Json& entries) {
   }
 }
 
-void print_forest(const Json& report) {
+void print_forest(const Report& report) {
   constexpr size_t kFeaturesShown = 50;
-  const Json& forest = report.at("forest");
+  const Report& forest = report.at("forest");
   const std::string objective = scalar_text(forest.at("objective"));
   say("\nforest\n  {} trees of {} leaves in all, at most {} deep", scalar_text(forest.at("trees")),
       scalar_text(forest.at("leaves")), scalar_text(forest.at("depth")));
   if (!objective.empty()) say("  objective: {}", objective);
-  say("  --outputs takes: {}", joined(report.at("tensors")));
-  const Json& features = forest.at("features");
+  say("  --outputs takes: {}",
+      fmt::join(report.at("tensors").get<std::vector<std::string>>(), ", "));
+  const Report& features = forest.at("features");
   if (!features.empty()) say("\nfeatures");
   for (size_t i = 0; i < std::min(features.size(), kFeaturesShown); ++i) {
-    const Json& feature = features.at(i);
+    const Report& feature = features.at(i);
     std::string kind = feature.at("kind") == "number" ? "number" : "category";
     if (feature.contains("categories"))
       kind += fmt::format(", one of {}", feature.at("categories").size());
@@ -62,11 +66,12 @@ void print_forest(const Json& report) {
 }  // namespace
 
 ExitStatus inspect(const Arguments& arguments) {
-  const Json report = Json::parse(Source(arguments.model, arguments.source_options).inspect());
+  const std::string text = Source(arguments.model, arguments.source_options).inspect();
   if (arguments.json) {
-    print_json(report);
+    fmt::print("{}\n", text);
     return kDone;
   }
+  const Report report = Report::parse(text);
   const std::string producer = scalar_text(report.at("producer"));
   say("format: {}{}", scalar_text(report.at("format")),
       producer.empty() ? "" : ", from " + producer);

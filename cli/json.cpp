@@ -1,7 +1,9 @@
 #include "json.h"
 
+#include <algorithm>
 #include <cmath>
 
+#include "array.h"
 #include "elements.h"
 
 namespace sprat::cli {
@@ -30,9 +32,11 @@ Json nest(std::span<const int64_t> shape, const T*& next) {
 
 // JSON's keys are strings, so integers are spelt out.
 Json map_to_json(const Json& keys, const Json& values) {
-  Json object = Json::object();
+  Json::object_t object;  // A list, which each insertion by key would search.
+  object.reserve(keys.size());
   for (size_t i = 0; i < keys.size(); ++i) {
-    object[keys[i].is_string() ? keys[i].get<std::string>() : keys[i].dump()] = values[i];
+    object.emplace_back(keys[i].is_string() ? keys[i].get<std::string>() : keys[i].dump(),
+                        values[i]);
   }
   return object;
 }
@@ -55,9 +59,11 @@ Json number_to_json(double number) {
 
 Json value_to_json(const Value& value) {
   if (value.kind() != SPRAT_TENSOR) return container_to_json(value);
+  const std::span<const int64_t> shape = value.shape();
+  check_axes_of_empty(value, {shape.begin(), std::find(shape.begin(), shape.end(), 0)});
   const auto nested = [&]<class T>(T) {
     const auto* next = static_cast<const T*>(value.data());
-    return nest(value.shape(), next);
+    return nest(shape, next);
   };
   if (value.dtype() == SPRAT_STRING) return nested(sprat_string{});
   return with_element_type(value.dtype(), nested);

@@ -2,7 +2,6 @@
 
 #include <cmath>
 #include <nlohmann/json.hpp>
-#include <set>
 
 #include "text.h"
 
@@ -12,10 +11,62 @@ namespace {
 using nlohmann::json;
 
 // The library's own limit on rank, plus the object that names the inputs.
-constexpr int kDeepest = 33;
+constexpr size_t kDeepest = 33;
 
 // Above this a number with a decimal point or exponent may already have been rounded.
 constexpr double kLargestExact = 0x1p53 - 1;
+
+// Checks depth and repeated keys. The parser's own hook for that takes quadratic time on a list of
+// objects.
+class TreeMaker {
+ public:
+  explicit TreeMaker(json& root) : next_(&root) {}
+
+  const std::string& fault() const { return fault_; }
+
+  bool null() { return add(nullptr); }
+  bool boolean(bool truth) { return add(truth); }
+  bool number_integer(int64_t number) { return add(number); }
+  bool number_unsigned(uint64_t number) { return add(number); }
+  bool number_float(double number, const std::string& /*digits*/) { return add(number); }
+  bool string(const std::string& text) { return add(text); }
+  bool binary(const json::binary_t& bytes) { return add(bytes); }
+  bool start_array(size_t /*size*/) { return add(json::array()); }
+  bool start_object(size_t /*size*/) { return add(json::object()); }
+  bool end_object() { return end_array(); }
+
+  bool end_array() {
+    open_.pop_back();
+    return true;
+  }
+
+  bool key(const std::string& name) {
+    const auto [member, is_new] = open_.back()->emplace(name, nullptr);
+    if (!is_new) fail(SPRAT_INPUT_ERROR, "it gives {} twice", json(name).dump());
+    next_ = &*member;
+    return true;
+  }
+
+  bool parse_error(size_t /*place*/, const std::string& /*token*/, const json::exception& error) {
+    fault_ = error.what();
+    fault_.erase(0, fault_.find("] ") + 2);
+    return false;
+  }
+
+ private:
+  bool add(json value) {
+    if (open_.size() > kDeepest) fail(SPRAT_INPUT_ERROR, "its lists are nested too deeply");
+    json& place =
+        !open_.empty() && open_.back()->is_array() ? open_.back()->emplace_back() : *next_;
+    place = std::move(value);
+    if (place.is_structured()) open_.push_back(&place);
+    return true;
+  }
+
+  json* next_;  // The root, or the member whose key came last.
+  std::vector<json*> open_;
+  std::string fault_;
+};
 
 std::optional<double> to_double(const json& element) {
   if (element.is_number()) return element.get<double>();
@@ -130,17 +181,6 @@ Array json_to_map(const json& object, const sprat_spec& input) {
 }  // namespace
 
 json parse_json_input(const Bytes& file) {
-  std::vector<std::set<std::string>> keys;  // Of each object that is open.
-  const auto watch = [&](int depth, json::parse_event_t event, json& parsed) {
-    if (depth > kDeepest) fail(SPRAT_INPUT_ERROR, "its lists are nested too deeply");
-    if (event == json::parse_event_t::object_start) keys.emplace_back();
-    if (event == json::parse_event_t::object_end) keys.pop_back();
-    if (event == json::parse_event_t::key &&
-        !keys.back().insert(parsed.get<std::string>()).second) {
-      fail(SPRAT_INPUT_ERROR, "it gives {} twice", parsed.dump());
-    }
-    return true;
-  };
   const auto holds = [text = std::string_view(file.data(), file.size())](auto part) {
     return text.find(part) != std::string_view::npos;
   };
@@ -148,15 +188,15 @@ json parse_json_input(const Bytes& file) {
   if (holds('\0')) {
     fail(SPRAT_INPUT_ERROR, "it is neither a .npy file nor JSON in UTF-8, nor a JPEG or PNG image");
   }
-  try {
-    return json::parse(file, watch, /*allow_exceptions=*/true, /*ignore_comments=*/true);
-  } catch (const json::exception& error) {
-    const std::string_view message = error.what();
-    // Python's json module writes these bare, which JSON does not allow.
-    const char* hint = holds("NaN") || holds("Infinity") ? " (NaN and Infinity go in quotes)" : "";
-    fail(SPRAT_INPUT_ERROR, "it is neither a .npy file nor valid JSON: {:.300}{}",
-         message.substr(message.find("] ") + 2), hint);
-  }
+  json root;
+  TreeMaker maker(root);
+  if (json::sax_parse(file, &maker, json::input_format_t::json, /*strict=*/true,
+                      /*ignore_comments=*/true))
+    return root;
+  // Python's json module writes these bare, which JSON does not allow.
+  const char* hint = holds("NaN") || holds("Infinity") ? " (NaN and Infinity go in quotes)" : "";
+  fail(SPRAT_INPUT_ERROR, "it is neither a .npy file nor valid JSON: {:.300}{}", maker.fault(),
+       hint);
 }
 
 Array json_to_array(const json& lists, sprat_dtype model_type) {

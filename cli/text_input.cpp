@@ -5,26 +5,17 @@
 
 #include "json_input.h"
 #include "text.h"
+#include "unicode.h"
 
 namespace sprat::cli {
-namespace {
-
-// The JSON writer checks the encoding.
-bool is_utf8(std::string_view text) {
-  try {
-    return !nlohmann::json(text).dump().empty() && text.find('\0') == std::string_view::npos;
-  } catch (const nlohmann::json::type_error&) {
-    return false;
-  }
-}
-
-}  // namespace
 
 std::vector<std::string> lines_of(const Bytes& file) {
   constexpr std::string_view kMark = "\xef\xbb\xbf";
   std::string_view text(file.data(), file.size());
   if (text.starts_with(kMark)) text.remove_prefix(kMark.size());
-  if (!is_utf8(text)) fail(SPRAT_INPUT_ERROR, "it is not text in UTF-8; save it in that encoding");
+  if (!is_utf8(text) || text.find('\0') != std::string_view::npos) {
+    fail(SPRAT_INPUT_ERROR, "it is not text in UTF-8; save it in that encoding");
+  }
   std::vector<std::string> lines;
   while (!text.empty()) {
     const size_t end = std::min(text.find_first_of("\r\n"), text.size());

@@ -3,6 +3,7 @@
 import csv
 import os
 import pty
+import resource
 import signal
 import subprocess
 import unicodedata
@@ -16,6 +17,7 @@ import pytest
 import xgboost as xgb
 
 import samples
+from forest_excesses import catboost_file, xgboost_file
 from forests import assert_close, named_frame
 from processes import COMMAND, command, command_error, command_json, execute
 
@@ -248,6 +250,27 @@ def test_a_model_that_is_no_forest_takes_csv(folder):
 def test_an_input_of_rank_one_is_a_column(folder):
     samples.save(samples.identity(np.float32, ["rows"]), folder)
     assert scores("x\n1\n2.5\n", model="model.onnx")["y"].tolist() == [1, 2.5]
+
+
+def test_an_integer_is_never_rounded(folder):
+    samples.save(samples.identity(np.int64, ["rows"]), folder)
+    assert scores(f"x\n{2**53 - 1}\n", model="model.onnx")["y"].tolist() == [2**53 - 1]
+    assert "too large to read exactly" in refusal(f"x\n{2**53 + 1}\n", model="model.onnx")
+
+
+def test_a_blank_name_is_only_itself():
+    Path("model.json").write_bytes(catboost_file(name="_"))
+    assert 'lacks "_"' in refusal(",a\n1,2\n", model="model.json")
+    assert "row 2 has 1 columns" in refusal("_,\n1\n", "--keep", " ", model="model.json")
+
+
+def test_features_take_no_memory_until_a_file_has_them():
+    Path("model.json").write_bytes(xgboost_file(features=2**24))
+    Path("rows.csv").write_text("1,2,3\n")
+    words = ["run", "model.json", "rows.csv", "--threads", 1]
+    cap = (resource.RLIMIT_AS, (2**29, 2**29))
+    message = command_error(*words, preexec_fn=lambda: resource.setrlimit(*cap))
+    assert "row 1 has 3 columns of features, but the model takes 16777216" in message
 
 
 def start_on_pipe(**options):

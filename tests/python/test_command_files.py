@@ -126,7 +126,7 @@ BAD_FILES = {
     r"item \[0\]\[2\] is null": b"[[1, 2, null, 4]]",
     r'item \[0\]\[0\] is the text "1,5"': b'[["1,5", 2, 3, 4]]',
     'gives "x" twice': b'{"x": [[1, 2, 3, 4]], "x": [[5, 6, 7, 8]]}',
-    "an object where": b'[{"x": 1}]',
+    "an object where": b"[" + b"{}," * 500_000 + b"{}]",
     "nested too deeply": b"[" * 100_000,
     "valid JSON: .*line 2": b"[[1, 2, 3, 4]]\n[[5, 6, 7, 8]]\n",
     "go in quotes": b"[[NaN, 2, 3, 4]]",

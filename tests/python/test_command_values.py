@@ -7,7 +7,7 @@ from onnx import helper
 
 import samples
 from graphs import floats, make_model, node
-from processes import command, command_json
+from processes import command, command_error, command_json
 from single_node import run_both_ways
 
 
@@ -36,6 +36,15 @@ def test_strings_go_in_and_containers_come_out(tmp_path):
     assert values == [["éé", "NaNNaN"], [{"3": 0.5, "7": 2}], None]
     assert 'rows: sequence\n  [{"3":0.5,"7":2.0}]' in command(*words)
     assert command_json("check", words[1])["agrees"]
+
+
+@pytest.mark.parametrize(("shape", "name"), [([2**40, 0], "y.json"), ([0, 2**40], "y.csv")])
+def test_a_vast_empty_output_is_not_spelt_out(tmp_path, shape, name):
+    model = make_model([node("ConstantOfShape", "s", "y")], {}, "y", {"s": np.int64(shape)})
+    path = samples.save(model, tmp_path)
+    assert "4194304 empty lists or columns" in command_error("run", path, "-o", tmp_path / name)
+    command("run", path, "-o", tmp_path / "y.npy")
+    assert np.load(tmp_path / "y.npy").shape == tuple(shape)
 
 
 def test_check_goes_on_from_quantised_numbers_that_round_a_step_apart(tmp_path):
