@@ -52,6 +52,27 @@ def test_other_threads_go_on_during_a_run():
         assert isinstance(long_run.exception(), sprat.Cancelled)
 
 
+def test_a_thread_may_give_a_forest_rows_while_another_imports_their_reader():
+    script = """
+import sys, threading, sprat
+model = sprat.load(
+    b"tree\\nnum_class=1\\nmax_feature_idx=0\\nfeature_names=a\\nfeature_infos=[0:1]\\n"
+    b"Tree=0\\nnum_leaves=1\\nnum_cat=0\\nleaf_value=5\\nend of trees\\n"
+)
+second = threading.Thread(target=model.run, args=[[[1]]])
+class Watcher:
+    def find_spec(self, name, *_):
+        if name == "sprat._tables":
+            second.start()
+            second.join(0.1)
+sys.meta_path.insert(0, Watcher())
+print(model.run([[1]])["prediction"])
+second.join()
+"""
+    done = python("-c", script)
+    assert (done.stdout, done.stderr) == ("[5.]\n", "")
+
+
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_model_works_in_a_forked_child():
     model = sprat.load(samples.layers(4), threads=2)

@@ -119,6 +119,22 @@ def test_conversion_that_changes_a_value_is_refused(dtype, value):
 
 
 @pytest.mark.parametrize(
+    ("dtype", "items"),
+    [
+        ("uint64", [2**63 + 1, 1]),
+        ("int64", [-(2**53) - 1, 1.0]),
+        ("int64", [np.uint64(2**62 + 1), np.int64(-1)]),
+    ],
+)
+def test_a_list_keeps_large_integers_that_numpy_would_make_floats(dtype, items):
+    model = sprat.load(samples.identity(dtype))
+    assert model.run({"x": [items]})["y"].tolist() == [[int(item) for item in items]]
+    for other in (0.5, np.inf, np.nan, -1e19):
+        with pytest.raises(sprat.InputError, match=f'"x".*{dtype}'):
+            model.run({"x": [*items, other]})
+
+
+@pytest.mark.parametrize(
     ("name", "x", "cause"),
     [
         *samples.BAD_INPUTS.values(),

@@ -11,6 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sprat._errors import InputError
+from sprat._lists import EXACT_IN_FLOAT64, to_array
+
 _NUMBERS = "biuf"
 
 
@@ -35,17 +38,28 @@ def take_apart(rows: Any) -> tuple[Any, ...]:
     if hasattr(rows, "tocsr") and rows.ndim == 2:
         matrix = rows.tocsr()
         return "sparse", matrix.shape[1], matrix.indptr, matrix.indices, matrix.data
-    if isinstance(rows, list | tuple | np.ndarray):
+    cells = _matrix_of_objects(rows)
+    if cells is None:
+        return "array", rows
+    flat = cells.ravel().tolist()
+    if _are_numbers(flat):
+        numbers = _numbers(flat)
+        # Floats would lose the last digits of a large identifier.
+        if numbers.dtype.kind != "f" or not np.any(np.abs(numbers) >= EXACT_IN_FLOAT64):
+            return "array", numbers.reshape(cells.shape)
+    return "columns", len(cells), [_column_of_objects(items) for items in cells.T.tolist()]
+
+
+def _matrix_of_objects(rows: Any) -> NDArray[np.object_] | None:
+    # As objects, NumPy's times would turn into integers.
+    holds_objects = isinstance(rows, np.ndarray) and rows.dtype.kind not in "mM"
+    if not holds_objects and not isinstance(rows, list | tuple):
+        return None
+    try:
         cells = np.asarray(rows, dtype=object)
-        if cells.ndim == 2:
-            flat = cells.ravel().tolist()
-            if _are_numbers(flat):
-                numbers = _numbers(flat)
-                # Floats would lose the last digits of a large identifier.
-                if numbers.dtype.kind != "f" or not np.any(np.abs(numbers) >= 2**53):
-                    return "array", numbers.reshape(cells.shape)
-            return "columns", len(cells), [_column_of_objects(items) for items in cells.T.tolist()]
-    return "array", rows
+    except ValueError:  # Arrays of several shapes.
+        return None
+    return cells if cells.ndim == 2 else None
 
 
 def _are_numbers(items: list[Any]) -> bool:
@@ -53,8 +67,11 @@ def _are_numbers(items: list[Any]) -> bool:
 
 
 def _numbers(items: list[Any] | NDArray[Any]) -> NDArray[Any]:
-    numbers = np.array(items)
-    return numbers if numbers.dtype.kind in _NUMBERS else numbers.astype(np.float64)
+    numbers = to_array(items)
+    try:
+        return numbers if numbers.dtype.kind in _NUMBERS else numbers.astype(np.float64)
+    except OverflowError:
+        raise InputError("the rows hold a number that is too large for float64") from None
 
 
 def _dictionary(entries: list[Any]) -> NDArray[Any] | list[str | bytes]:
@@ -66,12 +83,15 @@ def _dictionary(entries: list[Any]) -> NDArray[Any] | list[str | bytes]:
 def _column_of_objects(items: list[Any]) -> Column:
     places: dict[Any, int] = {}
     missing = getattr(sys.modules.get("pandas"), "NA", None)
-    values = [
-        -1
-        if item is None or item is missing or item != item
-        else places.setdefault(item, len(places))
-        for item in items
-    ]
+    try:
+        values = [
+            -1
+            if item is None or item is missing or item != item
+            else places.setdefault(item, len(places))
+            for item in items
+        ]
+    except (TypeError, ValueError):  # Lists, arrays and the like, which the model may not read.
+        return Column(None, None)
     return Column(None, np.array(values, np.int64), _dictionary(list(places)))
 
 

@@ -5,6 +5,8 @@
 
 #include <deque>
 
+#include "values.h"
+
 namespace sprat::python {
 namespace {
 
@@ -39,9 +41,8 @@ class Parts {
 
 View view_rows(nb::handle object, std::string_view input) {
   if (is_array_of_numbers(object)) return view(object, input);
-  static const nb::handle take_apart =
-      nb::object(nb::module_::import_("sprat._tables").attr("take_apart")).release();
-  const nb::object pieces = take_apart(object);
+  static constinit Imported take_apart("sprat._tables", "take_apart");
+  const nb::object pieces = take_apart.get()(object);
   const auto kind = nb::cast<std::string_view>(pieces[0]);
   if (kind == "array") return view(pieces[1], input);
 

@@ -18,7 +18,14 @@ View compose(sprat_kind kind, const std::vector<View>& views) {
 }
 
 View view_tensor(sprat_dtype declared, nb::handle object, std::string_view input) {
-  return declared == SPRAT_STRING ? view_strings(object, input) : view(object, input);
+  if (declared == SPRAT_STRING) return view_strings(object, input);
+  View given = view(object, input);
+  const bool takes_long_integers = declared == SPRAT_INT64 || declared == SPRAT_UINT64;
+  if (!takes_long_integers || !is_list(object) || given.value.dtype() != SPRAT_FLOAT64) {
+    return given;
+  }
+  static constinit Imported to_exact_array("sprat._lists", "to_array");
+  return view(to_exact_array.get()(object), input);
 }
 
 // A classifier gives a map for each row, so the usual types do without an array on the way.
@@ -57,14 +64,20 @@ nb::list to_dicts(Value shared_keys, Value rows) {
 
 }  // namespace
 
+nb::handle Imported::get() {
+  if (object_ == nullptr) {
+    object_ = nb::object(nb::module_::import_(module_).attr(name_)).release().ptr();
+  }
+  return object_;
+}
+
 bool is_list(nb::handle object) {
   return PyList_Check(object.ptr()) || PyTuple_Check(object.ptr());
 }
 
 bool is_mapping(nb::handle object) {
-  static const nb::handle mapping =
-      nb::object(nb::module_::import_("collections.abc").attr("Mapping")).release();
-  return nb::isinstance(object, mapping);
+  static constinit Imported mapping("collections.abc", "Mapping");
+  return nb::isinstance(object, mapping.get());
 }
 
 View view_as(const sprat_spec* spec, nb::handle object, std::string_view input) {
