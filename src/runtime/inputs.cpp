@@ -81,6 +81,9 @@ Datum accept_rows(const TensorView& given, const Spec& spec) {
     check_shape(spec, {given.shape[0], schema.feature_count});
     return Datum(forest::table_of(given.frame, schema));
   }
+  if (given.shape == Shape{0}) {  // A list of no rows cannot show how wide they are.
+    return accept_rows({DType::kInt64, {0, schema.feature_count}, {}, given.data}, spec);
+  }
   check_shape(spec, given.shape);
   return Datum(given.sparse ? forest::table_of(*given.sparse, schema)
                             : forest::table_of(given.dtype, given.shape, given.byte_strides,

@@ -104,7 +104,7 @@ def test_a_frame_is_read_without_pandas_s_private_method(on_frame, form, monkeyp
 
 def test_few_rows_of_a_frame(on_frame):
     assert_predicts(on_frame, FRAME, prediction=on_frame.predict(FRAME))
-    assert predict(on_frame, FRAME[:0]).shape == (0,)
+    assert predict(on_frame, FRAME[:0]).shape == predict(on_frame, []).shape == (0,)
 
 
 @pytest.mark.parametrize("form", ["as trained", "polars"])
@@ -128,6 +128,11 @@ def test_a_missing_column_is_named(on_frame, form):
         (lambda frame: frame.to_numpy()[:, :7], "has 7 columns|has shape"),
         (lambda _: X[0], r"has shape \[8\], but the model takes \[rows, 8\]"),
         (lambda _: X.astype(complex), "complex"),
+        (lambda _: np.zeros((1, 8), "datetime64[ns]"), "type datetime64"),
+        (lambda _: [[[1], *X[0, 1:]]], "column 0 has a type that is neither"),
+        (lambda _: [[X[0], *X[0, 1:]]], "column 0 has a type that is neither"),
+        (lambda _: [[10**400, *X[0, 1:]]], "too large for float64"),
+        (lambda _: {"data": [X[:2], X[:2, 1:]]}, "not an array"),
     ],
 )
 def test_rows_that_do_not_fit_are_refused(change, message):
@@ -190,10 +195,12 @@ def test_catboost_keeps_names_when_features_are_dropped():
     assert_close(predict(fitted, NUMBERS.iloc[:, ::-1]), expected)
 
 
-def test_a_list_of_numbers_keeps_large_identifiers():
-    rows = [[2**60 + int(code), float(x)] for code, x in zip(X[:, 6], X[:, 1], strict=True)]
-    fitted = catboost_(cat_features=[0]).fit(rows, SIGNAL)
-    assert_close(predict(fitted, rows), fitted.predict(rows))
+@pytest.mark.parametrize("first", [2**60, 2**63 - 2])
+def test_a_list_of_numbers_keeps_large_identifiers(first):
+    rows = [[first + int(code), float(x)] for code, x in zip(X[:, 6], X[:, 1], strict=True)]
+    named = [[str(identifier), x] for identifier, x in rows]
+    fitted = catboost_(cat_features=[0]).fit(named, SIGNAL)
+    assert_close(predict(fitted, rows), fitted.predict(named))
 
 
 def test_repeated_entries_count_as_in_scikit_learn():

@@ -23,6 +23,8 @@ class ForestTest < SpratTest
 
   def test_records = assert_scores(PEOPLE)
 
+  def test_no_rows = assert_equal({"prediction" => []}, @forest.predict([]))
+
   def test_columns_that_the_model_does_not_know_may_hold_anything
     assert_scores(PEOPLE.map { _1.merge(seen: Time.now, id: 2**62) })
   end
