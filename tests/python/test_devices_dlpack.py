@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from onnx import TensorProto
 
 import sprat
 from device_cases import OTHERS, PRODUCTS
@@ -44,6 +45,13 @@ def test_results_stay_on_the_device_of_the_inputs(torch, name):
     for _ in range(3):
         inputs = {key: torch.tensor(array, device="cuda") for key, array in case.inputs.items()}
         assert_same_bits(on_host(torch, model.run(inputs)), expected)
+
+
+def test_a_result_keeps_a_type_that_no_kernel_has(torch):
+    source = make_model([node("Cast", "x", "y", to=TensorProto.BFLOAT16)], {"x": floats(2)}, "y")
+    x = torch.tensor([1.5, -2], device="cuda")
+    y = torch.from_dlpack(sprat.load(source, device="cuda", cache=False).run(x)["y"])
+    assert (y.dtype, y.tolist()) == (torch.bfloat16, [1.5, -2])
 
 
 def test_no_step_copies_a_tensor_between_the_two(torch):

@@ -77,11 +77,14 @@ View view_dlpack(nb::ndarray<nb::ro> tensor, std::string_view input) {
 
 nb::dlpack::dtype dlpack_dtype(sprat_dtype dtype) {
   using Code = nb::dlpack::dtype_code;
-  const std::string_view name = sprat_dtype_name(dtype);
-  Code code = name.starts_with("float") ? Code::Float : Code::Int;
-  if (name.starts_with("uint")) code = Code::UInt;
-  if (dtype == SPRAT_BOOL) code = Code::Bool;
-  return {static_cast<uint8_t>(code), static_cast<uint8_t>(8 * sprat_dtype_size(dtype)), 1};
+  const auto bits = static_cast<uint8_t>(8 * sprat_dtype_size(dtype));
+  for (const Code code :
+       {Code::Float, Code::Int, Code::UInt, Code::Bool, Code::Bfloat, Code::Complex}) {
+    const nb::dlpack::dtype candidate{static_cast<uint8_t>(code), bits, 1};
+    if (name_of(candidate) == sprat_dtype_name(dtype)) return candidate;
+  }
+  fail(SPRAT_USAGE_ERROR, "a result of type {} cannot stay on a device; give inputs on the host",
+       sprat_dtype_name(dtype));
 }
 
 nb::capsule owner_of(Value& result) {

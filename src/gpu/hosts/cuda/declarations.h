@@ -13,8 +13,8 @@
 
 namespace sprat::gpu::cuda {
 
-// Opens lib<stem>.so.<major> for the first of `majors` that is found: by the system's loader, among
-// the packages that pip installed, or in the toolkit. Else a device error names `pip_package`.
+// Opens lib<stem>.so.<major> for the first of `majors` that is found: among the packages that pip
+// installed, in the toolkit, or by the system's loader. Else a device error names `pip_package`.
 void* open_nvidia_library(std::string_view stem, std::initializer_list<int> majors,
                           std::string_view pip_package);
 
