@@ -83,11 +83,22 @@ std::shared_ptr<forest::Frame> frame_of(const ArrowSchema& schema) {
   return frame;
 }
 
+// A null count of -1 has not been worked out.
+bool has_nulls(const ArrowArray& array) {
+  if (array.null_count >= 0) return array.null_count > 0;
+  if (array.n_buffers < 1 || array.buffers == nullptr || array.buffers[0] == nullptr) return false;
+  const auto* validity = static_cast<const uint8_t*>(array.buffers[0]);
+  for (int64_t bit = array.offset; bit - array.offset < array.length; ++bit) {
+    if ((validity[bit / 8] >> bit % 8 & 1) == 0) return true;
+  }
+  return false;
+}
+
 void add_batch(const ArrowSchema& schema, const ArrowArray& batch, forest::Frame& frame) {
   if (batch.n_children != schema.n_children || batch.length < 0 || batch.offset < 0) {
     fail(Fault::kInput, "an Arrow batch does not fit its schema");
   }
-  if (batch.null_count > 0) fail(Fault::kInput, "an Arrow batch has rows that are null as a whole");
+  if (has_nulls(batch)) fail(Fault::kInput, "an Arrow batch has rows that are null as a whole");
   if (batch.length == 0) return;
   frame.starts.push_back(checked_add(frame.rows(), batch.length));
   size_t column = 0;

@@ -104,6 +104,7 @@ sprat_value handle_of(const Datum& value);
 // The view with all its items, which lives as long as the value.
 const TensorView& whole_view(const sprat_value& value);
 
+Shape read_shape(size_t rank, const int64_t* sizes);
 std::vector<Input> read_inputs(const sprat_input* inputs, size_t count);
 StopCheck read_stop(const sprat_run_options& options);
 

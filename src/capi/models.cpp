@@ -145,8 +145,7 @@ sprat_status sprat_source_open(const char* path, const sprat_source_options* opt
 sprat_status sprat_source_open_bytes(const void* bytes, size_t size,
                                      const sprat_source_options* options, sprat_source** source) {
   return guarded([&] {
-    const std::span content(static_cast<const std::byte*>(bytes), size);
-    if (size > 0) required(content.data(), "bytes");
+    const std::span content = required(static_cast<const std::byte*>(bytes), size, "bytes");
     required(source, "source");
     *source = new sprat_source{sprat::open_source(content, source_options(options))};
   });

@@ -57,7 +57,7 @@ struct sprat_binding {
     std::vector<sprat::Input> kept = sprat::capi::read_inputs(entries, count);
     for (size_t i = 0; i < count; ++i) {
       if (kept[i].name != nullptr) kept[i].name = names.emplace_back(kept[i].name).c_str();
-      kept[i].tensor = &values.emplace_back(*entries[i].value).view;
+      kept[i].tensor = &sprat::capi::whole_view(values.emplace_back(*entries[i].value));
     }
     return kept;
   }
@@ -107,6 +107,9 @@ sprat_status sprat_model_run(const sprat_model* model, const sprat_run_options* 
           std::make_unique<sprat_value>(target != nullptr ? capi::buffer_at(target, settings)
                                                           : capi::handle_of(outputs[chosen[i]]));
       if (!stays) continue;
+      if (values[i]->view.dtype == sprat::DType::kString) {
+        sprat::fail(sprat::Fault::kUsage, "results that are strings cannot stay on {}", device);
+      }
       values[i]->owned = {};
       values[i]->owned_on_device = on_device[chosen[i]];
       values[i]->view.data = on_device[chosen[i]].get();

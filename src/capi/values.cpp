@@ -35,6 +35,18 @@ int depth_of(const sprat::TensorView& view) {
 
 }  // namespace
 
+sprat::Shape sprat::capi::read_shape(size_t rank, const int64_t* sizes) {
+  if (rank > limits::kRank) {
+    fail(Fault::kLimit, "a tensor has {} axes, but the limit is {}", rank, limits::kRank);
+  }
+  if (rank > 0) required(sizes, "shape");
+  Shape shape(sizes, sizes + rank);
+  if (std::any_of(shape.begin(), shape.end(), [](int64_t size) { return size < 0; })) {
+    fail(Fault::kInput, "a tensor cannot have shape {}", to_string(shape));
+  }
+  return shape;
+}
+
 const char* sprat_dtype_name(sprat_dtype dtype) { return name_of(static_cast<DType>(dtype)); }
 
 size_t sprat_dtype_size(sprat_dtype dtype) { return size_of(static_cast<DType>(dtype)); }
@@ -43,15 +55,9 @@ sprat_status sprat_tensor_wrap(sprat_dtype dtype, size_t rank, const int64_t* sh
                                const int64_t* byte_strides, const void* data, sprat_value** value) {
   return guarded([&] {
     required(value, "value");
-    if (rank > sprat::limits::kRank) {
-      fail(Fault::kLimit, "a tensor has {} axes, but the limit is {}", rank, sprat::limits::kRank);
-    }
-    if (rank > 0) required(shape, "shape");
-    sprat::TensorView view{static_cast<DType>(dtype), {shape, shape + rank}, {}, data};
+    sprat::TensorView view{
+        static_cast<DType>(dtype), sprat::capi::read_shape(rank, shape), {}, data};
     if (byte_strides != nullptr) view.byte_strides.assign(byte_strides, byte_strides + rank);
-    if (std::any_of(shape, shape + rank, [](int64_t size) { return size < 0; })) {
-      fail(Fault::kInput, "a tensor cannot have shape {}", sprat::to_string(view.shape));
-    }
     if (byte_size(view.dtype, view.shape) > 0 && data == nullptr) {
       fail(Fault::kUsage, "argument \"data\" is null");
     }
@@ -125,14 +131,13 @@ sprat_status sprat_value_compose(sprat_kind kind, const sprat_value* const* item
                                  sprat_value** value) {
   return guarded([&] {
     required(value, "value");
-    if (count > 0) required(items, "items");
     sprat::TensorView view{.kind = static_cast<sprat::ValueKind>(kind)};
     if (kind != SPRAT_SEQUENCE && !(kind == SPRAT_MAP && count == 2) &&
         !(kind == SPRAT_OPTIONAL && count < 2)) {
       fail(Fault::kUsage, "a value of kind {} cannot have {} items", name_of(view.kind), count);
     }
     std::vector<sprat::Datum> owned;
-    for (const sprat_value* item : std::span(items, count)) {
+    for (const sprat_value* item : required(items, count, "items")) {
       if (!required(item, "items[]").view.device.empty()) {
         fail(Fault::kInput, "a tensor on {} cannot be part of another value", item->view.device);
       }

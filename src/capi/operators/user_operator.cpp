@@ -1,7 +1,6 @@
 #include "capi/operators/user_operator.h"
 
 #include "capi/boundary.h"
-#include "core/limits.h"
 #include "ops/table.h"
 #include "ops/whole.h"
 
@@ -12,9 +11,8 @@ namespace {
 constexpr std::string_view kUserNode = {};
 
 std::vector<DType> read_types(const sprat_dtype* types, size_t count, const char* name) {
-  if (count > 0) required(types, name);
   std::vector<DType> result;
-  for (const sprat_dtype type : std::span(types, count)) {
+  for (const sprat_dtype type : required(types, count, name)) {
     if (type != SPRAT_UNDEFINED && sprat_dtype_size(type) == 0) {
       fail(Fault::kUsage, "{} holds {}, which is no element type", name, type);
     }
@@ -48,18 +46,6 @@ sprat_operand to_operand(DType dtype, const Shape& shape, const void* data) {
   if (dtype == DType::kUndefined) return {};
   return {static_cast<sprat_dtype>(dtype), shape.size(), shape.data(),
           static_cast<size_t>(element_count(shape)), data};
-}
-
-Shape read_shape(size_t rank, const int64_t* sizes) {
-  if (rank > limits::kRank) {
-    fail(Fault::kLimit, "a tensor has {} axes, but the limit is {}", rank, limits::kRank);
-  }
-  if (rank > 0) required(sizes, "shape");
-  Shape shape(sizes, sizes + rank);
-  if (std::any_of(shape.begin(), shape.end(), [](int64_t size) { return size < 0; })) {
-    fail(Fault::kInput, "a tensor cannot have shape {}", to_string(shape));
-  }
-  return shape;
 }
 
 UserOperator::UserOperator(const sprat_operator& definition, std::string_view domain_name,

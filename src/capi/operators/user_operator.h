@@ -30,9 +30,6 @@ void call_user(Function function, Args... arguments) {
 
 sprat_operand to_operand(DType dtype, const Shape& shape, const void* data);
 
-// A shape that a user's function gives.
-Shape read_shape(size_t rank, const int64_t* sizes);
-
 class UserOperator : public Operator, public std::enable_shared_from_this<UserOperator> {
  public:
   UserOperator(const sprat_operator& definition, std::string_view domain_name, UserData user_data);

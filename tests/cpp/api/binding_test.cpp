@@ -118,6 +118,22 @@ TEST(Binding, an_input_that_needs_converting_is_read_again_in_each_run) {
   EXPECT_THAT(sum, ElementsAre(11, 9));
 }
 
+TEST(Binding, an_input_may_be_a_classifiers_maps) {
+  SampleGraph classifier;
+  classifier.input("scores", {"rows", "classes"});
+  classifier.zip_map("scores");
+  SampleGraph counter;
+  counter.count_maps();
+  const std::array<float, 6> scores{};
+  const std::vector<sprat::Value> maps =
+      load(classifier.model()).run({{"scores", sprat::Value(scores, {3, 2})}});
+  std::array<int64_t, 1> count{};
+  sprat::Binding(load(counter.model()), {{"maps", maps[0]}},
+                 {{"count", sprat::Value::writable(count, {})}})
+      .run();
+  EXPECT_EQ(count[0], 3);
+}
+
 TEST(Binding, mistakes_are_found_when_it_is_made) {
   const sprat::Model model = load(sum_and_difference(), {.shapes = {{"a", {2}}, {"b", {2}}}});
   std::array<float, 2> a{};

@@ -50,6 +50,22 @@ class SampleGraph {
     labels.add_int32(20, 7);
   }
 
+  // Takes what zip_map gives, and makes the graph's output "count" of its maps.
+  void count_maps() {
+    node("SequenceLength", {"maps"}, "count");
+    Writer graph(bytes_);
+    Writer(graph, 12).add_string(1, "count");
+    Writer input(graph, 11);
+    input.add_string(1, "maps");
+    Writer type(input, 2);
+    Writer sequence(type, 4);
+    Writer item(sequence, 1);
+    Writer map(item, 5);
+    map.add_int32(1, 7);
+    Writer value(map, 2);
+    Writer(value, 1).add_int32(1, 1);
+  }
+
   void weight(const char* name, const std::vector<int64_t>& shape, float element) {
     Writer graph(bytes_);
     Writer tensor(graph, 5);

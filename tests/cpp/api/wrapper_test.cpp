@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "../../../src/capi/arrow.h"
 #include "sample.h"
 #include "sprat/sprat.hpp"
 
@@ -49,6 +50,18 @@ TEST(Wrapper, maps_that_share_their_keys_are_read_at_once_or_one_by_one) {
   EXPECT_THAT(results[0].items().at(0).items().at(0).elements<int64_t>(), ElementsAre(7, 9));
   EXPECT_THAT(wrapped.items().at(0).items().at(0).items().at(1).elements<float>(),
               ElementsAre(5, 7));
+}
+
+TEST(Wrapper, null_rows_of_an_arrow_batch_are_found_where_they_have_not_been_counted) {
+  const ArrowSchema schema{.format = "+s", .release = [](ArrowSchema*) {}};
+  const uint8_t validity = 0b1110;
+  const void* buffer = &validity;
+  ArrowArray batch{.length = 3, .null_count = -1, .n_buffers = 1, .buffers = &buffer};
+  batch.release = [](ArrowArray*) {};
+  EXPECT_THAT([&] { sprat::Value::table(&schema, &batch); },
+              ThrowsMessage<sprat::Error>(HasSubstr("null as a whole")));
+  batch.offset = 1;
+  EXPECT_EQ(sprat::Value::table(&schema, &batch).kind(), SPRAT_TABLE);
 }
 
 TEST(Wrapper, a_value_of_the_wrong_kind_is_refused) {
