@@ -35,6 +35,9 @@ class Decoder {
         [&](int32_t id, std::string_view token, std::string_view) { added_[id] = token; });
     read_numbered(attributes, "all_special_ids",
                   [&](int32_t id, std::string_view, std::string_view) { specials_.insert(id); });
+    text::check_token_length(unknown_);
+    for (const std::string& token : tokens_) text::check_token_length(token);
+    for (const auto& entry : added_) text::check_token_length(entry.second);
   }
 
   std::string decode(std::span<const int64_t> ids) const {

@@ -7,6 +7,8 @@
 
 #include "core/error.h"
 #include "core/os.h"
+#include "ops/tokenizers/piece_tries.h"
+#include "ops/tokenizers/unicode.h"
 
 namespace sprat::ops::text {
 namespace {
@@ -26,10 +28,6 @@ std::string_view read_bytes(pbf_reader& message) {
   return {view.data(), view.size()};
 }
 
-[[noreturn]] void refuse(std::string_view cause) {
-  fail(Fault::kModel, "its SentencePiece model is damaged, or is none: {}", cause);
-}
-
 // Empty if the text is not Base64, as no model's own bytes are.
 std::string from_base64(std::string_view text) {
   constexpr std::string_view kDigits =
@@ -45,29 +43,6 @@ std::string from_base64(std::string_view text) {
     if ((count += 6) >= 8) bytes += static_cast<char>(bits >> (count -= 8));
   }
   return bytes;
-}
-
-// The rules are the size of a double-array trie, the trie, and the strings that it points to. The
-// library follows its links unchecked.
-void check_rules(std::string_view rules) {
-  constexpr uint32_t kLeaf = 1U << 31;
-  constexpr size_t kBlockBytes = 256 * sizeof(uint32_t);
-  if (rules.empty()) return;
-  uint32_t size = 0;
-  rules.remove_prefix(rules.copy(reinterpret_cast<char*>(&size), sizeof(size)));
-  bool is_sound =
-      size > 0 && size % kBlockBytes == 0 && size < rules.size() && rules.back() == '\0';
-  std::vector<uint32_t> units(is_sound ? size / sizeof(uint32_t) : 0);
-  rules.remove_prefix(rules.copy(reinterpret_cast<char*>(units.data()), is_sound ? size : 0));
-  for (size_t i = 0; is_sound && i < units.size(); ++i) {
-    const uint32_t unit = units[i];
-    if (i > 0 && (unit & kLeaf) != 0) continue;
-    const size_t children = i ^ ((unit >> 10) << ((unit & 0x200) >> 6));
-    const bool ends_a_rule = (unit & 0x100) != 0;
-    is_sound =
-        children < units.size() && (!ends_a_rule || (units[children] & ~kLeaf) < rules.size());
-  }
-  if (!is_sound) refuse("its rules for normalising text point outside themselves");
 }
 
 // Whether spaces only part words: any run of them is one mark in front of a word, and no rule or
@@ -91,44 +66,68 @@ bool read_normaliser(pbf_reader spec) {
 constexpr std::string_view kWordMark = "▁";
 
 // Types of piece.
+constexpr uint64_t kNormal = 1;
 constexpr uint64_t kUnknown = 2;
 constexpr uint64_t kControl = 3;
+constexpr uint64_t kUserDefined = 4;
 constexpr uint64_t kByte = 6;
 
-// Returns its text.
-std::string_view read_piece(pbf_reader piece, PieceFile& file) {
+struct Piece {
   std::string_view text;
-  uint64_t type = 0;
-  while (piece.next()) {
-    switch (piece.tag_and_type()) {
-      case bytes_field(1): text = read_bytes(piece); break;
-      case number_field(3): type = piece.get_uint64(); break;
-      default: piece.skip();
+  uint64_t type = kNormal;
+};
+
+Piece read_piece(pbf_reader message) {
+  Piece piece;
+  while (message.next()) {
+    switch (message.tag_and_type()) {
+      case bytes_field(1): piece.text = read_bytes(message); break;
+      case number_field(3): piece.type = message.get_uint64(); break;
+      default: message.skip();
     }
+    // The library would take it for another type than this reader does.
+    if (piece.type < kNormal || piece.type > kByte) refuse_pieces("a piece is of an unknown type");
   }
-  if (text.find('\0') != std::string_view::npos) refuse("a piece holds a zero byte");
-  if (type == kUnknown || type == kControl) file.specials.emplace_back(text, file.piece_count);
-  if (type == kUnknown) file.unknown_id = file.piece_count;
-  file.has_byte_pieces |= type == kByte;
+  if (piece.text.find('\0') != std::string_view::npos) refuse_pieces("a piece holds a zero byte");
+  check_token_length(piece.text);
+  return piece;
+}
+
+void note_piece(const Piece& piece, PieceFile& file) {
+  if (piece.type == kUnknown || piece.type == kControl) {
+    file.specials.emplace_back(piece.text, file.piece_count);
+  }
+  if (piece.type == kUnknown) file.unknown_id = file.piece_count;
+  file.has_byte_pieces |= piece.type == kByte;
+  file.has_separate_words &= piece.text.find(kWordMark, 1) == std::string_view::npos &&
+                             piece.text.find_first_of(" \n") == std::string_view::npos;
   ++file.piece_count;
-  return text;
+}
+
+// Of the trainer's settings, only the text that the unknown piece decodes to has any length.
+void check_trainer(pbf_reader spec) {
+  while (spec.next(44, protozero::pbf_wire_type::length_delimited)) {
+    check_token_length(read_bytes(spec));
+  }
 }
 
 // Returns the file without its samples for a self-test, which add_byte_pieces could fail.
 std::string survey(std::string_view bytes, PieceFile& file) {
   std::string kept;
+  std::vector<std::string_view> user_pieces;
   bool has_word_mark = false;
   bool has_normaliser = false;
   for (pbf_reader model(bytes.data(), bytes.size()); model.next();) {
     const bool is_self_test = model.tag() == 4;
     switch (model.tag_and_type()) {
       case bytes_field(1): {
-        const std::string_view piece = read_piece(model.get_message(), file);
-        has_word_mark |= piece == kWordMark;
-        file.has_separate_words &= piece.find(kWordMark, 1) == std::string_view::npos &&
-                                   piece.find_first_of(" \n") == std::string_view::npos;
+        const Piece piece = read_piece(model.get_message());
+        note_piece(piece, file);
+        has_word_mark |= piece.text == kWordMark;
+        if (piece.type == kUserDefined) user_pieces.push_back(piece.text);
         break;
       }
+      case bytes_field(2): check_trainer(model.get_message()); break;
       case bytes_field(3):
         has_normaliser = true;
         file.has_separate_words &= read_normaliser(model.get_message());
@@ -141,7 +140,8 @@ std::string survey(std::string_view bytes, PieceFile& file) {
     bytes.remove_prefix(length);
   }
   // A file that is cut off between two pieces is valid otherwise.
-  if (!has_normaliser) refuse("it ends before saying how to normalise text");
+  if (!has_normaliser) refuse_pieces("it ends before saying how to normalise text");
+  check_user_pieces(std::move(user_pieces));
   file.has_separate_words &= has_word_mark;
   return kept;
 }
@@ -170,6 +170,18 @@ decltype(&sprat_open_pieces) open_library() {
       os::find_symbol(library, "sprat_open_pieces"));
 }
 
+// The library is given only valid text and ids, so its failures are the model's.
+template <class Work>
+auto in_library(const Work& work) {
+  try {
+    return work();
+  } catch (const std::bad_alloc&) {
+    throw;
+  } catch (const std::exception& error) {
+    refuse_pieces(error.what());
+  }
+}
+
 }  // namespace
 
 PieceFile::PieceFile(std::string_view file) {
@@ -180,21 +192,19 @@ PieceFile::PieceFile(std::string_view file) {
   try {
     bytes = survey(file, *this);
   } catch (const protozero::exception&) {
-    refuse("it is not valid protobuf");
+    refuse_pieces("it is not valid protobuf");
   }
   if (!has_byte_pieces) add_byte_pieces(bytes);
-  try {
-    model.reset(kOpen(bytes.data(), bytes.size()));
-  } catch (const std::bad_alloc&) {
-    throw;
-  } catch (const std::exception& error) {
-    refuse(error.what());
-  }
+  model.reset(in_library([&] { return kOpen(bytes.data(), bytes.size()); }));
+}
+
+std::string PieceFile::decode(const std::vector<int>& ids) const {
+  return in_library([&] { return model->decode(ids); });
 }
 
 void PieceFile::encode(std::string_view text, Tokens& tokens) const {
   size_t kept = tokens.size();
-  model->encode(text, tokens);
+  in_library([&] { model->encode(text, tokens); });
   bool is_in_run = false;
   for (const Token token : std::span(tokens).subspan(kept)) {
     const bool is_unknown = token.id >= piece_count;

@@ -15,6 +15,9 @@ struct PieceFile {
   // Use this, and not the model's own, whose ids for unknown characters are past `piece_count`.
   void encode(std::string_view text, Tokens& tokens) const;
 
+  // The ids must be below `piece_count`.
+  std::string decode(const std::vector<int>& ids) const;
+
   std::unique_ptr<const PieceModel> model;
   int32_t piece_count = 0;
   int32_t unknown_id = 0;

@@ -139,7 +139,7 @@ Computation prepare_decoder(const Node& node) {
         }
         pieces.push_back(static_cast<int>(piece));
       }
-      return file->model->decode(pieces);
+      return file->decode(pieces);
     }));
   }};
 }

@@ -13,6 +13,7 @@ class SpecialTokens {
  public:
   void add(std::string_view token, int32_t id) {
     if (token.empty()) return;
+    check_token_length(token);
     trie_.add(token, id);
     may_start_[static_cast<uint8_t>(token.front())] = true;
   }

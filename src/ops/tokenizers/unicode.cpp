@@ -133,6 +133,12 @@ std::vector<std::string_view> lines_of(std::string_view text) {
   return lines;
 }
 
+void check_token_length(std::string_view token) {
+  constexpr size_t kLongest = 4096;
+  if (token.size() <= kLongest) return;
+  fail(Fault::kLimit, "token {} is longer than {} bytes", excerpt(token), kLongest);
+}
+
 std::string excerpt(std::string_view text) {
   constexpr size_t kLongest = 60;
   return '"' + with_replacements(text.substr(0, kLongest)) +

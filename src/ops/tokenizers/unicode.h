@@ -60,6 +60,10 @@ void compose(std::u32string& characters);
 // Without a byte order mark, carriage returns at their ends, or any that are empty.
 std::vector<std::string_view> lines_of(std::string_view text);
 
+// A limit error unless it is short enough to be tried at each byte of a text, or written for each
+// id.
+void check_token_length(std::string_view token);
+
 // For messages: the start of some text from a file, in quotes.
 std::string excerpt(std::string_view text);
 
