@@ -32,7 +32,7 @@ sprat_layer(ops sprat_forest re2 utf8proc)
 # The image codecs are opened at run time, so only their headers are needed.
 target_link_libraries(sprat_ops PRIVATE openjpeg_headers stb_headers tiff_headers turbojpeg_headers
                                         webp_headers)
-target_link_libraries(sprat_ops PRIVATE nlohmann_json::nlohmann_json protozero)
+target_link_libraries(sprat_ops PRIVATE nlohmann_json::nlohmann_json protozero z)
 # Their loops along rows are simple enough to leave to the compiler.
 set_source_files_properties(ops/cast_elements.cpp ops/conv_transpose.cpp ops/generators.cpp
                             ops/interpolation.cpp ops/linear_attention.cpp ops/recurrence.cpp

@@ -1,6 +1,8 @@
 """ImageDecoder, against Pillow."""
 
 import io
+import struct
+import zlib
 
 import numpy as np
 import pytest
@@ -53,3 +55,52 @@ def test_a_claimed_size_meets_the_memory_limit():
 def test_other_depths_than_8_bits_are_refused(header):
     with pytest.raises(sprat.InputError, match="not supported"):
         decode(header + b"\x0f\x0f")
+
+
+def pillow_s(content):
+    return np.asarray(Image.open(io.BytesIO(content)).convert("RGB"))
+
+
+def chunk(kind, body):
+    return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
+
+
+def png_of(indices, palette):
+    header = chunk(b"IHDR", struct.pack(">2I5B", len(indices), 1, 8, 3, 0, 0, 0))
+    pixels = chunk(b"IDAT", zlib.compress(b"\0" + indices, 0))
+    return b"\x89PNG\r\n\x1a\n" + header + chunk(b"PLTE", palette) + pixels + chunk(b"IEND", b"")
+
+
+def bmp_of(header, palette, pixels):
+    return b"BM" + struct.pack("<3I", 0, 0, 14 + len(header + palette)) + header + palette + pixels
+
+
+EVERY_INDEX = bytes(range(256))
+
+
+def test_an_index_past_the_palette_is_black():
+    header = struct.pack("<3I2H", 40, 256, 1, 1, 8) + bytes(24)
+    for content in png_of(EVERY_INDEX, b"aaabbb"), bmp_of(header, b"aaa\0bbb\0", EVERY_INDEX):
+        assert decode(content).tobytes() == b"aaabbb" + bytes(3 * 254)
+
+
+def test_the_oldest_kind_of_bmp_has_all_its_colours():
+    content = bmp_of(struct.pack("<I4H", 12, 256, 1, 1, 8), EVERY_INDEX * 3, EVERY_INDEX)
+    np.testing.assert_array_equal(decode(content), pillow_s(content))
+
+
+@pytest.mark.parametrize("damaged", [b"aaa", b"\1\0\1"])
+def test_a_png_whose_checksum_is_wrong_is_refused(damaged):
+    content = png_of(b"\1\0\1", b"aaabbb")
+    assert decode(content).tobytes() == b"bbbaaabbb"
+    assert content.count(damaged) == 1
+    with pytest.raises(sprat.InputError, match="damaged"):
+        decode(content.replace(damaged, bytes(3)))
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_tiff_comes_upright(orientation):
+    file = io.BytesIO()
+    picture = Image.open(io.BytesIO(encoded("PNG")))
+    picture.save(file, "TIFF", tiffinfo={274: orientation})
+    np.testing.assert_array_equal(decode(file.getvalue()), pillow_s(file.getvalue()), strict=True)

@@ -2,26 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdint>
+
+#include "ops/images/fields.h"
 
 namespace sprat::ops::images {
 namespace {
 
 using namespace std::string_view_literals;
-
-// Whatever lies past the end is empty, or zero.
-std::string_view part(std::string_view bytes, size_t at, size_t size) {
-  return bytes.substr(std::min(at, bytes.size()), size);
-}
-
-size_t number(std::string_view bytes, size_t at, size_t size, bool is_big_endian = true) {
-  const std::string_view digits = part(bytes, at, size);
-  size_t value = 0;
-  for (size_t i = 0; i < size && digits.size() == size; ++i) {
-    value = value << 8 | static_cast<uint8_t>(digits[is_big_endian ? i : size - 1 - i]);
-  }
-  return value;
-}
 
 // A segment is 0xff, its kind, and a length that counts itself. The pixels' own comes last.
 std::string_view exif_of_jpeg(std::string_view file) {
@@ -40,10 +27,9 @@ std::string_view exif_of_jpeg(std::string_view file) {
   return {};
 }
 
-// A chunk is its body's length, its kind, the body and a checksum.
 std::string_view exif_of_png(std::string_view file) {
-  for (size_t at = 8; at < file.size(); at += 12 + number(file, at, 4)) {
-    if (part(file, at + 4, 4) == "eXIf") return part(file, at + 8, number(file, at, 4));
+  for (Chunk chunk(file); chunk.start() < file.size(); chunk = chunk.next()) {
+    if (chunk.kind() == "eXIf") return chunk.body();
   }
   return {};
 }

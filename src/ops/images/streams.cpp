@@ -47,6 +47,20 @@ Owned<TIFF> open_tiff(const Codec& codec, Stream& stream) {
           SPRAT_CODEC(codec, TIFFClose)};
 }
 
+// For pixels of four bytes.
+Tensor transposed(const Tensor& pixels, const Allocator& allocator) {
+  const int64_t rows = pixels.shape()[0];
+  const int64_t columns = pixels.shape()[1];
+  Tensor result = canvas(columns, rows, 4, allocator);
+  const auto* next = pixels.data<uint32_t>();
+  for (int64_t row = 0; row < rows; ++row) {
+    for (int64_t column = 0; column < columns; ++column) {
+      result.data<uint32_t>()[column * rows + row] = *next++;
+    }
+  }
+  return result;
+}
+
 Owned<opj_stream_t> open_jpeg2000(const Codec& codec, Stream& stream) {
   Owned<opj_stream_t> source(SPRAT_CODEC(codec, opj_stream_default_create)(OPJ_TRUE),
                              SPRAT_CODEC(codec, opj_stream_destroy));
@@ -90,10 +104,16 @@ Tensor decode_tiff(std::string_view file, const Allocator& allocator) {
     constexpr uint16_t kMultiplied = EXTRASAMPLE_ASSOCALPHA;
     SPRAT_CODEC(kCodec, TIFFSetField)(tiff.get(), TIFFTAG_EXTRASAMPLES, 1, &kMultiplied);
   }
+  // The library mirrors, but never exchanges the axes. That is left to do afterwards, so for a
+  // quarter turn it must mirror the other axis than it would.
+  uint16_t stored = ORIENTATION_TOPLEFT;
+  SPRAT_CODEC(kCodec, TIFFGetField)(tiff.get(), TIFFTAG_ORIENTATION, &stored);
+  const bool is_turned = stored == ORIENTATION_RIGHTTOP || stored == ORIENTATION_LEFTBOT;
   expect_decoded(SPRAT_CODEC(kCodec, TIFFReadRGBAImageOriented)(
-                     tiff.get(), width, height, pixels.data<uint32_t>(), ORIENTATION_TOPLEFT,
+                     tiff.get(), width, height, pixels.data<uint32_t>(),
+                     is_turned ? ORIENTATION_BOTRIGHT : ORIENTATION_TOPLEFT,
                      /*stop_on_error=*/1) != 0);
-  return pixels;
+  return stored >= ORIENTATION_LEFTTOP ? transposed(pixels, allocator) : pixels;
 }
 
 Tensor decode_jpeg2000(std::string_view file, const Allocator& allocator) {
