@@ -117,6 +117,22 @@ class TestWithThePlugIn:
             file.write_bytes(bytes(file.stat().st_size))
         assert_same_bits(model.run(x), {"y": (x + constants["a"]) * constants["b"]})
 
+    def test_it_reads_nothing_from_the_working_folder(self, tmp_path, monkeypatch):
+        """Protobuf passes over a second data_location that is unknown, where Sprat takes it."""
+        monkeypatch.chdir(tmp_path)
+        floats(1).tofile("private")
+        proto = make_model([node("Neg", "w", "y")], {}, "y")
+        weight = onnx.TensorProto(name="w", data_type=1, dims=[1], data_location="EXTERNAL")
+        weight.external_data.add(key="location", value="private")
+        proto.graph.initializer.add().ParseFromString(weight.SerializeToString() + b"\x70\x02")
+        with pytest.raises(sprat.DeviceError, match="private"):
+            load(proto)
+
+    def test_a_type_that_it_numbers_otherwise_is_refused(self):
+        cast = node("Cast", "x", "y", to=onnx.TensorProto.UINT2)
+        with pytest.raises(sprat.DeviceError, match='cannot take or give "y"'):
+            load(make_model([cast], {"x": floats(64)}, "y", opset=25))
+
     def test_threads_share_a_model(self):
         model, rows = load(samples.affine()), [ROWS * i for i in range(64)]
         with ThreadPoolExecutor(4) as pool:

@@ -40,6 +40,11 @@ void check_passable(const Spec& spec) {
   if (spec.kind != ValueKind::kTensor || spec.dtype == DType::kUndefined) {
     fail(Fault::kDevice, "it takes and gives only tensors, and \"{}\" is not one", spec.name);
   }
+  // Its numbers for element types are ONNX's only as far as this one.
+  if (spec.dtype > DType::kFloat4E2M1) {
+    fail(Fault::kDevice, "it cannot take or give \"{}\", whose element type is newer than float4",
+         spec.name);
+  }
   if (spec.dtype == DType::kString || (narrow != nullptr && narrow->bits < 8)) {
     fail(Fault::kDevice, "it cannot take or give \"{}\", which is {}", spec.name,
          name_of(spec.dtype));

@@ -157,6 +157,8 @@ class RealRuntime final : public Runtime {
       options.SetIntraOpNumThreads(plan.threads);
       options.AddConfigEntry("session.intra_op.allow_spinning", "0");
       options.AddConfigEntry("session.record_ep_graph_assignment_info", "1");
+      // It looks for any other external data in the working folder, unless it is given another.
+      options.AddConfigEntry("session.model_external_initializers_file_folder_path", "/dev/null");
       for (const auto& [location, bytes] : plan.external_data) {
         options.AddExternalInitializersFromFilesInMemory(
             {location}, {const_cast<char*>(reinterpret_cast<const char*>(bytes.data()))},
