@@ -76,8 +76,4 @@ int device_type(const Source& source) {
   fail("the model's .meta file names the unknown device \"{}\"", name);
 }
 
-bool is_tvm_graph(const Source& source) {
-  return nlohmann::json::parse(source.inspect()).at("producer") == "TVM graph executor";
-}
-
 }  // namespace sprat::dlr

@@ -19,6 +19,4 @@ std::string device_name(int type, int index);
 // The one that the .meta file names.
 int device_type(const Source& source);
 
-bool is_tvm_graph(const Source& source);
-
 }  // namespace sprat::dlr

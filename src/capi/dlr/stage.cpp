@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <limits>
 
-#include "sources.h"
-
 namespace sprat::dlr {
 namespace {
 
@@ -18,6 +16,15 @@ std::vector<Port> ports_of(Model::Specs specs) {
     if (spec->rank >= 0) port.shape.emplace(spec->shape, spec->shape + spec->rank);
   }
   return ports;
+}
+
+// Empty if there is no such field.
+std::string_view header_of(const Model& model, std::string_view key) {
+  const sprat_model_info& info = model.info();
+  for (size_t i = 0; i < info.header_count; ++i) {
+    if (info.header_keys[i] == key) return info.header_values[i];
+  }
+  return {};
 }
 
 bool may_be_equal(const Shape& a, const Shape& b) {
@@ -41,7 +48,7 @@ Array padded(const Array& rows, int64_t features) {
 
 Stage::Stage(const Source& source, const std::string& device)
     : model_(source, {.device = device}),
-      kind_(kind_of(model_, source)),
+      kind_(kind_of(model_)),
       inputs_(ports_of(model_.inputs())),
       outputs_(ports_of(model_.outputs())) {
   const std::string_view format = model_.info().format;
@@ -59,10 +66,11 @@ Stage::Stage(const Source& source, const std::string& device)
   }
 }
 
-Stage::Kind Stage::kind_of(const Model& model, const Source& source) {
+Stage::Kind Stage::kind_of(const Model& model) {
   const std::string_view format = model.info().format;
   if (format == "hexagon") return Kind::kHexagon;
-  if (format == "tvm") return is_tvm_graph(source) ? Kind::kTvmGraph : Kind::kOther;
+  if (format == "tvm")
+    return header_of(model, "executor") == "graph" ? Kind::kTvmGraph : Kind::kOther;
   for (const char* forest : {"treelite", "xgboost", "lightgbm", "catboost", "sklearn"}) {
     if (format == forest) return Kind::kForest;
   }

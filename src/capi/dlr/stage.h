@@ -34,7 +34,7 @@ class Stage {
  private:
   enum class Kind { kForest, kTvmGraph, kHexagon, kOther };
 
-  static Kind kind_of(const Model& model, const Source& source);
+  static Kind kind_of(const Model& model);
   void dress_as_forest();
 
   Model model_;

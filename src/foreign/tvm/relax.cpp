@@ -98,7 +98,8 @@ class Relax final : public Callee {
       return machine.main.call(std::vector<Any>(machine.inputs.begin(), machine.inputs.end()));
     } catch (const Error& error) {
       host.rethrow();
-      // Sizes that vary are checked against one another only here.
+      // Sizes that vary are checked against one another only here. The error's kind is one that
+      // others have too; only the context that the compiler wrote for the check names a parameter.
       if (std::string_view(error.what()).find("loc=param") == std::string_view::npos) throw;
       throw Error(Fault::kInput, error.what());
     }

@@ -83,6 +83,7 @@ Reading read_graph_executor(const Material& material) {
   const Schedule& schedule = graph.schedule;
 
   Reading reading{{.format = "tvm", .producer = "TVM graph executor"}, foreign::Signature()};
+  reading.description.header = {{"executor", "graph"}};
   check_graph_library(material, graph, reading);
   const auto spec_of = [&](std::string name, size_t entry) {
     return foreign::fixed_spec(std::move(name), schedule.entries[entry].dtype,
