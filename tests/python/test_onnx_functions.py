@@ -1,8 +1,10 @@
 """A model's local functions."""
 
+import itertools
+
 import numpy as np
 import pytest
-from onnx import AttributeProto, helper
+from onnx import AttributeProto, helper, numpy_helper
 
 import sprat
 from graphs import floats, make_model, node
@@ -106,3 +108,13 @@ def test_functions_that_keep_doubling_are_refused():
     ]
     with pytest.raises(sprat.LimitError, match="256 MiB"):
         sprat.load(with_functions([call("F0", "x", "y")], functions))
+
+
+def test_calls_share_a_function_s_tensor():
+    table = node("Constant", [], "t", value=numpy_helper.from_array(np.arange(2**17)))
+    look_up = function("F", "a", "b", [table, node("Gather", "t a", "b")])
+    names = ["x", *(f"h{i}" for i in range(99)), "y"]
+    calls = [call("F", *pair) for pair in itertools.pairwise(names)]
+    x = {"x": np.int64([7])}
+    model = sprat.load(with_functions(calls, [look_up], x), memory_limit=2**23)
+    assert model.run(x)["y"] == 7

@@ -3,15 +3,14 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "core/limits.h"
+#include "formats/onnx/copy_size.h"
 
 namespace sprat::onnx {
 namespace {
 
-void check_depth(int depth) {
-  if (depth <= limits::kNesting) return;
-  fail(Fault::kLimit, "a function calls itself, or calls and graphs are nested more than {} deep",
-       limits::kNesting);
+void check_size(size_t bytes) {
+  if (bytes <= kInlinedBytes) return;
+  fail(Fault::kLimit, "its functions expand to more than {} MiB of nodes", kInlinedBytes >> 20);
 }
 
 // One call of a function.
@@ -41,52 +40,28 @@ class Inliner {
   }
 
  private:
-  void spend(size_t bytes) {
-    spent_ += bytes;
-    if (spent_ <= kInlinedBytes) return;
-    fail(Fault::kLimit, "its functions expand to more than {} MiB of nodes", kInlinedBytes >> 20);
+  void spend(size_t bytes) { check_size(spent_ += bytes); }
+
+  // Null if the node is no call.
+  const FunctionProto* function_of(const NodeProto& node) const {
+    const auto found = model_.functions.find({node.domain, node.op_type, node.overload});
+    return found != model_.functions.end() ? &found->second : nullptr;
   }
 
-  // These are views here, but each becomes a copy in the graph.
-  void spend_on_texts(std::span<const std::string_view> texts) {
-    for (const std::string_view text : texts) spend(sizeof(std::string) + text.size());
-  }
-
-  // Its elements count against the memory limit when they are read.
-  void spend_on_copy(const TensorProto& tensor) {
-    constexpr size_t kEntryBytes = 64;
-    spend(sizeof(tensor) + tensor.name.size() + std::span(tensor.shape).size_bytes() +
-          tensor.external_data.size() * kEntryBytes);
-    for (const TensorProto& part : tensor.sparse) spend_on_copy(part);
-  }
-
-  void spend_on_copy(const Spec& spec) {
-    spend(sizeof(spec) + spec.name.size());
-    if (!spec.axes) return;
-    for (const AxisSpec& axis : *spec.axes) spend(sizeof(axis) + axis.symbol.size());
-  }
-
-  void spend_on_copy(const AttributeProto& attribute, int depth) {
+  // What any call spends, whatever names and attributes it brings. It refuses most excesses before
+  // they are built.
+  size_t least_size(const FunctionProto& function, int depth) {
     check_depth(depth);
-    spend(sizeof(attribute) + std::span(attribute.floats).size_bytes() +
-          std::span(attribute.ints).size_bytes() + attribute.name.size());
-    spend_on_texts(attribute.strings);
-    for (const TensorProto& tensor : attribute.tensors) spend_on_copy(tensor);
-    for (const GraphProto& graph : attribute.graphs) {
-      spend(sizeof(graph));
-      for (const TensorProto& tensor : graph.initializers) spend_on_copy(tensor);
-      for (const auto* ports : {&graph.inputs, &graph.outputs}) {
-        for (const ValueInfoProto& port : *ports) spend_on_copy(port.spec);
-      }
-      for (const NodeProto& node : graph.nodes) spend_on_copy(node, depth + 1);
+    if (const auto known = least_sizes_.find(&function); known != least_sizes_.end()) {
+      return known->second;
     }
-  }
-
-  void spend_on_copy(const NodeProto& node, int depth) {
-    spend(sizeof(node) + node.domain.size() + node.op_type.size() + node.overload.size());
-    spend_on_texts(node.inputs);
-    spend_on_texts(node.outputs);
-    for (const AttributeProto& attribute : node.attributes) spend_on_copy(attribute, depth);
+    size_t size = 0;
+    for (const NodeProto& node : function.nodes) {
+      const FunctionProto* called = function_of(node);
+      size += copy_size(node, depth) + (called != nullptr ? least_size(*called, depth + 1) : 0);
+      check_size(size);
+    }
+    return least_sizes_[&function] = size;
   }
 
   std::string_view prefixed(std::string_view name, const Scope& scope) {
@@ -125,7 +100,7 @@ class Inliner {
              node.origin(), attribute.reference);
       } else if (const auto given = scope->attributes.find(attribute.reference);
                  given != scope->attributes.end()) {
-        spend_on_copy(*given->second, depth);
+        spend(copy_size(*given->second, depth));
         resolved.emplace_back(*given->second).name = attribute.name;
       }
     }
@@ -140,23 +115,23 @@ class Inliner {
       for (std::string_view& name : node.outputs) name = rename(name, *scope);
     }
     resolve_attributes(node, scope, depth);
-    const auto function = model_.functions.find({node.domain, node.op_type, node.overload});
-    if (function != model_.functions.end()) return expand(node, function->second, depth + 1, nodes);
+    const FunctionProto* function = function_of(node);
+    if (function != nullptr) return expand(node, *function, depth + 1, nodes);
     nodes.push_back(std::move(node));
   }
 
   void expand(const NodeProto& call, const FunctionProto& function, int depth,
               std::vector<NodeProto>& nodes) {
     check_depth(depth);
+    check_size(spent_ + least_size(function, depth));
     if (call.inputs.size() > function.inputs.size() ||
         call.outputs.size() > function.outputs.size()) {
       fail(Fault::kModel, "node \"{}\" has more inputs or outputs than function \"{}\"",
            call.origin(), call.op_type);
     }
     Scope scope{function, fmt::format("{}#{}/", call.op_type, ++calls_)};
-    spend(scope.prefix.size());
-    spend_on_texts(function.inputs);
-    spend_on_texts(std::span(function.outputs).first(call.outputs.size()));
+    spend(scope.prefix.size() + copy_size(function.inputs) +
+          copy_size(std::span(function.outputs).first(call.outputs.size())));
     for (size_t i = 0; i < function.inputs.size(); ++i) {
       scope.names[function.inputs[i]] = i < call.inputs.size() ? call.inputs[i] : "";
     }
@@ -169,9 +144,10 @@ class Inliner {
                        .opset = std::numeric_limits<int32_t>::max(),
                        .inputs = {named->second},
                        .outputs = {call.outputs[i]}});
+      spend(copy_size(nodes.back(), depth));
     }
 
-    for (const AttributeProto& attribute : function.defaults) spend_on_copy(attribute, depth);
+    for (const AttributeProto& attribute : function.defaults) spend(copy_size(attribute, depth));
     std::vector<AttributeProto> defaults = function.defaults;
     for (AttributeProto& attribute : defaults) {
       for (GraphProto& graph : attribute.graphs) rewrite(graph, &scope, depth + 1);
@@ -180,7 +156,7 @@ class Inliner {
     for (const AttributeProto& given : call.attributes) scope.attributes[given.name] = &given;
 
     for (const NodeProto& node : function.nodes) {
-      spend_on_copy(node, depth);
+      spend(copy_size(node, depth));
       add(node, &scope, depth, nodes);
     }
   }
@@ -188,6 +164,7 @@ class Inliner {
   ModelProto& model_;
   size_t calls_ = 0;
   size_t spent_ = 0;
+  std::unordered_map<const FunctionProto*, size_t> least_sizes_;
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "formats/onnx/graph_reader.h"
 
 #include <algorithm>
+#include <array>
 #include <unordered_map>
 
 #include "formats/onnx/opsets.h"
@@ -23,6 +24,20 @@ void check_arity(std::vector<Value*>& operands, const Arity& arity, std::string_
   }
   for (size_t i = 0; i < (arity.most == Arity::kAny ? count : arity.least); ++i) {
     if (operands[i] == nullptr) fail(Fault::kModel, "{} {} is required, but is left out", role, i);
+  }
+}
+
+// What a graph captures becomes further inputs of its node, which no other operator expects.
+void check_graphs(const NodeProto& node) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"body", "then_branch", "else_branch", "score_mod", "prob_mod"});
+  for (const AttributeProto& attribute : node.attributes) {
+    const bool may_be_graph =
+        attribute.type == AttributeProto::Type::kGraph &&
+        std::find(kNames.begin(), kNames.end(), attribute.name) != kNames.end();
+    if (may_be_graph || attribute.graphs.empty()) continue;
+    fail(Fault::kModel, "attribute \"{}\" is a graph, which the operator cannot take",
+         attribute.name);
   }
 }
 
@@ -122,6 +137,7 @@ class GraphReader {
   }
 
   void add_node(const NodeProto& node) {
+    check_graphs(node);
     if (node.is("Constant")) return add_constant_node(node);
     Captures captures;
     for (const std::string_view name : node.captures) captures.push_back(find(name));

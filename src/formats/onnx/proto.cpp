@@ -5,15 +5,12 @@
 
 #include "core/limits.h"
 #include "formats/onnx/fields.h"
+#include "formats/rank.h"
 
 namespace sprat::onnx {
 namespace {
 
 std::string_view short_domain(std::string_view domain) { return domain == "ai.onnx" ? "" : domain; }
-
-void check_rank(size_t rank) {
-  if (rank > limits::kRank) fail(Fault::kLimit, "a tensor has more than {} axes", limits::kRank);
-}
 
 void parse_entry(std::string_view message, StringMap& map) {
   std::string_view key;
@@ -50,7 +47,7 @@ TensorProto parse_tensor(std::string_view message) {
 }
 
 TensorProto parse_sparse_tensor(std::string_view message) {
-  TensorProto tensor{.sparse = std::vector<TensorProto>(2)};
+  TensorProto tensor{.message = message, .sparse = std::vector<TensorProto>(2)};
   for (Fields field(message); field.next();) {
     if (field.number() == 1) tensor.sparse[0] = parse_tensor(field.bytes());
     if (field.number() == 2) tensor.sparse[1] = parse_tensor(field.bytes());

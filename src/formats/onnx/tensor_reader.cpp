@@ -130,8 +130,8 @@ Tensor TensorReader::read_bytes(const TensorProto& proto, DType dtype, const Sha
 
 // An index is either a place in row-major order, or a row with one entry for each axis.
 Tensor TensorReader::read_sparse(const TensorProto& proto) {
-  const Tensor values = read(proto.sparse[0]);
-  const Tensor indices = read(proto.sparse[1]);
+  const Tensor values = read_afresh(proto.sparse[0]);
+  const Tensor indices = read_afresh(proto.sparse[1]);
   const int64_t count = values.count();
   const Shape bounds =
       indices.shape().size() == 1 ? Shape{element_count(proto.shape)} : proto.shape;
@@ -158,6 +158,12 @@ Tensor TensorReader::read_sparse(const TensorProto& proto) {
 }
 
 Tensor TensorReader::read(const TensorProto& proto) {
+  const auto known = tensors_.find(proto.message.data());
+  if (known != tensors_.end()) return known->second;
+  return tensors_.emplace(proto.message.data(), read_afresh(proto)).first->second;
+}
+
+Tensor TensorReader::read_afresh(const TensorProto& proto) {
   if (!proto.sparse.empty()) return read_sparse(proto);
   if (proto.dtype == DType::kString) return read_strings(proto, allocator_);
   if (const int bits = narrow_bits(proto.dtype); bits > 0) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unordered_map>
+
 #include "core/tensor.h"
 #include "formats/bytes.h"
 #include "formats/onnx/external_data.h"
@@ -19,16 +21,18 @@ class TensorReader {
 
   const Allocator& allocator() const { return allocator_; }
 
-  // The element type must be a known one.
+  // The element type must be a known one. The copies of a function's tensor share their elements.
   Tensor read(const TensorProto& proto);
 
  private:
+  Tensor read_afresh(const TensorProto& proto);
   Tensor read_bytes(const TensorProto& proto, DType dtype, const Shape& shape);
   Tensor read_sparse(const TensorProto& proto);
 
   const SourceBytes& bytes_;
   ExternalData external_;
   Allocator allocator_;
+  std::unordered_map<const char*, Tensor> tensors_;  // By where their messages start.
 };
 
 }  // namespace sprat::onnx
