@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 #include <fstream>
+#include <set>
 
 #include "core/limits.h"
 #include "core/packages.h"
@@ -48,10 +49,8 @@ class TemporaryFolder {
 
 class Unpacker {
  public:
-  Unpacker(std::string_view compressed, fs::path root)
-      : limit_(std::max(limits::kArchiveFloor, limits::kArchiveRatio * compressed.size())),
-        stream_(compressed, limit_),
-        root_(std::move(root)) {
+  Unpacker(std::string_view compressed, size_t limit, fs::path root)
+      : limit_(limit), stream_(compressed, limit_), root_(std::move(root)) {
     SPRAT_ARCHIVE(archive_read_support_format_tar)(tar_.get());
     check(SPRAT_ARCHIVE(archive_read_open)(tar_.get(), this, nullptr, supply, nullptr));
   }
@@ -107,26 +106,43 @@ class Unpacker {
     }
     const auto type = SPRAT_ARCHIVE(archive_entry_filetype)(entry);
     if (type == AE_IFDIR) return;
-    const fs::path path = root_ / name;
-    std::error_code error;
-    fs::create_directories(path.parent_path(), error);
+    const fs::path inner = fs::path(name).lexically_normal();
+    if (folders_.contains(inner)) fail(Fault::kModel, "its entry \"{}\" replaces a folder", name);
+    const fs::path path = root_ / inner;
+    std::error_code error = make_folder(inner.parent_path());
     if (!error) fs::remove(path, error);  // A later entry replaces an earlier one.
     if (!error && hard_link != nullptr) {
       fs::create_hard_link(root_ / hard_link, path, error);
     } else if (!error && soft_link != nullptr) {
       fs::create_symlink(soft_link, path, error);
-    } else if (!error && type == AE_IFREG && !write(path)) {
+    } else if (!error && type == AE_IFREG && !write(entry, path)) {
       error = {errno, std::generic_category()};
     }
     if (error) fail(Fault::kModel, "cannot write its entry \"{}\": {}", name, error.message());
   }
 
-  bool write(const fs::path& path) {
+  // A link is never taken for a folder, since through links a name could be nested at any depth.
+  std::error_code make_folder(const fs::path& inner) {
+    if (folders_.contains(inner)) return {};
+    std::error_code error = make_folder(inner.parent_path());
+    if (!error && !fs::create_directory(root_ / inner, error) && !error) {
+      error = std::make_error_code(std::errc::not_a_directory);
+    }
+    folders_.insert(inner);
+    if (++folder_count_ > limits::kArchiveEntries) {
+      fail(Fault::kLimit, "it has more than {} folders", limits::kArchiveEntries);
+    }
+    return error;
+  }
+
+  bool write(archive_entry* entry, const fs::path& path) {
+    const size_t claimed = SPRAT_ARCHIVE(archive_entry_size)(entry);
+    if (claimed > limit_ - written_) GzipStream::too_large(limit_);
     std::ofstream file(path, std::ios::binary);
     const auto read = SPRAT_ARCHIVE(archive_read_data);
     for (la_ssize_t count = 0; file && (count = read(tar_.get(), block_.data(), block_.size()));) {
       check(count < 0 ? ARCHIVE_FATAL : count);
-      // A sparse file is larger than its part of the stream.
+      // The holes of a sparse file are not in the stream, and may lie past the size it claims.
       if ((written_ += count) > limit_) GzipStream::too_large(limit_);
       file.write(block_.data(), count);
     }
@@ -139,6 +155,8 @@ class Unpacker {
   GzipStream stream_;
   std::exception_ptr stream_error_;
   fs::path root_;
+  std::set<fs::path> folders_{"", "."};  // Under the root.
+  size_t folder_count_ = 0;
   std::vector<char> block_ = std::vector<char>(GzipStream::kBlockBytes);
   std::unique_ptr<archive, int (*)(archive*)> tar_{SPRAT_ARCHIVE(archive_read_new)(),
                                                    SPRAT_ARCHIVE(archive_read_free)};
@@ -164,15 +182,29 @@ fs::path innermost(fs::path folder) {
   return folder;
 }
 
+// Each file is read in the search for the model, so a link counts as much as what it leads to.
+void check_total(std::span<const SourcePart> files, size_t limit) {
+  size_t total = 0;
+  for (const SourcePart& file : files) {
+    std::error_code dangling;
+    const size_t size = fs::file_size(file.path, dangling);
+    if (!dangling && (total += size) > limit) GzipStream::too_large(limit);
+  }
+}
+
 }  // namespace
 
 std::optional<Folder> unpack(const SourceBytes& archive) {
-  if (!archive.view().starts_with("\x1f\x8b")) return std::nullopt;
+  if (!archive.view().starts_with(kGzipMagic)) return std::nullopt;
   try {
     if (!is_tar(archive.view())) return std::nullopt;
     const auto root = std::make_shared<const TemporaryFolder>();
-    Unpacker(archive.view(), root->path()).unpack_all();
-    return Folder{archive.label(), files_in(innermost(root->path())), root};
+    const size_t limit =
+        std::max(limits::kArchiveFloor, limits::kArchiveRatio * archive.view().size());
+    Unpacker(archive.view(), limit, root->path()).unpack_all();
+    Folder folder{archive.label(), files_in(innermost(root->path())), root};
+    check_total(folder.files, limit);
+    return folder;
   } catch (const Error& error) {
     fail(error.fault(), "cannot unpack the gzip archive {}: {}", archive.label(), error.what());
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 #include <filesystem>
 #include <memory>
@@ -37,6 +38,11 @@ class SourceBytes {
 
   std::string_view view() const {
     return {reinterpret_cast<const char*>(bytes_.data()), bytes_.size()};
+  }
+
+  // view(), less the byte order mark and the blank space that text may start with.
+  std::string_view text() const {
+    return view().substr(std::min(view().find_first_not_of("\xef\xbb\xbf \t\r\n"), bytes_.size()));
   }
 
   // Copies a part of view().

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "formats/compiled/compiled.h"
+#include "formats/gzip.h"
 
 namespace sprat {
 namespace {
@@ -90,7 +91,7 @@ std::unique_ptr<Source> open_only_model(const Folder& folder, const SourceOption
       SourceBytes bytes = bytes_of(*file, folder);
       size = bytes.view().size();
       // An archive can be made to hold itself.
-      if (folder.unpacked && bytes.view().starts_with("\x1f\x8b")) continue;
+      if (folder.unpacked && bytes.view().starts_with(kGzipMagic)) continue;
       source = open_file(std::move(bytes), options);
       models.push_back(file);
     } catch (const Error& error) {
@@ -133,9 +134,7 @@ std::unique_ptr<Source> open_folder(const Folder& folder, const SourceOptions& o
   for (const SourcePart* file : ending_in(folder, ".meta")) {
     // TensorFlow's checkpoints have that ending too, but are not JSON text.
     const SourceBytes meta = bytes_of(*file, folder);
-    const size_t start = meta.view().find_first_not_of("\xef\xbb\xbf \t\r\n");
-    if (start != std::string_view::npos && meta.view().substr(start).starts_with('{') &&
-        meta.view().find('\0') == std::string_view::npos) {
+    if (meta.text().starts_with('{') && meta.view().find('\0') == std::string_view::npos) {
       compiled::expect_no_effect(meta);
     }
   }

@@ -24,6 +24,6 @@ std::unique_ptr<Source> open_folder(const Folder& folder, const SourceOptions& o
 std::optional<Folder> unpack(const SourceBytes& archive);
 
 // Recognises one file by its content.
-std::unique_ptr<Source> open_file(SourceBytes file, const SourceOptions& options);
+std::unique_ptr<Source> open_file(SourceBytes source, const SourceOptions& options);
 
 }  // namespace sprat

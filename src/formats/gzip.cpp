@@ -27,7 +27,7 @@ std::string_view GzipStream::next() {
     rest_.remove_prefix(offered - stream.avail_in);
     if (status == Z_STREAM_END) {
       // Parallel compressors write one gzip member after another.
-      has_ended_ = !rest_.starts_with("\x1f\x8b");
+      has_ended_ = !rest_.starts_with(kGzipMagic);
       inflateReset(&stream);
     } else if (status != Z_OK) {
       fail(Fault::kModel, "it is damaged: {}", stream.msg ? stream.msg : "it ends too soon");

@@ -8,6 +8,8 @@ struct z_stream_s;
 
 namespace sprat {
 
+inline constexpr std::string_view kGzipMagic = "\x1f\x8b";
+
 // Inflates with zlib, which verifies the checksum. libarchive's own filter does not, and would hand
 // over damaged weights.
 class GzipStream {

@@ -7,6 +7,7 @@
 #include "formats/compiled/elf.h"
 #include "formats/folder.h"
 #include "formats/forest/forests.h"
+#include "formats/gzip.h"
 #include "formats/onnx/onnx.h"
 #include "formats/outputs.h"
 
@@ -26,6 +27,8 @@ constexpr std::string_view kPickle =
     "a Python pickle, which Sprat never opens, since that runs code. If you trust it, open it in "
     "Python, and then pass a forest to sprat.load or export any other model to ONNX";
 
+constexpr std::string_view kTar = "a tar archive; unpack it, or compress it with gzip";
+
 constexpr auto kBinarySignatures = std::to_array<Signature>({
     {0, "PK\x03\x04", "a zip archive, such as a PyTorch checkpoint; unpack it or export to ONNX"},
     {0, "\x80\x02", kPickle},
@@ -35,8 +38,9 @@ constexpr auto kBinarySignatures = std::to_array<Signature>({
     {0, "\x78\x5e", kPickle},  // As joblib compresses it.
     {0, "binf", "in XGBoost's old binary format; load it there, and save it as JSON"},
     {4, "\0\0\0\0{\""sv, "a safetensors file, which holds weights but no graph; export to ONNX"},
-    {0, "\x1f\x8b", "a gzip archive; unpack it"},
-    {257, "ustar", "a tar archive; unpack it, or compress it with gzip"},
+    {0, kGzipMagic, "a gzip archive; unpack it"},
+    {257, "ustar\0"sv, kTar},    // As POSIX has it,
+    {257, "ustar  \0"sv, kTar},  // and GNU.
     {0, "\x89HDF", "an HDF5 file, such as a Keras model; export to ONNX"},
     {0, "GGUF", "a GGUF file"},
     {4, "TFL3", "a TensorFlow Lite model"},
@@ -60,24 +64,22 @@ const Signature* match(std::span<const Signature> signatures, std::string_view b
   return nullptr;
 }
 
-std::unique_ptr<Source> recognise(SourceBytes source, const SourceOptions& options) {
+}  // namespace
+
+std::unique_ptr<Source> open_file(SourceBytes source, const SourceOptions& options) {
   const std::string_view bytes = source.view();
   if (bytes.empty()) fail(Fault::kModel, "{} is empty", source.label());
   if (bytes.starts_with(compiled::kElfMagic)) return compiled::open(std::move(source), options);
   if (const std::optional<Folder> folder = unpack(source)) return open_folder(*folder, options);
   if (std::unique_ptr<Source> trees = forest::open(source)) return trees;
 
-  // Text may start with a byte order mark and blank space.
-  const size_t text = std::min(bytes.find_first_not_of("\xef\xbb\xbf \t\r\n"), bytes.size());
   const Signature* other = match(kBinarySignatures, bytes);
-  if (other == nullptr) other = match(kTextSignatures, bytes.substr(text));
+  if (other == nullptr) other = match(kTextSignatures, source.text());
   if (other != nullptr) {
     fail(Fault::kModel, "{} is not an ONNX model: it is {}", source.label(), other->kind);
   }
   return onnx::open(std::move(source), options);
 }
-
-}  // namespace
 
 Graph Source::read_part(const OperatorTable& operators, const Allocator& allocator,
                         std::span<const std::string> outputs) const {
@@ -86,21 +88,17 @@ Graph Source::read_part(const OperatorTable& operators, const Allocator& allocat
   return graph;
 }
 
-std::unique_ptr<Source> open_file(SourceBytes file, const SourceOptions& options) {
-  return recognise(std::move(file), options);
-}
-
 std::unique_ptr<Source> open_source(const std::filesystem::path& path,
                                     const SourceOptions& options) {
   if (std::error_code absent; std::filesystem::is_directory(path, absent)) {
     return open_folder({'"' + path.string() + '"', files_in(path)}, options);
   }
-  return recognise(SourceBytes(path), options);
+  return open_file(SourceBytes(path), options);
 }
 
 std::unique_ptr<Source> open_source(std::span<const std::byte> bytes,
                                     const SourceOptions& options) {
-  return recognise(SourceBytes(bytes), options);
+  return open_file(SourceBytes(bytes), options);
 }
 
 }  // namespace sprat

@@ -16,11 +16,12 @@ import numpy as np
 from onnx import TensorProto, helper
 
 import forest_excesses
+import relax_bytecode as relax
 import sprat
 from graphs import floats, make_model, node
 from loops import FOR_EVER, looping
 from single_node import Fixed, ints, single_node
-from test_onnx_functions import call, function, with_functions
+from test_onnx_functions import call, function, referring, with_functions
 
 ENDLESS = {"x": floats(1), "trips": np.array(FOR_EVER)}
 MEGABYTE = "a" * 2**20
@@ -81,6 +82,36 @@ def functions_that_repeat_a_long_symbol():
     return doubling(branching((np.float32, [MEGABYTE])), levels=14)
 
 
+def functions_that_repeat_a_long_reference():
+    return doubling(referring(node("LeakyRelu", "a", "b"), "alpha", MEGABYTE), levels=14)
+
+
+def functions_that_repeat_a_long_location():
+    weight = TensorProto(data_type=TensorProto.FLOAT, data_location=TensorProto.EXTERNAL)
+    weight.external_data.add(key="location", value=MEGABYTE)
+    return doubling(node("Constant", [], "b", value=weight), levels=14)
+
+
+def function_that_returns_a_long_name():
+    names = [f"y{i}" for i in range(20_000)]
+    echo = function("F", "a", "a " * len(names), [])
+    return with_functions([call("F", MEGABYTE, names)], [echo], {MEGABYTE: floats(1)}), {}
+
+
+def bytecode_that_returns_a_large_tuple():
+    instructions = [relax.invoke(1, "make_tuple", *[0] * 4000), relax.give(1)]
+    return relax.library(instructions, [0] + [1] * 10**5), {}
+
+
+def bytecode_that_makes_too_large_a_tuple():
+    return relax.library([relax.invoke(1, "make_tuple", *[0] * 5000)], [0] * 10**5), {}
+
+
+def bytecode_that_makes_many_axes():
+    shape = relax.invoke(1, "make_shape", 0, *[relax.IMMEDIATE | n for n in [32] + [0, 1] * 32])
+    return relax.library([shape], [0] * 10**5), {}
+
+
 def size_of_a_result():
     return single_node("Expand", floats(1), ints([2**20, 2**20]))
 
@@ -139,6 +170,23 @@ def folders_of_an_archive():
     return gzip.compress(tarfile.TarInfo("a/" * 1000 + "b").tobuf() + bytes(1024)), {}
 
 
+def entry_of_an_archive():
+    entry = tarfile.TarInfo("model.onnx")
+    entry.size = 2**31
+    return gzip.compress(entry.tobuf()), {}
+
+
+def links_of_an_archive():
+    file = tarfile.TarInfo("file")
+    file.size = 2**22
+    parts = [file.tobuf(), bytes(file.size)]
+    for i in range(300):
+        link = tarfile.TarInfo(str(i))
+        link.type, link.linkname = [tarfile.SYMTYPE, tarfile.LNKTYPE][i % 2], file.name
+        parts.append(link.tobuf())
+    return gzip.compress(b"".join(parts) + bytes(1024)), {}
+
+
 # Each with the words that its error must have. Most need no memory_limit to be refused in time.
 UNLIMITED = {
     rank_of_a_reshape: "33 axes",
@@ -149,6 +197,12 @@ UNLIMITED = {
     functions_that_repeat_a_long_attribute: "256 MiB",
     functions_that_repeat_a_long_name: "256 MiB",
     functions_that_repeat_a_long_symbol: "256 MiB",
+    functions_that_repeat_a_long_reference: "256 MiB",
+    functions_that_repeat_a_long_location: "256 MiB",
+    function_that_returns_a_long_name: "256 MiB",
+    bytecode_that_returns_a_large_tuple: "4194304 steps",
+    bytecode_that_makes_too_large_a_tuple: "4194304 steps",
+    bytecode_that_makes_many_axes: "4194304 steps",
     size_of_a_result: "memory limit",
     size_of_a_declared_input: "memory limit",
     size_past_64_bits: "64 bits",
@@ -156,6 +210,8 @@ UNLIMITED = {
     constants_that_double: "memory limit",
     pixels_of_an_image: "1073741824 pixels",
     folders_of_an_archive: "64 deep",
+    entry_of_an_archive: "1073741824 bytes",
+    links_of_an_archive: "1073741824 bytes",
     **forest_excesses.CAUSES,
 }
 LIMITED = {

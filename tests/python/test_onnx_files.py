@@ -224,3 +224,22 @@ def test_attribute_values_are_refused_at_load_together_with_missing_operators():
         sprat.load(make_model(nodes, inputs, "y"))
     for words in ('"a" (Pad): mode "mirror"', '"area"', '"Sine"', "do_rotary", "operator Abacus"):
         assert words in str(refusal.value)
+
+
+@pytest.mark.parametrize("kind", ["GRAPH", "INT"])
+def test_a_graph_cannot_bring_inputs_to_an_operator_that_takes_none(kind):
+    inner = make_model([node("Neg", "x", "r")], {}, "r").graph
+    cast = node("Cast", "x", "y", to=TensorProto.DOUBLE)
+    cast.attribute.add(name="saturate", type=kind, g=inner)
+    with pytest.raises(sprat.ModelError, match='"saturate" is a graph'):
+        sprat.load(make_model([cast], {"x": floats(1)}, "y"))
+
+
+def test_text_in_a_model_is_not_taken_for_the_mark_of_a_tar_archive():
+    model = make_model([node("Neg", "x", "y")], {"x": floats(1)}, "y")
+    files = []
+    for spaces in range(7):
+        model.doc_string = " " * spaces + "mustard" * 50
+        files.append(model.SerializeToString())
+    (file,) = [file for file in files if file[257:262] == b"ustar"]
+    assert sprat.load(file).run([floats(1)])["y"] == -floats(1)

@@ -5,6 +5,7 @@
 
 #include "core/limits.h"
 #include "foreign/tvm/types.h"
+#include "formats/rank.h"
 
 namespace sprat::compiled {
 namespace {
@@ -15,8 +16,11 @@ using Json = nlohmann::json;
 void flatten(const Json& value, const std::string& name, int depth,
              std::map<std::string, std::string>& fields) {
   constexpr size_t kLongestName = 1024;  // Each field below repeats it.
-  if (depth > limits::kNesting || name.size() > kLongestName) {
-    fail(Fault::kLimit, "it is nested too deeply");
+  if (depth > limits::kNesting) {
+    fail(Fault::kLimit, "it is nested more than {} deep", limits::kNesting);
+  }
+  if (name.size() > kLongestName) {
+    fail(Fault::kLimit, "the name of a field is longer than {} bytes", kLongestName);
   }
   const auto is_structured = [](const Json& item) { return item.is_structured(); };
   if (value.is_object() || (value.is_array() && std::ranges::any_of(value, is_structured))) {
@@ -44,9 +48,11 @@ Spec spec_of(const Json& entry, Meta& meta) {
     }
   }
   if (const Json& shape = field(entry, "shape"); shape.is_array()) {
+    check_rank(shape.size());
     spec.axes.emplace(shape.size());
     for (size_t i = 0; i < shape.size(); ++i) {
-      if (shape[i].is_number_integer() && shape[i] >= 0) (*spec.axes)[i].size = shape[i];
+      const int64_t size = shape[i].is_number_integer() ? shape[i].get<int64_t>() : -1;
+      if (size >= 0) (*spec.axes)[i].size = size;
     }
   }
   return spec;

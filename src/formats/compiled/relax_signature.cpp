@@ -16,22 +16,25 @@ struct Known {
   Form form = kAnything;
   DType dtype = DType::kUndefined;
   std::optional<Axes> axes = {};
-  std::vector<Known> items = {};
+  std::shared_ptr<const std::vector<Known>> tuple = nullptr;  // Shared, so that a copy is cheap.
   size_t weight = 1;  // Its items, at any depth, and itself.
+  int depth = 0;
+
+  std::span<const Known> items() const { return tuple ? *tuple : std::span<const Known>(); }
+  size_t rank() const { return axes ? axes->size() : 0; }
 };
 
-// What holds whichever branch was taken.
-Known common(const Known& a, const Known& b) {
-  if (a.form != b.form || a.items.size() != b.items.size()) return {};
-  Known both{a.form, a.dtype == b.dtype ? a.dtype : DType::kUndefined, {}, {}, a.weight};
-  if (a.axes && b.axes && a.axes->size() == b.axes->size()) {
-    both.axes = a.axes;
-    for (size_t i = 0; i < a.axes->size(); ++i) {
-      if ((*a.axes)[i].size != (*b.axes)[i].size) (*both.axes)[i] = {};
-    }
+// Nothing is known of one that is too large: tuples of tuples can double with each instruction.
+Known tuple_of(std::vector<Known> items) {
+  constexpr size_t kHeaviest = 4096;
+  Known known{Known::kTuple};
+  for (const Known& item : items) {
+    known.weight += item.weight;
+    known.depth = std::max(known.depth, item.depth + 1);
   }
-  for (size_t i = 0; i < a.items.size(); ++i) both.items.push_back(common(a.items[i], b.items[i]));
-  return both;
+  if (known.weight > kHeaviest || known.depth > limits::kNesting) return {};
+  known.tuple = std::make_shared<const std::vector<Known>>(std::move(items));
+  return known;
 }
 
 [[noreturn]] void damaged() { fail(Fault::kModel, "its bytecode is damaged"); }
@@ -46,18 +49,6 @@ const auto& at(const Items& items, int64_t index) {
 enum ArgumentKind { kRegister, kImmediate, kConstant };
 int kind_of(int64_t argument) { return static_cast<int>(static_cast<uint64_t>(argument) >> 56); }
 int64_t number_of(int64_t argument) { return argument << 8 >> 8; }
-
-// A rank, and then a code and a number for each axis. The code 0 says that the number is the size.
-std::optional<Axes> axes_in(Words arguments, int64_t first) {
-  const int64_t rank = number_of(at(arguments, first));
-  if (rank < 0 || rank > int64_t{limits::kRank}) return std::nullopt;
-  Axes axes(rank);
-  for (int64_t i = 0; i < rank; ++i) {
-    const int64_t size = number_of(at(arguments, first + 2 + 2 * i));
-    if (number_of(arguments[first + 1 + 2 * i]) == 0 && size >= 0) axes[i].size = size;
-  }
-  return axes;
-}
 
 // Goes through a function's instructions once, in order.
 class Follower {
@@ -93,6 +84,18 @@ class Follower {
   }
 
   Known value_of(int64_t argument) const {
+    Known known = look_up(argument);
+    spend(known.rank());
+    return known;
+  }
+
+ private:
+  struct Register {
+    Known known;
+    int64_t written = -1;
+  };
+
+  Known look_up(int64_t argument) const {
     if (kind_of(argument) == kRegister) {
       const auto found = registers_.find(argument);
       return found != registers_.end() ? found->second.known : Known();
@@ -111,17 +114,43 @@ class Follower {
     return {Known::kOther};
   }
 
- private:
-  struct Register {
-    Known known;
-    int64_t written = -1;
-  };
-
-  // Functions may share instructions, and each instruction may copy a large tuple.
-  void spend(size_t weight) {
+  // Functions may share instructions. Each of those is a step, and so is each item and axis made.
+  void spend(size_t steps) const {
     constexpr size_t kMostSteps = size_t{1} << 22;
-    if ((results_.spent += weight) <= kMostSteps) return;
+    if ((results_.spent += steps) <= kMostSteps) return;
     fail(Fault::kLimit, "its bytecode takes more than {} steps to follow", kMostSteps);
+  }
+
+  // What holds whichever branch was taken.
+  Known common(const Known& a, const Known& b) const {
+    spend(1 + a.rank());
+    if (a.form != b.form || a.items().size() != b.items().size()) return {};
+    if (a.form == Known::kTuple) {
+      std::vector<Known> items;
+      items.reserve(a.items().size());
+      for (const Known& item : a.items()) items.push_back(common(item, b.items()[items.size()]));
+      return tuple_of(std::move(items));
+    }
+    Known both{a.form, a.dtype == b.dtype ? a.dtype : DType::kUndefined};
+    if (a.axes && b.axes && a.rank() == b.rank()) both.axes = a.axes;
+    for (size_t i = 0; i < both.rank(); ++i) {
+      if ((*a.axes)[i].size != (*b.axes)[i].size) (*both.axes)[i] = {};
+    }
+    return both;
+  }
+
+  // A rank, and then a code and a number for each axis. The code 0 says that the number is the
+  // size.
+  std::optional<Axes> axes_in(Words arguments, int64_t first) const {
+    const int64_t rank = number_of(at(arguments, first));
+    if (rank < 0 || rank > int64_t{limits::kRank}) return std::nullopt;
+    spend(rank);
+    Axes axes(rank);
+    for (int64_t i = 0; i < rank; ++i) {
+      const int64_t size = number_of(at(arguments, first + 2 + 2 * i));
+      if (number_of(arguments[first + 1 + 2 * i]) == 0 && size >= 0) axes[i].size = size;
+    }
+    return axes;
   }
 
   void call(int64_t target, int64_t function, Words arguments) {
@@ -131,7 +160,7 @@ class Follower {
     if (name == "null_value") return;  // It frees a register that is not read again.
     if (name.starts_with("check_") || name == "match_shape") return learn(name, arguments);
     const Known made = name.empty() ? result_of(function) : result_of(name, arguments);
-    spend(made.weight);
+    spend(made.rank());
     // A register is written twice only to join two branches.
     const auto [entry, is_new] = registers_.try_emplace(target);
     entry->second = {is_new ? made : common(entry->second.known, made), now_};
@@ -155,6 +184,7 @@ class Follower {
       if (dtype != DType::kUndefined) known.dtype = dtype;
       const int64_t rank = number_of(arguments[1]);
       if (!known.axes && rank >= 0 && rank <= int64_t{limits::kRank}) known.axes.emplace(rank);
+      spend(known.rank());
     } else if (known.form == Known::kAnything &&
                (check != "check_tuple_info" || checked.written < 0)) {
       known.form = Known::kOther;
@@ -171,16 +201,14 @@ class Follower {
     }
     if (builtin == "tuple_getitem") {
       const Known tuple = argument(0);
-      return tuple.form == Known::kTuple ? at(tuple.items, number_of(at(arguments, 1))) : Known();
+      return tuple.form == Known::kTuple ? at(tuple.items(), number_of(at(arguments, 1))) : Known();
     }
     if (builtin != "make_tuple") return {};
-    constexpr size_t kHeaviest = 4096;  // Tuples of tuples can double with each instruction.
-    Known tuple{Known::kTuple};
-    for (const int64_t item : arguments) {
-      tuple.weight += tuple.items.emplace_back(value_of(item)).weight;
-      if (tuple.weight > kHeaviest) return {};
-    }
-    return tuple;
+    spend(arguments.size());
+    std::vector<Known> items;
+    items.reserve(arguments.size());
+    for (const int64_t item : arguments) items.push_back(value_of(item));
+    return tuple_of(std::move(items));
   }
 
   // A function that calls itself finds nothing known of its own result.
@@ -201,7 +229,7 @@ class Follower {
 };
 
 void add_outputs(const Known& result, RelaxSignature& found) {
-  for (const Known& item : result.items) add_outputs(item, found);
+  for (const Known& item : result.items()) add_outputs(item, found);
   if (result.form == Known::kTuple) return;
   std::vector<Spec>& outputs = found.signature.outputs;
   if (result.form == Known::kAnything) found.output_count_is_known = false;

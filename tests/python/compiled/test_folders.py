@@ -90,6 +90,26 @@ def test_archive_of_too_many_entries_is_refused(graph):
         load(archive_of(graph, ".", *folders))
 
 
+def test_archive_of_too_many_folders_is_refused(graph):
+    files = [entry(f"{i}/" + "a/" * 60 + "file") for i in range(170)]
+    with pytest.raises(sprat.LimitError, match="more than 10000 folders"):
+        load(archive_of(graph, ".", *files))
+
+
+@pytest.mark.parametrize(
+    ("last", "cause"), [("link/file", "Not a directory"), ("a", "replaces a"), (".", "replaces a")]
+)
+def test_folders_of_an_archive_are_real_and_stay_so(graph, last, cause):
+    entries = [entry("a/file"), entry("link", tarfile.SYMTYPE, "a"), entry(last)]
+    with pytest.raises(sprat.ModelError, match=cause):
+        load(archive_of(graph, ".", *entries))
+
+
+def test_rank_in_a_meta_file_is_limited(graph):
+    with pytest.raises(sprat.LimitError, match="more than 32 axes"):
+        load(write_meta(graph, [{"shape": [1] * 33}]))
+
+
 def test_files_that_are_left_beside_a_model_are_passed_over(graph):
     for name in (
         "model-shapes.json",
