@@ -78,7 +78,7 @@ def fuzz(arguments, target):
             arguments,
             target,
             *(f"-max_total_time={left:.0f}", "-max_len=24000", "-len_control=100"),
-            *("-fork=1", "-ignore_crashes=1"),
+            *("-fork=1", "-ignore_crashes=1", "-print_funcs=0"),
             *(f"-artifact_prefix={findings}/", corpus, arguments.folder / "seeds" / target),
         )
         totals = re.findall(r"^#(\d+): cov: (\d+)", log, re.MULTILINE)
