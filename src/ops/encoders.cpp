@@ -1,8 +1,7 @@
 // Operators that look strings and numbers up in lists, and those that make or read maps.
-#include <charconv>
 #include <numeric>
 
-#include "ops/numbers.h"
+#include "ops/cast.h"
 #include "ops/result_types.h"
 #include "ops/rules.h"
 #include "ops/vocabulary.h"
@@ -81,12 +80,6 @@ DType type_of_label(const Node& node, size_t output, InputTypes inputs) {
                                                 : label_values(node).dtype();
 }
 
-Tensor truncated(const Tensor& x, const Allocator& allocator) {
-  Ints integers;
-  for (const double number : x.to_vector<double>()) integers.push_back(convert<int64_t>(number));
-  return Tensor::of(integers, x.shape(), allocator);
-}
-
 Computation prepare_one_hot(const Node& node) {
   return {[categories = Vocabulary(listed(node, {"cats_strings", "cats_int64s"})),
            allows_unknown = flag(node.attributes, "zeros", true)](const Call& call) -> Data {
@@ -94,8 +87,8 @@ Computation prepare_one_hot(const Node& node) {
     Shape shape = x.shape();
     shape.push_back(categories.size());
     const Tensor rows = zeros(DType::kFloat32, shape, call.allocator);
-    const Ints places =
-        categories.find(FloatTypes::contains(x.dtype()) ? truncated(x, call.allocator) : x);
+    const Ints places = categories.find(
+        FloatTypes::contains(x.dtype()) ? cast_tensor(x, DType::kInt64, call.allocator) : x);
     for (size_t i = 0; i < places.size(); ++i) {
       if (places[i] != Vocabulary::kMissing) {
         rows.data<float>()[i * categories.size() + places[i]] = 1;
@@ -135,27 +128,10 @@ DType cast_map_type(const Node& node, size_t /*output*/, InputTypes /*inputs*/) 
       choice_index(node.attributes, "cast_to", {"TO_FLOAT", "TO_STRING", "TO_INT64"}));
 }
 
-template <class T>
-Tensor parsed(const Tensor& strings, const Allocator& allocator) {
-  std::vector<T> numbers;
-  for (const Text& text : strings.elements<Text>()) {
-    const char* end = text.data + text.size;
-    const std::from_chars_result result = std::from_chars(text.data, end, numbers.emplace_back());
-    if (result.ec != std::errc() || result.ptr != end) {
-      fail(Fault::kInput, "\"{}\" is not a {}", text.view(), name_of(kDTypeOf<T>));
-    }
-  }
-  return Tensor::of(numbers, strings.shape(), allocator);
-}
-
+// Unlike Cast, this writes numbers with six decimals, as ONNX Runtime does.
 Tensor cast_values(const Tensor& values, DType to, const Allocator& allocator) {
-  if (values.dtype() == to) return values;
-  if (values.dtype() == DType::kString) {
-    return to == DType::kInt64 ? parsed<int64_t>(values, allocator)
-                               : parsed<float>(values, allocator);
-  }
+  if (values.dtype() == to || to != DType::kString) return cast_tensor(values, to, allocator);
   expect_dtype(values, DType::kFloat32);
-  if (to == DType::kInt64) return truncated(values, allocator);
   std::vector<std::string> strings;
   for (const float number : values.elements<float>())
     strings.push_back(fmt::format("{:f}", number));
