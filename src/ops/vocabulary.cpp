@@ -44,7 +44,11 @@ Vocabulary::Vocabulary(const Tensor& entries) : entries_(entries) {
   if (entries.dtype() == DType::kString) {
     for (const Text& text : entries_.elements<Text>()) strings_[text.view()] = place++;
   } else {
-    for (const int64_t key : keys_of(entries)) numbers_[key] = place++;
+    for (const int64_t key : keys_of(entries)) {
+      const uint32_t number = numbers_.add(key);
+      places_.resize(numbers_.size() + 1);
+      places_[number] = place++;
+    }
   }
 }
 
@@ -56,14 +60,13 @@ Ints Vocabulary::find(const Tensor& elements) const {
     expect_dtype(elements, entries_.dtype());
   Ints places;
   places.reserve(elements.count());
-  const auto add = [&](const auto& map, const auto& key) {
-    const auto found = map.find(key);
-    places.push_back(found == map.end() ? kMissing : found->second);
-  };
   if (elements.dtype() == DType::kString) {
-    for (const Text& text : elements.elements<Text>()) add(strings_, text.view());
+    for (const Text& text : elements.elements<Text>()) {
+      const auto found = strings_.find(text.view());
+      places.push_back(found == strings_.end() ? kMissing : found->second);
+    }
   } else {
-    for (const int64_t key : keys_of(elements)) add(numbers_, key);
+    for (const int64_t key : keys_of(elements)) places.push_back(places_[numbers_.find(key)]);
   }
   return places;
 }

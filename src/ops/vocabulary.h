@@ -5,6 +5,7 @@
 #include <string>
 #include <unordered_map>
 
+#include "forest/hash_index.h"
 #include "graph/graph.h"
 
 namespace sprat::ops {
@@ -37,7 +38,8 @@ class Vocabulary {
  private:
   Tensor entries_;
   std::unordered_map<std::string_view, int64_t> strings_;
-  std::unordered_map<int64_t, int64_t> numbers_;
+  forest::HashIndex numbers_;
+  Ints places_{kMissing};  // For each number that the index gives.
 };
 
 // Element i of the result is element `places[i]` of `list`, or for kMissing that of `otherwise`.
