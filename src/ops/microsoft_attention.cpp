@@ -62,6 +62,8 @@ Value* seen_keys(const Definition& f, Value* mask, const Dim& batch, const Dim& 
 // The part that Attention and MultiHeadAttention share. Gives the result, all keys and all values.
 Values attend_with_past(const Definition& f, Values qkv, const Values& past, Value* mask,
                         Value* bias) {
+  expect_rank(bias, 4);
+  const Dim new_keys = qkv[1]->shape[2];
   for (size_t i = 0; i < 2 && past[0] != nullptr; ++i) {
     qkv[1 + i] = f.concat({past[i], qkv[1 + i]}, 2);
   }
@@ -73,6 +75,11 @@ Values attend_with_past(const Definition& f, Values qkv, const Values& past, Val
                         f.attributes().get<float>("mask_filter_value", -10000));
   }
   if (flag(f.attributes(), "unidirectional") && queries > 1) {
+    // Nothing says which keys the queries line up with, and ONNX Runtime's last one sees them all.
+    if (new_keys > queries) {
+      fail(Fault::kInput, "unidirectional is not supported for {} queries and {} new keys",
+           queries.example(), new_keys.example());
+    }
     Value* place =
         f.sum(f.indices(queries, 1), f.sizes({past[0] != nullptr ? past[0]->shape[2] : 0}));
     added = unless_seen(f, f("LessOrEqual", {f.indices(keys), place}),
@@ -116,17 +123,25 @@ Values multi_head_attention(const Definition& f) {
     part = split_heads(f, part, head_count(f));
     start = end;
   }
+  if (f.input(1)->rank() == 3 && f.input(2)->rank() == 3) expect_shape(f.input(3), {start});
   const Values past =
       f.input(6) != nullptr ? Values{f.with_rank(6, 4), f.with_rank(7, 4)} : Values(2);
   return attend_with_past(f, std::move(qkv), past, f.input(4), f.input(5));
 }
 
-// `positions` is [batch, tokens], or broadcasts to that.
+// `positions` is [batch, tokens], or [1, tokens] for the whole batch.
 Value* rotate(const Definition& f, Value* x, Value* positions, size_t cosines,
               Attributes attributes) {
-  Value* each = f("Expand", {positions, f.sizes({x->shape[0], x->shape.end()[-2]})});
+  Value* each = f.broadcast(positions, {x->shape[0], 1});
   return f("RotaryEmbedding", {x, f.with_rank(cosines, 2), f.with_rank(cosines + 1, 2), each},
            std::move(attributes));
+}
+
+// Positions that are given must have one for each token: none is spread over several.
+Value* given_positions(const Definition& f, size_t index, const Dim& tokens) {
+  Value* positions = f.with_rank(index, 2);
+  expect_shape(positions, {positions->shape[0], tokens});
+  return positions;
 }
 
 Values rotary_embedding(const Definition& f) {
@@ -136,6 +151,8 @@ Values rotary_embedding(const Definition& f) {
   if (positions->rank() < 2) {
     expect_one_element(positions);
     positions = f.sum(positions, f.indices(x->shape.end()[-2]));
+  } else {
+    positions = given_positions(f, 1, x->shape.end()[-2]);
   }
   Attributes attributes = f.only({"interleaved", "num_heads", "rotary_embedding_dim"});
   if (attributes.get<int64_t>("num_heads", 0) == 0) {
@@ -158,7 +175,23 @@ Values grouped_operands(const Definition& f) {
     f.required(2);
   }
   for (size_t i = 0; i < 3; ++i) qkv[i] = split_heads(f, qkv[i], heads[i]);
+  // With no new keys, the layer shares another's cache.
+  const Dim tokens = qkv[0]->shape[2];
+  for (const Value* fresh : {qkv[1], qkv[2]}) {
+    if (fresh->shape[2] == tokens || fresh->shape[2] == 0) continue;
+    fail(Fault::kInput, "there are {} queries, but {} new keys or values", tokens.example(),
+         fresh->shape[2].example());
+  }
   return qkv;
+}
+
+// `place` is where each token goes in the cache. In the first prompt, which is all that there is so
+// far, given positions count up from their first.
+Value* grouped_positions(const Definition& f, Value* place, const Dim& tokens, const Dim& total) {
+  if (f.input(9) == nullptr) return f.reshape(place, {place->shape[0], tokens});
+  Value* given = given_positions(f, 9, tokens);
+  if (tokens != total) return given;
+  return f.sum(f.slice(f.slice(given, 0, 0, 1), 1, 0, 1), f.indices(tokens));
 }
 
 // Each sequence has its own length, and its new keys and values go into the cache right after it.
@@ -166,27 +199,30 @@ Values group_query_attention(const Definition& f) {
   f.refuse_input(11, "head_sink");
   Values qkv = grouped_operands(f);
   const Dim tokens = qkv[0]->shape[2];
+  const Dim total = known_count(*f.required(6), 0);
   Value* last = per_batch(f, f.required(5));
-  Value* first = f("Max", {f.sum(last, f.sizes({1 - tokens})), f.scalar(0, DType::kInt64)});
+  // A negative length stays negative, for TensorScatter to refuse.
+  Value* first = f("Max", {f.sum(last, f.sizes({1 - tokens})), f.with("Min", last, 0)});
   Value* place = f.sum(first, f.indices(tokens, 1));
   for (size_t i = 0; i < 2 && flag(f.attributes(), "do_rotary"); ++i) {
-    Value* positions =
-        f.input(9) != nullptr ? f.input(9) : f.reshape(place, {place->shape[0], tokens});
-    qkv[i] = rotate(f, qkv[i], positions, 7,
+    if (qkv[i]->shape[2] == 0) continue;
+    qkv[i] = rotate(f, qkv[i], grouped_positions(f, place, tokens, total), 7,
                     {{"interleaved", f.attributes().get<int64_t>("rotary_interleaved", 0)},
                      {"rotary_embedding_dim", (2 * f.with_rank(7, 2)->shape[1]).pin()}});
   }
-  expect_one_element(f.required(6));
-  const Dim total = f.input(6)->known_integers()[0];
   for (size_t i = 1; i < 3; ++i) {
     Value* past = f.input(3) != nullptr ? f.with_rank(2 + i, 4) : f.slice(qkv[i], 2, 0, 0);
+    if (total > past->shape[2] + qkv[i]->shape[2]) {
+      fail(Fault::kInput, "total_sequence_length is {}, but there are {} past tokens and {} new",
+           total.example(), past->shape[2].example(), qkv[i]->shape[2].example());
+    }
     Value* cache = f("Pad", {past, f.sizes({0, 0, 0, 0, 0, 0, max(total - past->shape[2], 0), 0})});
     qkv[i] = f("TensorScatter", {cache, qkv[i], f.reshape(first, {first->shape[0]})});
   }
   Value* key = f.indices(qkv[1]->shape[2]);
   Value* is_seen = f("LessOrEqual", {key, f("Min", {place, last})});
   if (const auto window = f.attributes().get<int64_t>("local_window_size", -1); window > 0) {
-    is_seen = f("And", {is_seen, f("Greater", {f.sum(key, f.sizes({window})), place})});
+    is_seen = f("And", {is_seen, f("Greater", {key, f.sum(place, f.sizes({-window}))})});
   }
   Value* mask = unless_seen(f, is_seen, std::numeric_limits<float>::lowest(), f.input(10));
   return {attend(f, qkv[0], qkv[1], qkv[2], mask), qkv[1], qkv[2]};
@@ -209,7 +245,12 @@ void check_rotation(const Attributes& attributes) {
   }
 }
 
-void check_groups(const Attributes& attributes) { refuse_flags(attributes, {"smooth_softmax"}); }
+void check_groups(const Attributes& attributes) {
+  refuse_flags(attributes, {"smooth_softmax"});
+  if (attributes.get<int64_t>("local_window_size", -1) == 0) {
+    fail(Fault::kModel, "local_window_size is 0, which leaves no key to attend to");
+  }
+}
 
 constexpr std::array kOperators{
     checked(check_attention,

@@ -17,7 +17,7 @@ Tensor dequantise(const Tensor& weights, const Tensor& scale, const Tensor& zero
   const std::vector<float> zero_points = zero_point.to_vector<float>();
   Tensor result(DType::kFloat32, {shape[0], shape[2], shape[1]}, allocator, "the weights");
   auto* next = result.data<float>();
-  for (int64_t row = 0; row < shape[0] * shape[2]; ++row) {
+  for (int64_t row = 0; !codes.empty() && row < shape[0] * shape[2]; ++row) {
     const int64_t direction = row / shape[2];
     const int64_t at = scale.shape().size() == 1 ? direction : row;
     for (int64_t k = 0; k < shape[1]; ++k) {

@@ -79,15 +79,16 @@ def multi_head(*extra, keys=5, **attributes):
     return case("MultiHeadAttention", *qkv, *extra, num_heads=2, **attributes)
 
 
-def grouped(tokens, lengths, past, *, packed=False, **attributes):
+def grouped(tokens, lengths, past, *, packed=False, new=None, positions=None, **attributes):
     batch = len(lengths)
+    new = tokens if new is None else new
     qkv = (
         (noise(batch, tokens, 128), None, None)
         if packed
-        else [noise(batch, tokens, n) for n in (64, 32, 32)]
+        else [noise(batch, tokens, 64), noise(batch, new, 32), noise(batch, new, 32)]
     )
     # ONNX Runtime clears what lies past each sequence's end, where Sprat leaves it.
-    is_held = np.arange(past)[:, None] < np.reshape(lengths, (-1, 1, 1, 1)) - tokens
+    is_held = np.arange(past)[:, None] < np.reshape(lengths, (-1, 1, 1, 1)) - new
     cache = [noise(batch, 2, past, 16) * is_held for _ in range(2)]
     tables = (weights(20, 8), weights(20, 8)) if attributes.get("do_rotary") else ()
     sizes = np.int32(lengths) - 1, np.int32([max(lengths)])
@@ -97,6 +98,7 @@ def grouped(tokens, lengths, past, *, packed=False, **attributes):
         *cache,
         *sizes,
         *tables,
+        *([] if positions is None else [np.int64(positions)]),
         outputs=3,
         num_heads=4,
         kv_num_heads=2,
@@ -222,6 +224,10 @@ FLOAT_CASES = [
     grouped(1, [7, 4], 6, do_rotary=1),
     grouped(1, [4], 9, packed=True, softcap=2.0, scale=0.5),
     grouped(3, [9], 6, do_rotary=1, rotary_interleaved=1, local_window_size=4),
+    grouped(3, [5], 2, local_window_size=2**31 - 1),
+    grouped(3, [5], 5, new=0, do_rotary=1),
+    grouped(3, [3, 3], 0, do_rotary=1, positions=[[1, 1, 2], [5, 6, 7]]),
+    grouped(3, [5], 2, do_rotary=1, positions=[[4, 4, 9]]),
     n_bits(1, 64, 4, 32, None),
     n_bits(2, 96, 4, 32, "packed"),
     n_bits(9, 70, 4, 16, "packed"),
@@ -341,6 +347,42 @@ def test_a_quantised_mean():
     x = np.uint8([[10, 20, 60], [200, 220, 240]])
     mean = case("QLinearReduceMean", x, *scale(0.5, 10), *scale(2, 1), axes=[1], keepdims=0)
     assert_gives(mean.values, np.uint8([6, 53]))
+
+
+def test_the_widest_window_hides_no_key():
+    model, inputs = grouped(3, [5], 2).values
+    expected = oracle(model)(inputs)
+    model.graph.node[0].attribute.append(helper.make_attribute("local_window_size", 2**63 - 1))
+    for outputs in run_both_ways(model, inputs):
+        assert_agrees(outputs, expected)
+
+
+def test_a_quantised_lstm_of_vast_empty_weights_is_refused():
+    vast, parameters = Fixed(np.zeros((1, 0, 2**50), np.int8)), (weights(1), small(1))
+    lstm = case("DynamicQuantizeLSTM", floats(1, 1, 1), vast, vast, *[None] * 5, *parameters * 2)
+    with pytest.raises(sprat.Error, match="must have shape"):
+        run_both_ways(*lstm.values)
+
+
+MISFITS = {
+    "must have 4 axes": attention(None, None, np.float32(1)),
+    r"must have shape \[24\]": multi_head(weights(17)),
+    "5 queries and 7 new keys": multi_head(keys=7, unidirectional=1),
+    r"must have shape \[2, 3\]": case(
+        "RotaryEmbedding", noise(2, 3, 16), np.int64([[2], [3]]), *TABLES
+    ),
+    r"must have shape \[1, 3\]": grouped(3, [5], 2, do_rotary=1, positions=[[4]]),
+    "3 queries, but 2 new keys": grouped(3, [5], 3, new=2),
+    "is 7, but there are 2 past tokens and 1 new": grouped(1, [7], 2),
+    "at index -1": grouped(1, [3, 0], 2),
+    "local_window_size is 0": grouped(1, [3], 2, local_window_size=0),
+}
+
+
+@pytest.mark.parametrize("cause", MISFITS)
+def test_operands_that_do_not_fit_are_refused(cause):
+    with pytest.raises(sprat.Error, match=cause):
+        run_both_ways(*MISFITS[cause].values)
 
 
 def test_a_mode_that_is_missing_is_refused_by_name():
