@@ -97,6 +97,7 @@ constexpr std::array kOperators{
              .attributes = "K N accuracy_level bits block_size weight_prepacked",
              .infer = infer_coded,
              .bind = bind_coded,
+             .is_heavy = true,
              .check = by_reading<CodedWeights::of>},
     Operator{.domain = kMicrosoft,
              .name = "MatMulBnb4",
@@ -108,6 +109,7 @@ constexpr std::array kOperators{
                    infer_coded(node);
                  },
              .bind = bind_coded,
+             .is_heavy = true,
              .check = by_reading<CodedWeights::of>},
 };
 

@@ -95,6 +95,7 @@ constexpr std::array kOperators{
              .attributes = "auto_pad dilations group kernel_shape pads strides",
              .infer = infer_conv,
              .bind = bind_conv,
+             .is_heavy = true,
              .check = by_reading<auto_pad_of>},
 };
 

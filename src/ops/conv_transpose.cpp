@@ -3,6 +3,7 @@
 
 #include "ops/attribute_checks.h"
 #include "ops/checks.h"
+#include "ops/pace.h"
 #include "ops/product.h"
 #include "ops/window.h"
 
@@ -156,8 +157,9 @@ struct TransposedConvolution {
   int64_t channels;  // Likewise.
 
   void operator()(const Frame& frame) const {
-    const int64_t taps = overlap.taps();
+    // Empty operands can have a vast window at no cost.
     const int64_t positions = overlap.positions();
+    const int64_t taps = positions > 0 ? overlap.taps() : 0;
     frame.team.for_each(images * groups * filters, [&](int64_t plane, int thread) {
       const int64_t filter = plane % (groups * filters);
       const Matrix<T> weights{
@@ -169,9 +171,11 @@ struct TransposedConvolution {
         std::transform(x, x + positions, columns + tap * positions,
                        [weight = weights.at(tap, 0)](T pixel) { return weight * pixel; });
       }
+      Pace pace(frame.team);
       for (int64_t top = 0; channels != 1 && top < taps; top += kTileRows) {
         for (int64_t left = 0; left < positions; left += kTileColumns) {
           const int64_t width = std::min(kTileColumns, positions - left);
+          pace.spend(kTileRows * width * channels);
           multiply_tile(
               {std::min(kTileRows, taps - top), width, channels}, weights.from(top, 0),
               [&](int64_t k, T* target) { std::copy_n(x + k * positions + left, width, target); },
@@ -245,6 +249,7 @@ constexpr std::array kOperators{
                  "auto_pad dilations group kernel_shape output_padding output_shape pads strides",
              .infer = infer_conv_transpose,
              .bind = bind_conv_transpose,
+             .is_heavy = true,
              .check = by_reading<auto_pad_of>},
     Operator{.name = "Col2Im",
              .inputs = {3, 3},

@@ -5,6 +5,7 @@
 #include "ops/checks.h"
 #include "ops/lanes.h"
 #include "ops/numbers.h"
+#include "ops/pace.h"
 
 namespace sprat::ops {
 namespace {
@@ -121,6 +122,7 @@ struct Samples {
   std::span<const std::span<const Tap>> positions;
   Lanes input;  // As [images, channels, pixels].
   int64_t output_plane;
+  int64_t most_taps;  // Of one position.
 };
 
 // Several planes go at once, so that each tap is read less often.
@@ -147,7 +149,9 @@ template <class T>
 void sample(const Samples& samples, const Frame& frame, int64_t image, int64_t first) {
   constexpr int kPlanes = 4;
   const int64_t end = (image + 1) * samples.input.length;
+  Pace pace(frame.team);
   for (int64_t plane = image * samples.input.length; plane < end;) {
+    pace.spend(std::ssize(samples.positions) * samples.most_taps);
     const T* x = frame.input<T>(0) + plane * samples.input.inner;
     T* y = frame.output<T>() + plane * samples.output_plane + first;
     const bool has_several = plane + kPlanes <= end;
@@ -184,7 +188,7 @@ Step bind_grid_sample(const Site& site) {
         for (int64_t i = 0; i < length; ++i, room += most_taps) {
           taps[i] = {room, room + sampler.locate(grid + i * plane.size(), plane, room)};
         }
-        write({std::span(taps).first(length), planes, positions}, frame, image, first);
+        write({std::span(taps).first(length), planes, positions, most_taps}, frame, image, first);
       });
     };
     return Step{run, checked_mul<size_t>(most_taps, site.threads() * run_length * sizeof(Tap))};
@@ -197,6 +201,7 @@ constexpr std::array kOperators{
              .attributes = "align_corners mode padding_mode",
              .infer = infer_grid_sample,
              .bind = bind_grid_sample,
+             .is_heavy = true,
              .check = by_making<Sampler>},
 };
 

@@ -126,7 +126,8 @@ constexpr Operator integer_product(std::string_view name, std::string_view attri
           .attributes = attributes,
           .infer = infer_integer_product,
           .bind = bind_integer_product,
-          .result_type = type_is<DType::kInt32>};
+          .result_type = type_is<DType::kInt32>,
+          .is_heavy = true};
 }
 
 constexpr std::array kOperators{

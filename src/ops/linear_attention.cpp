@@ -3,6 +3,7 @@
 
 #include "ops/attribute_checks.h"
 #include "ops/checks.h"
+#include "ops/pace.h"
 
 namespace sprat::ops {
 namespace {
@@ -85,6 +86,7 @@ struct LinearAttention {
       const auto* past = frame.input<float>(kPast);
       past != nullptr ? std::copy_n(past + task * size, size, state) : std::fill_n(state, size, 0);
       const int64_t head = task % heads.state;
+      Pace pace(frame.team);
       for (int64_t t = 0; t < tokens; ++t) {
         const int64_t token = task / heads.state * tokens + t;
         decay(frame, token, head, state);
@@ -92,7 +94,7 @@ struct LinearAttention {
         if (auto* states = frame.output<float>(2)) {
           std::copy_n(state, size, states + (token * heads.state + head) * size);
         }
-        answer(frame, token, head, state);
+        answer(frame, token, head, state, pace);
       }
     });
   }
@@ -130,9 +132,11 @@ struct LinearAttention {
     }
   }
 
-  void answer(const Frame& frame, int64_t token, int64_t head, const float* state) const {
+  void answer(const Frame& frame, int64_t token, int64_t head, const float* state,
+              Pace& pace) const {
     const int64_t readers = heads.output / heads.state;
     for (int64_t reader = head * readers; reader < (head + 1) * readers; ++reader) {
+      pace.spend(depth * width);
       const int64_t query = token * heads.query + reader / (heads.output / heads.query);
       float* y = frame.output<float>() + (token * heads.output + reader) * width;
       read(frame.input<float>(kQuery) + query * depth, state, y);
@@ -164,6 +168,7 @@ constexpr std::array kOperators{
              .infer = infer_linear_attention,
              .bind = bind_linear_attention,
              .result_type = linear_attention_type,
+             .is_heavy = true,
              .check = by_reading<update_rule>},
 };
 

@@ -152,12 +152,17 @@ Step bind_gemm(const Site& site) {
 }
 
 constexpr std::array kOperators{
-    Operator{.name = "MatMul", .inputs = {2, 2}, .infer = infer_matmul, .bind = bind_matmul},
+    Operator{.name = "MatMul",
+             .inputs = {2, 2},
+             .infer = infer_matmul,
+             .bind = bind_matmul,
+             .is_heavy = true},
     Operator{.name = "Gemm",
              .inputs = {2, 3},
              .attributes = "alpha beta transA transB",
              .infer = infer_gemm,
-             .bind = bind_gemm},
+             .bind = bind_gemm,
+             .is_heavy = true},
 };
 
 }  // namespace

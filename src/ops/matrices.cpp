@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "ops/checks.h"
+#include "ops/pace.h"
 #include "ops/product.h"
 
 namespace sprat::ops {
@@ -20,7 +21,7 @@ void infer_det(Node& node) {
 
 // By Gaussian elimination with partial pivoting, which overwrites the matrix. The exponent is kept
 // apart, so that only the result can overflow.
-double determinant(double* matrix, int64_t n) {
+double determinant(double* matrix, int64_t n, Pace pace) {
   double fraction = 1;
   int exponent = 0;
   for (int64_t k = 0; k < n; ++k) {
@@ -37,6 +38,7 @@ double determinant(double* matrix, int64_t n) {
       const double factor = top[k] != 0 ? row[k] / top[k] : 0;
       for (int64_t j = k + 1; j < n; ++j) row[j] -= factor * top[j];
     }
+    pace.spend((n - k) * (n - k));
   }
   return std::ldexp(fraction, exponent);
 }
@@ -49,7 +51,7 @@ Step bind_det(const Site& site) {
       frame.team.for_each(count, [&](int64_t i, int thread) {
         double* matrix = reinterpret_cast<double*>(frame.scratch) + thread * n * n;
         std::copy_n(frame.input<T>(0) + i * n * n, n * n, matrix);
-        frame.output<T>()[i] = static_cast<T>(determinant(matrix, n));
+        frame.output<T>()[i] = static_cast<T>(determinant(matrix, n, Pace(frame.team)));
       });
     };
     return Step{run, byte_size(DType::kFloat64, Shape{site.threads(), n, n})};
@@ -88,6 +90,7 @@ struct GroupedProduct {
     std::sort(order.begin(), order.end(),
               [&](int64_t a, int64_t b) { return chosen[a] < chosen[b]; });
     T* rows = reinterpret_cast<T*>(order.data() + order.size());
+    Pace pace(frame.team);
     for (size_t first = 0, end = 0; first < order.size(); first = end) {
       const int64_t group = chosen[order[first]];
       if (group < 0 || group >= groups) {
@@ -99,6 +102,7 @@ struct GroupedProduct {
                     rows + (end - first) * depth);
       }
       multiply(frame, group, rows, order.subspan(first, end - first));
+      pace.spend(static_cast<int64_t>(end - first) * depth * kTileColumns);
     }
   }
 
@@ -138,12 +142,13 @@ Step bind_grouped_matmul(const Site& site) {
 }
 
 constexpr std::array kOperators{
-    Operator{.name = "Det", .infer = infer_det, .bind = bind_det},
+    Operator{.name = "Det", .infer = infer_det, .bind = bind_det, .is_heavy = true},
     Operator{.name = "GroupedMatMul",
              .inputs = {3, 4},
              .attributes = "transB",
              .infer = infer_grouped_matmul,
-             .bind = bind_grouped_matmul},
+             .bind = bind_grouped_matmul,
+             .is_heavy = true},
 };
 
 }  // namespace

@@ -1,4 +1,5 @@
 // TfIdfVectorizer: counts the n-grams of a pool in each row.
+#include "ops/pace.h"
 #include "ops/result_types.h"
 #include "ops/rules.h"
 #include "ops/vocabulary.h"
@@ -19,8 +20,10 @@ class Ngrams {
     const int64_t length = std::exchange(shape.back(), width_);
     const Tensor result = zeros(DType::kFloat32, shape, call.allocator);
     call.team.for_ranges(result.count() / width_, 16, [&](int64_t begin, int64_t end) {
+      Pace pace(call.team);
       for (int64_t row = begin; row < end; ++row) {
-        count(std::span(words).subspan(row * length, length), result.data<float>() + row * width_);
+        count(std::span(words).subspan(row * length, length), result.data<float>() + row * width_,
+              pace);
       }
     });
     return {result};
@@ -42,6 +45,10 @@ class Ngrams {
         shortest_(node.attributes.get<int64_t>("min_gram_length")),
         longest_(node.attributes.get<int64_t>("max_gram_length")),
         skips_(node.attributes.get<int64_t>("max_skip_count")) {
+    if (skips_ < 0) fail(Fault::kModel, "max_skip_count is {}, but may not be negative", skips_);
+    if (longest_ < shortest_) {
+      fail(Fault::kModel, "max_gram_length is {}, but min_gram_length is {}", longest_, shortest_);
+    }
     const Ints words = words_.find(pool);
     const auto& columns = node.attributes.get<Ints>("ngram_indexes");
     const auto weights = node.attributes.get<std::vector<float>>("weights", {});
@@ -78,7 +85,7 @@ class Ngrams {
     return tree_[place];
   }
 
-  void count(std::span<const int64_t> words, float* row) const {
+  void count(std::span<const int64_t> words, float* row, Pace& pace) const {
     const int64_t length = std::ssize(words);
     for (int64_t skip = 0; skip <= (longest_ > 1 ? std::min(skips_, length) : 0); ++skip) {
       // A single word is the same whatever is skipped, so it counts once.
@@ -86,6 +93,7 @@ class Ngrams {
       for (int64_t start = 0; start < length; ++start) {
         const Prefix* prefix = &tree_.front();
         for (int64_t n = 1, i = start; n <= longest_ && i < length; ++n, i += skip + 1) {
+          pace.spend(1);
           const auto found = prefix->longer.find(words[i]);
           if (found == prefix->longer.end()) break;
           prefix = &tree_[found->second];

@@ -2,6 +2,7 @@
 #include "ops/checks.h"
 #include "ops/families.h"
 #include "ops/numbers.h"
+#include "ops/pace.h"
 #include "ops/result_types.h"
 #include "ops/rules.h"
 #include "ops/sliding.h"
@@ -27,7 +28,9 @@ Step bind_windows(const Site& site, Pool pool) {
   const int64_t channels = site.input_shape(0)[1];
   const auto run_all = [=](const Frame& frame) {
     taps.for_each_run(frame, [&](const Taps::Run& run) {
+      Pace pace(frame.team);
       for (int64_t plane = run.image * channels; plane < (run.image + 1) * channels; ++plane) {
+        pace.spend(run.length * taps.count());
         for (int64_t i = 0; i < run.length; ++i) {
           pool(frame, plane * taps.input_plane(),
                std::span(run.offsets + i * taps.count(), taps.count()),
@@ -119,17 +122,20 @@ constexpr std::array kOperators{
              .infer = infer_pool<MaxPoolTypes>,
              .bind = bind_max_pool,
              .result_type = later_types_are<DType::kInt64>,
+             .is_heavy = true,
              .check = by_reading<auto_pad_of>},
     Operator{
         .name = "AveragePool",
         .attributes = "auto_pad ceil_mode count_include_pad dilations kernel_shape pads strides",
         .infer = infer_pool<FloatTypes>,
         .bind = bind_average_pool,
+        .is_heavy = true,
         .check = by_reading<auto_pad_of>},
     Operator{.name = "LpPool",
              .attributes = "auto_pad ceil_mode dilations kernel_shape p pads strides",
              .infer = infer_lp_pool,
              .bind = bind_lp_pool,
+             .is_heavy = true,
              .check = by_reading<auto_pad_of>},
 };
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "ops/numbers.h"
+#include "ops/pace.h"
 #include "ops/rules.h"
 
 namespace sprat::ops {
@@ -53,7 +54,9 @@ class Pass {
     start(kInitialC, c_);
     int64_t longest = 0;
     for (int64_t row = 0; row < rows_; ++row) longest = std::max(longest, clear_unreached(row));
+    Pace pace(frame_.team);
     for (step_ = 0; step_ < longest; ++step_) {
+      pace.spend(size_ * hidden_);
       if (layer_.gates == 1) step_rnn();
       if (layer_.gates == 3) step_gru();
       if (layer_.gates == 4) step_lstm();

@@ -1,6 +1,7 @@
 // RNN, GRU and LSTM: one product of all the steps' inputs, and then a Recurrence.
 #include "ops/formula.h"
 #include "ops/numbers.h"
+#include "ops/pace.h"
 #include "ops/recurrence.h"
 
 namespace sprat::ops {
@@ -17,7 +18,9 @@ Step bind_plain_recurrence(const Site& site) {
   const int64_t hidden = site.input_shape(0).back();
   return FloatTypes::dispatch(site.output_dtype(), [&]<class T>(T) {
     const auto multiply = [=](const Frame& frame, int64_t gate, const T* h, int64_t rows, T* y) {
+      Pace pace(frame.team);
       for (; rows > 0; --rows, h += hidden) {
+        pace.spend(hidden * hidden);
         const T* weight = frame.input<T>(1) + gate * hidden * hidden;
         for (int64_t column = 0; column < hidden; ++column) {
           double sum = 0;
@@ -35,7 +38,8 @@ constexpr Operator kRecurrence{.domain = kFusedDomain,
                                .inputs = {2, 7},
                                .outputs = {1, 3},
                                .infer = infer_recurrence,
-                               .bind = bind_plain_recurrence};
+                               .bind = bind_plain_recurrence,
+                               .is_heavy = true};
 
 enum Input : size_t { kX, kW, kR, kBias, kLengths, kInitialH, kInitialC, kPeepholes };
 

@@ -5,6 +5,7 @@
 #include "ops/attribute_checks.h"
 #include "ops/checks.h"
 #include "ops/numbers.h"
+#include "ops/pace.h"
 
 namespace sprat::ops {
 namespace {
@@ -138,13 +139,15 @@ Step bind_roi_align(const Site& site) {
   const Alignment alignment(site.attributes());
   const Shape in = site.input_shape(0);
   const Shape out = site.output_shape();
+  // The other side of an empty image can be as long as it likes.
+  const bool is_empty = in[2] * in[3] == 0;
   return FloatTypes::dispatch(site.output_dtype(), [&]<class T>(T) {
     return Step{[=](const Frame& frame) {
       frame.team.for_each(out[0], [&](int64_t region, int /*thread*/) {
         const int64_t image = checked_image(frame.input<int64_t>(2)[region], in[0]);
         const T* corners = frame.input<T>(1) + 4 * region;
-        const Side down(alignment, corners[1], corners[3], out[2], in[2]);
-        const Side across(alignment, corners[0], corners[2], out[3], in[3]);
+        const Side down(alignment, corners[1], corners[3], out[2], is_empty ? 0 : in[2]);
+        const Side across(alignment, corners[0], corners[2], out[3], is_empty ? 0 : in[3]);
         std::vector<Taps> rows(out[2]);
         std::vector<Taps> columns(out[3]);
         for (int64_t i = 0; i < out[2]; ++i) rows[i] = down.taps_of(i);
@@ -152,11 +155,13 @@ Step bind_roi_align(const Site& site) {
         const int64_t count = down.count() * across.count();
         const double share = 1 / static_cast<double>(std::max<int64_t>(count, 1));
         const int64_t bins = out[2] * out[3];
+        Pace pace(frame.team);
         const auto pool = [&]<int kPlanes>(int64_t channel, std::integral_constant<int, kPlanes>) {
           const T* x = frame.input<T>(0) + (image * in[1] + channel) * in[2] * in[3];
           T* y = frame.output<T>() + (region * in[1] + channel) * bins;
           for (const Taps& row : rows) {
             for (const Taps& column : columns) {
+              pace.spend(std::ssize(row) * (std::ssize(column) + 1));
               if (alignment.takes_max) {
                 *y++ = largest_corner(x, in[3], row, column, count);
                 continue;
@@ -247,12 +252,14 @@ constexpr std::array kOperators{
                            "sampling_ratio spatial_scale",
              .infer = infer_roi_align,
              .bind = bind_roi_align,
+             .is_heavy = true,
              .check = by_making<Alignment>},
     Operator{.name = "MaxRoiPool",
              .inputs = {2, 2},
              .attributes = "pooled_shape spatial_scale",
              .infer = infer_max_roi_pool,
-             .bind = bind_max_roi_pool},
+             .bind = bind_max_roi_pool,
+             .is_heavy = true},
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "graph/call.h"
 #include "ops/checks.h"
 #include "ops/ordering.h"
+#include "ops/pace.h"
 
 namespace sprat::ops {
 namespace {
@@ -57,7 +58,7 @@ struct Suppression {
 
   // Writes the indices of the boxes that stay, best first, and returns their number.
   int64_t select(const float* corners, const float* scores, Ranked* heap, Box* kept,
-                 int64_t* indices) const {
+                 int64_t* indices, Pace pace) const {
     Ranked* end = heap;
     for (int64_t i = 0; i < boxes; ++i) {
       if (!least_score || scores[i] > *least_score) *end++ = {order_key(scores[i]), i};
@@ -66,6 +67,7 @@ struct Suppression {
     std::make_heap(heap, end, is_worse);
     int64_t count = 0;
     for (; end != heap && count < most; std::pop_heap(heap, end--, is_worse)) {
+      pace.spend(count);
       const Box box = Box::of(corners + 4 * heap->index, is_centred);
       const auto hides = [&](const Box& better) { return box.overlaps(better, overlap); };
       if (std::any_of(kept, kept + count, hides)) continue;
@@ -109,7 +111,7 @@ Tensor suppress(const Call& call, bool is_centred) {
     found.data<int64_t>()[search] = suppression.select(
         boxes.data<float>() + search / classes * count * 4, scores.data<float>() + search * count,
         heaps.data<Ranked>() + thread * count, kept.data<Box>() + thread * most,
-        indices.data<int64_t>() + search * most);
+        indices.data<int64_t>() + search * most, Pace(call.team));
   });
 
   int64_t total = 0;

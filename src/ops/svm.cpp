@@ -2,6 +2,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "ops/cast.h"
+#include "ops/pace.h"
 #include "ops/post_transform.h"
 #include "ops/result_types.h"
 #include "ops/rules.h"
@@ -57,18 +59,23 @@ class Kernel {
     return x.count() / shape.back();
   }
 
-  // Calls body(row, values) for each row of the call's input.
+  // Calls body(row, values), which takes about `body_work`, for each row of the call's input.
   template <class Body>
-  void each_row(const Call& call, const Body& body) const {
-    const Doubles x = call.tensor(0).to_vector<double>();
-    const int64_t grain = (1 << 16) / std::ssize(vectors_);
-    call.team.for_ranges(rows_in(call.tensor(0)), grain, [&](int64_t begin, int64_t end) {
+  void each_row(const Call& call, int64_t body_work, const Body& body) const {
+    const Tensor& x = call.tensor(0);
+    const int64_t work = std::ssize(vectors_) + body_work;
+    call.team.for_ranges(rows_in(x), (1 << 16) / work, [&](int64_t begin, int64_t end) {
+      Doubles numbers(features());
       Doubles values(count_);
+      Pace pace(call.team);
       for (int64_t row = begin; row < end; ++row) {
+        cast_elements(x.dtype(), x.data() + row * features() * size_of(x.dtype()),
+                      std::ssize(numbers), DType::kFloat64, numbers.data());
         for (size_t i = 0; i < count_; ++i) {
-          values[i] = between(&vectors_[i * features()], &x[row * features()]);
+          values[i] = between(&vectors_[i * features()], numbers.data());
         }
         body(row, values);
+        pace.spend(work);
       }
     });
   }
@@ -105,7 +112,7 @@ Computation prepare_regressor(const Node& node) {
   return {[=, kernel = Kernel(attributes, supports, 1), transform = post_transform_of(attributes),
            gives_sign = flag(attributes, "one_class")](const Call& call) -> std::vector<Datum> {
     const Tensor y(DType::kFloat32, {kernel.rows_in(call.tensor(0)), 1}, call.allocator, kResults);
-    kernel.each_row(call, [&](int64_t row, const Doubles& values) {
+    kernel.each_row(call, std::ssize(weights), [&](int64_t row, const Doubles& values) {
       float& score = y.data<float>()[row];
       score = static_cast<float>(dot(weights.data(), values.data(), values.size()) + rho[0]);
       if (gives_sign) score = score > 0 ? 1 : -1;
@@ -129,21 +136,21 @@ void couple(const Doubles& wins, std::span<float> probabilities) {
   }
   Doubles p(n, 1 / static_cast<double>(n));
   Doubles qp(n);
-  const auto energy = [&] {
-    for (size_t i = 0; i < n; ++i) qp[i] = std::inner_product(p.begin(), p.end(), &q[i * n], 0.0);
-    return std::inner_product(p.begin(), p.end(), qp.begin(), 0.0);
-  };
   for (size_t round = 0; round < std::max<size_t>(100, n); ++round) {
-    const double level = energy();
-    const auto is_settled = [&](double x) {
+    for (size_t i = 0; i < n; ++i) qp[i] = std::inner_product(p.begin(), p.end(), &q[i * n], 0.0);
+    const auto energy = [&] { return std::inner_product(p.begin(), p.end(), qp.begin(), 0.0); };
+    const auto is_settled = [n, level = energy()](double x) {
       return std::abs(x - level) * static_cast<double>(n) < 0.005;
     };
     if (std::all_of(qp.begin(), qp.end(), is_settled)) break;
     for (size_t i = 0; i < n; ++i) {
-      const double now = energy();
-      const double change = (now - qp[i]) / q[i * n + i];
+      const double change = (energy() - qp[i]) / q[i * n + i];
       p[i] += change;
-      for (double& share : p) share /= 1 + change;
+      // q is symmetric, so its row keeps q p up to date.
+      for (size_t j = 0; j < n; ++j) {
+        p[j] /= 1 + change;
+        qp[j] = (qp[j] + change * q[i * n + j]) / (1 + change);
+      }
     }
   }
   std::copy(p.begin(), p.end(), probabilities.begin());
@@ -176,7 +183,8 @@ class Classifier {
     const int64_t width = scores_pairs ? std::ssize(rho_) : labels_.count();
     const Tensor scores(DType::kFloat32, {rows, width}, call.allocator, kResults);
     Ints winners(rows);
-    kernel_.each_row(call, [&](int64_t row, const Doubles& values) {
+    const int64_t work = std::ssize(coefficients_) + std::ssize(rho_);
+    kernel_.each_row(call, work, [&](int64_t row, const Doubles& values) {
       const std::span<float> own = scores.elements<float>().subspan(row * width, width);
       winners[row] = is_linear() ? score_classes(values, own) : vote(values, own);
       apply(transform_, own);

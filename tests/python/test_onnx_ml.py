@@ -5,6 +5,7 @@ from statistics import NormalDist
 import numpy as np
 import pytest
 from onnx import TensorProto, helper
+from onnx.numpy_helper import from_array
 from skl2onnx import to_onnx
 from skl2onnx.common.data_types import StringTensorType
 from sklearn import datasets, linear_model, preprocessing, svm
@@ -73,6 +74,13 @@ def test_a_node_agrees_with_the_peer(case):
     assert_matches_peer(*case)
 
 
+def test_keys_that_would_share_one_bucket():
+    keys = np.arange(351_061) * 351_061  # A prime that libstdc++'s tables grow to.
+    lists = {"keys_tensor": from_array(keys), "values_tensor": from_array(-keys)}
+    model, inputs = ml_node("LabelEncoder", keys[::-1].copy(), version=4, **lists)
+    np.testing.assert_array_equal(sprat.load(model).run(inputs)["y0"], -keys[::-1])
+
+
 def test_probit_inverts_the_normal_distribution():
     p = np.float32([[1e-30], [1e-4], [0.3], [0.4999], [0.5], [0.999]])
     model, inputs = ml_node("LinearRegressor", p, coefficients=[1.0], post_transform="PROBIT")
@@ -123,6 +131,12 @@ def test_a_classifier_gives_its_own_labels_and_the_peer_s_scores(classifier, lab
     model = to_onnx(classifier.fit(X[::2], labels[::2]), X, options=options)
     assert_matches_peer(model, {"X": X})
     np.testing.assert_array_equal(sprat.load(model).run(X)["label"], classifier.predict(X))
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_the_probabilities_of_many_classes():
+    classifier = svm.SVC(probability=True, random_state=0).fit(X, KINDS * 5 + np.arange(len(X)) % 5)
+    assert_matches_peer(to_onnx(classifier, X, options={"zipmap": False}), {"X": X})
 
 
 @pytest.mark.parametrize(

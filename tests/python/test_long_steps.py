@@ -1,0 +1,98 @@
+"""A step whose work far exceeds its operands' sizes can be stopped in the middle."""
+
+import numpy as np
+import pytest
+
+import sprat
+from single_node import ints, single_node
+
+SIDE = 2**10
+MANY = 2**19
+
+
+def ones(*shape, dtype=np.float32):
+    return np.ones(shape, dtype)
+
+
+def suppression(classes=1):
+    """Boxes with no area hide none, so each is held against all before it."""
+    return single_node("NonMaxSuppression", ones(1, MANY, 4), ones(1, classes, MANY), ints([MANY]))
+
+
+def determinant():
+    return single_node("Det", ones(4 * SIDE, 4 * SIDE))
+
+
+def recurrence():
+    return single_node("RNN", ones(SIDE, 1, 1), ones(1, 4 * SIDE, 1), ones(1, 4 * SIDE, 4 * SIDE))
+
+
+def linear_attention():
+    x = ones(1, SIDE, 4 * SIDE)
+    heads = {"q_num_heads": 1, "kv_num_heads": 1}
+    return single_node("LinearAttention", x, x, x, outputs=2, update_rule="linear", **heads)
+
+
+def grouped_product():
+    choices = ones(1, MANY, dtype=np.int64)
+    return single_node("GroupedMatMul", ones(1, MANY), ones(2, MANY, 1), choices)
+
+
+def pooling():
+    return single_node("LpPool", ones(1, MANY, 1), kernel_shape=[2**15], pads=[2**14 + 15] * 2)
+
+
+def transposed_convolution():
+    x = ones(1, 4 * SIDE, 4 * SIDE)
+    return single_node("ConvTranspose", x, x.reshape(4 * SIDE, 1, -1))
+
+
+def aligned_regions():
+    bins = {"output_height": 256, "output_width": 256, "sampling_ratio": SIDE}
+    return single_node("RoiAlign", ones(1, 1, 2, 2), ones(1, 4), np.int64([0]), **bins)
+
+
+def sampled_grid():
+    axes = [1] * 9
+    modes = {"mode": "cubic", "padding_mode": "border"}
+    return single_node("GridSample", ones(1, MANY, *axes), ones(1, *axes, len(axes)), **modes)
+
+
+def ngrams():
+    pool = {"pool_int64s": [1, 1], "ngram_counts": [0, 0], "ngram_indexes": [0], "mode": "TF"}
+    lengths = {"min_gram_length": 2, "max_gram_length": 2, "max_skip_count": MANY}
+    return single_node("TfIdfVectorizer", ones(MANY, dtype=np.int64), **pool, **lengths)
+
+
+def support_vectors():
+    numbers = [1.0] * 2**15
+    model = {"support_vectors": numbers, "coefficients": numbers, "n_supports": len(numbers)}
+    return single_node("SVMRegressor", ones(2**22, 1), domain="ai.onnx.ml", rho=[0.0], **model)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        suppression,
+        determinant,
+        recurrence,
+        linear_attention,
+        grouped_product,
+        pooling,
+        transposed_convolution,
+        aligned_regions,
+        sampled_grid,
+        ngrams,
+        support_vectors,
+    ],
+)
+def test_a_timeout_stops_one_long_task(make):
+    model, inputs = make()
+    with pytest.raises(sprat.Cancelled, match="timeout"):
+        sprat.load(model, threads=1, optimize=False).run(inputs, timeout=0.05)
+
+
+def test_a_timeout_stops_the_long_tasks_of_other_threads():
+    model, inputs = suppression(classes=2)
+    with pytest.raises(sprat.Cancelled, match="timeout"):
+        sprat.load(model, threads=2).run(inputs, timeout=0.05)
