@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cstring>
 
+#include "core/checked.h"
 #include "ops/cast.h"
 #include "ops/numbers.h"
 
@@ -63,26 +64,33 @@ void parse(std::string_view given, DType to, void* y, Rounding rounding) {
   }
 }
 
+// Returns the end of what it has written.
 template <class T>
-std::string spell(T number) {
+char* spell(T number, char* text) {
   if constexpr (std::is_floating_point_v<T>) {
-    if (std::isnan(number)) return "NaN";
-    if (std::isinf(number)) return number < 0 ? "-INF" : "INF";
+    if (std::isnan(number)) return fmt::format_to(text, "NaN");
+    if (std::isinf(number)) return fmt::format_to(text, "{}INF", number < 0 ? "-" : "");
   }
-  return fmt::to_string(+number);
+  return fmt::format_to(text, "{}", +number);
 }
 
 Tensor to_strings(const Tensor& x, const Allocator& allocator) {
   if (NarrowType::find(x.dtype()) != nullptr) {
     return to_strings(cast_tensor(x, DType::kFloat32, allocator), allocator);
   }
-  std::vector<std::string> strings;
+  constexpr size_t kLongest = sizeof("-2.2250738585072014e-308");
+  const Tensor texts(DType::kString, x.shape(), allocator, "a cast");
+  const Buffer characters = allocator.allocate(checked_mul<size_t>(x.count(), kLongest), "a cast");
   ComputeTypes::dispatch(x.dtype(), [&]<class T>(T) {
-    for (const T number : x.elements<T>()) strings.push_back(spell(number));
+    Text* text = texts.data<Text>();
+    char* next = characters.data<char>();
+    for (const T number : x.elements<T>()) {
+      char* end = spell(number, next);
+      *text++ = Text::of({next, end});
+      next = end;
+    }
   });
-  std::vector<Text> texts(strings.size());
-  std::transform(strings.begin(), strings.end(), texts.begin(), Text::of);
-  return Tensor::of_texts(texts, x.shape(), allocator);
+  return texts.copy(allocator, "a cast");
 }
 
 }  // namespace

@@ -61,6 +61,7 @@ Ints part_lengths(const Tensor& split, int64_t size) {
     if (size % each != 0) lengths.push_back(size % each);
     return lengths;
   }
+  if (split.dtype() != DType::kInt32) expect_dtype(split, DType::kInt64);
   Ints lengths = split.to_vector<int64_t>();
   int64_t left = size;
   for (const int64_t part : lengths) left = part < 0 || left < part ? -1 : left - part;

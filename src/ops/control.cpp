@@ -220,6 +220,9 @@ Computation prepare_batched_scan(const Node& node) {
              to_string(shape), front[0], front[1]);
       }
     }
+    if (first == 1 && call.tensor(0).dtype() != DType::kInt32) {
+      expect_dtype(call.tensor(0), DType::kInt64);
+    }
     const Ints lengths = first == 1 ? call.tensor(0).to_vector<int64_t>() : Ints();
     if (first == 1 && std::ssize(lengths) != front[0]) {
       fail(Fault::kInput, "it has {} lengths for a batch of {}", lengths.size(), front[0]);

@@ -129,7 +129,7 @@ Term contract(const Formula& f, Term a, Term b, const Labels& needed) {
 }
 
 // `parts` is the equation's left side.
-std::vector<Term> read_terms(const Formula& f, std::string parts) {
+std::vector<Term> read_terms(const Formula& f, std::string_view parts) {
   const Values& inputs = f.node().inputs;
   if (std::count(parts.begin(), parts.end(), ',') + 1 != std::ssize(inputs)) {
     fail(Fault::kModel, "the equation does not have a term for each of {} inputs", inputs.size());
@@ -138,8 +138,8 @@ std::vector<Term> read_terms(const Formula& f, std::string parts) {
   for (Value* x : inputs) {
     expect_type<NumberTypes>(*x);
     expect_same_type(*inputs[0], x);
-    const std::string part = parts.substr(0, parts.find(','));
-    parts.erase(0, part.size() + 1);
+    const std::string part(parts.substr(0, parts.find(',')));
+    parts.remove_prefix(std::min(part.size() + 1, parts.size()));
     const Labels labels = parse(part, x->rank() - std::min(x->rank(), parse(part, 0).size()));
     if (labels.size() != x->rank()) {
       fail(Fault::kInput, "\"{}\" does not fit shape {}", part, to_string(x->shape));
@@ -151,8 +151,13 @@ std::vector<Term> read_terms(const Formula& f, std::string parts) {
 
 // Without an arrow, the result has the unnamed axes and then each letter that occurs once.
 Labels result_labels(const std::string& equation, size_t arrow, const std::vector<Term>& terms) {
+  // No label more than twice, so that searches stay short however many terms there are.
   Labels all;
-  for (const Term& term : terms) all += term.labels;
+  for (const Term& term : terms) {
+    for (const char label : term.labels) {
+      if (std::count(all.begin(), all.end(), label) < 2) all += label;
+    }
+  }
   const Labels unnamed = among(unnamed_labels(limits::kRank), all);
   if (arrow == std::string::npos) {
     Labels once = without(all, unnamed);

@@ -97,7 +97,9 @@ Value* resize(const Formula& f) {
   for (int64_t i = 0; i < std::ssize(axes); ++i) {
     const int64_t axis = axes[i];
     const Dim size = x->shape[axis];
-    if (!crops && size == plain.shape[axis]) continue;
+    // A scale a little above 1 keeps the size, but still moves the coordinates.
+    const float scale = plain.attributes.get<std::vector<float>>("axis_scales")[axis];
+    if (!crops && scale == 1 && size == plain.shape[axis]) continue;
     Value* steps = f.indices(plain.shape[axis], rank - 1 - axis, kReal);
     Value* places = crops ? f.cast(crop_coordinates(f, steps, i, size), kReal)
                           : half_pixel_coordinates(f, steps, axis, plain);

@@ -209,8 +209,12 @@ Step bind_unpool(const Site& site) {
       const T* x = frame.input<T>(0);
       T* y = frame.output<T>();
       std::memset(y, 0, size * sizeof(T));
-      for (const int64_t place : std::span(frame.input<int64_t>(1), count))
-        y[checked_index(place, size)] = *x++;
+      for (const int64_t place : std::span(frame.input<int64_t>(1), count)) {
+        if (place < 0 || place >= size) {
+          fail(Fault::kInput, "index {} is out of range for a result of {} elements", place, size);
+        }
+        y[place] = *x++;
+      }
     }};
   });
 }

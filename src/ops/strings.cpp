@@ -2,9 +2,11 @@
 #include <re2/re2.h>
 #include <utf8proc.h>
 
+#include <cstring>
 #include <unordered_set>
 
 #include "core/strided.h"
+#include "ops/pace.h"
 #include "ops/result_types.h"
 #include "ops/rules.h"
 #include "ops/texts.h"
@@ -45,9 +47,20 @@ Data concat(const Call& call) {
   return {heads.copy(call.allocator, kResults)};
 }
 
+// Unlike std::string_view::find, this takes linear time whatever the two hold.
+size_t find_in(std::string_view text, std::string_view delimiter) {
+  const void* found = memmem(text.data(), text.size(), delimiter.data(), delimiter.size());
+  return found != nullptr ? static_cast<const char*>(found) - text.data() : text.size();
+}
+
 // Appends the parts. With no delimiter, each run of blank space is one, and the ends are trimmed.
 void split(std::string_view text, std::string_view delimiter, int64_t cuts,
-           std::vector<Text>& parts) {
+           std::vector<Text>& parts, const Allocator& allocator) {
+  const auto add = [&](std::string_view part) {
+    // The list is not counted, so it may double only while the result would still fit.
+    if (parts.size() == parts.capacity()) allocator.allocate(parts.size() * sizeof(Text), kResults);
+    parts.push_back(Text::of(part));
+  };
   const auto is_blank = [](char c) { return c == ' ' || (c >= '\t' && c <= '\r'); };
   const auto skip_blank = [&] {
     while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
@@ -60,13 +73,13 @@ void split(std::string_view text, std::string_view delimiter, int64_t cuts,
   for (; cuts != 0; --cuts) {
     const size_t end = delimiter.empty()
                            ? std::find_if(text.begin(), text.end(), is_blank) - text.begin()
-                           : text.find(delimiter);
+                           : find_in(text, delimiter);
     if (end >= text.size()) break;
-    parts.push_back(Text::of(text.substr(0, end)));
+    add(text.substr(0, end));
     text.remove_prefix(end + delimiter.size());
     if (delimiter.empty()) skip_blank();
   }
-  parts.push_back(Text::of(text));
+  add(text);
 }
 
 Computation prepare_split(const Node& node) {
@@ -80,7 +93,7 @@ Computation prepare_split(const Node& node) {
     auto* count = counts.data<int64_t>();
     for (const Text& text : texts_of(call.tensor(0))) {
       const int64_t before = std::ssize(parts);
-      split(text.view(), delimiter, cuts, parts);
+      split(text.view(), delimiter, cuts, parts, call.allocator);
       *count = std::ssize(parts) - before;
       widest = std::max(widest, *count++);
     }
@@ -108,7 +121,9 @@ Computation prepare_match(const Node& node) {
   return {[pattern](const Call& call) -> Data {
     const Tensor matches(DType::kBool, call.tensor(0).shape(), call.allocator, kResults);
     bool* next = matches.data<bool>();
+    Pace pace(call.team);
     for (const Text& text : texts_of(call.tensor(0))) {
+      pace.spend(std::ssize(text.view()) * pattern->ProgramSize());
       *next++ = RE2::FullMatch({text.data, text.size}, *pattern);
     }
     return {matches};

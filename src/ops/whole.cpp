@@ -74,7 +74,9 @@ Tensor slice(const Tensor& tensor, size_t axis, int64_t begin, int64_t count, co
   Shape shape = tensor.shape();
   const Lanes lanes(shape, axis);
   shape[axis] = count;
-  const Tensor part(tensor.dtype(), std::move(shape), call.allocator, kResults);
+  Tensor part(tensor.dtype(), std::move(shape), call.allocator, kResults);
+  // The axes of an empty tensor can be too long to count in bytes.
+  if (part.count() == 0) return part;
   const int64_t width = lanes.inner * static_cast<int64_t>(size_of(tensor.dtype()));
   copy_rows(tensor.data() + begin * width, lanes.length * width, part.data(), count * width,
             lanes.outer, count * width, call);
@@ -103,7 +105,8 @@ Tensor concatenate(std::span<const Tensor> parts, int64_t axis, const Call& call
     length = checked_add(length, shape[axis]);
   }
   shape[axis] = length;
-  const Tensor whole(first.dtype(), shape, call.allocator, kResults);
+  Tensor whole(first.dtype(), shape, call.allocator, kResults);
+  if (whole.count() == 0) return whole;
   const Lanes lanes(shape, axis);
   const int64_t width = lanes.inner * static_cast<int64_t>(size_of(first.dtype()));
   std::byte* target = whole.data();

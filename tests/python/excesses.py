@@ -158,6 +158,14 @@ def parts_of_a_split():
     return single_node("SplitToSequence", np.zeros(10**7, np.uint8))
 
 
+def numbers_as_strings():
+    return single_node("Cast", np.zeros(10**7, bool), to=TensorProto.STRING)
+
+
+def parts_of_a_string():
+    return single_node("StringSplit", np.array(["," * 14 * 10**6], object), delimiter=",")
+
+
 def text_that_replaces_each_letter():
     return single_node(
         "StringRegexReplace",
@@ -218,6 +226,8 @@ LIMITED = {
     steps_of_a_loop: "memory limit",
     items_that_a_loop_inserts: "memory limit",
     parts_of_a_split: "memory limit",
+    numbers_as_strings: "memory limit",
+    parts_of_a_string: "memory limit",
     text_that_replaces_each_letter: "memory limit",
 }
 

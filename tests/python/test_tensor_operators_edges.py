@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
+from onnx import TensorProto
 
 import sprat
-from graphs import floats
+from graphs import floats, make_model, node
 from single_node import Fixed, assert_gives, ints, run_both_ways, single_node
 
 NAN, INF = np.nan, np.inf
@@ -102,6 +103,31 @@ RIGHT = {
         ),
         f32([2, 3, 4]),
     ),
+    "a scale that keeps the size still moves TensorFlow's coordinates": (
+        single_node(
+            "Resize",
+            f32([1, 2, 3, 4]),
+            None,
+            Fixed([1.2], np.float32),
+            coordinate_transformation_mode="tf_half_pixel_for_nn",
+            nearest_mode="floor",
+        ),
+        f32([1, 2, 3, 3]),
+    ),
+    "a vast window over no pixels": (
+        single_node(
+            "ConvTranspose",
+            empty(1, 0, 0, 0),
+            empty(0, 1, 2**24, 2**24),
+            f32([7]),
+            output_shape=[1, 1],
+        ),
+        f32([[[[7]]]]),
+    ),
+    "a product of very many terms": (
+        single_node("Einsum", *[f32([1, -1])] * 300, f32([2]), equation="a," * 300 + "b"),
+        f32([4]),
+    ),
     "symmetric Hann window": (single_node("HannWindow", ints(3), periodic=0), f32([0, 1, 0])),
 }
 
@@ -134,6 +160,36 @@ def test_strings_are_moved_and_compared(op, operands, attributes, expected):
         assert outputs["y0"].tolist() == expected
 
 
+def test_the_longest_numbers_become_strings():
+    numbers = [-2.2250738585072014e-308, -0.00012345678901234567, -INF, NAN]
+    for outputs in run_both_ways(*single_node("Cast", np.array(numbers), to=TensorProto.STRING)):
+        assert outputs["y0"].tolist() == [*map(repr, numbers[:2]), "-INF", "NaN"]
+
+
+def test_a_delimiter_that_almost_matches_everywhere():
+    text = np.array(["a" * 2**23 + "bc"], object)
+    model, inputs = single_node("StringSplit", text, delimiter="a" * 2**22 + "b")
+    assert sprat.load(model).run(inputs)["y0"].tolist() == [["a" * 2**22, "c"]]
+
+
+def test_empty_tensors_with_long_axes_are_split_and_joined():
+    nodes = [
+        node("Reshape", "x shape", "long", allowzero=1),
+        node("SplitToSequence", "long", "parts", axis=1),
+        node("ConcatFromSequence", "parts", "joined", axis=1),
+        node("Shape", "joined", "y"),
+    ]
+    shape = np.int64([0, 2, 2**61])
+    model = make_model(nodes, {"x": empty(0)}, "y", {"shape": shape})
+    assert_gives((model, {"x": empty(0)}), shape)
+
+
+def ngrams(longest, skips):
+    pool = {"pool_int64s": [1], "ngram_counts": [0], "ngram_indexes": [0], "mode": "TF"}
+    return pool | {"min_gram_length": 1, "max_gram_length": longest, "max_skip_count": skips}
+
+
+UNPOOL = {"kernel_shape": [2]}
 WEIGHTS = floats(2, 1, 2, 2)
 LAYER = floats(2, 1, 3), floats(1, 4, 3), floats(1, 4, 4)
 REFUSED = [
@@ -141,6 +197,10 @@ REFUSED = [
     ("index -4 is out of range", "ScatterND", [empty(3), np.array([[-4]]), empty(1)], {}),
     ("index 2 is out of range", "Compress", [empty(2), np.array([False, False, True])], {}),
     ("cannot write 1 tokens", "TensorScatter", [IMAGE, IMAGE[:, :, :1], np.array([3])], {}),
+    ("index -1 is out of range", "MaxUnpool", [empty(1, 1, 1), np.array([[[-1]]])], UNPOOL),
+    ("must be int64", "SplitToSequence", [empty(2), f32([NAN, 2])], {}),
+    ("max_skip_count is -1", "TfIdfVectorizer", [np.array([1])], ngrams(1, -1)),
+    ("max_gram_length is 0", "TfIdfVectorizer", [np.array([1])], ngrams(0, 0)),
     ("has length 4", "ReverseSequence", [empty(3, 1), np.array([4])], {}),
     ("has length -1", "RNN", [*LAYER, None, np.int32([-1])], {}),
     ("is in image 1", "RoiAlign", [IMAGE, empty(1, 4), np.array([1])], {}),
