@@ -2,7 +2,6 @@
 
 #include "ops/attribute_checks.h"
 #include "ops/elementwise.h"
-#include "ops/families.h"
 
 namespace sprat::ops {
 namespace {

@@ -2,7 +2,6 @@
 #include <numeric>
 
 #include "ops/elementwise.h"
-#include "ops/families.h"
 
 namespace sprat::ops {
 namespace {

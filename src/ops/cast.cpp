@@ -11,7 +11,6 @@
 #include "graph/call.h"
 #include "ops/attribute_checks.h"
 #include "ops/elementwise.h"
-#include "ops/families.h"
 #include "ops/result_types.h"
 
 namespace sprat::ops {

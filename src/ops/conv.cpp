@@ -1,5 +1,4 @@
 #include "ops/attribute_checks.h"
-#include "ops/families.h"
 #include "ops/product.h"
 #include "ops/rules.h"
 #include "ops/sliding.h"

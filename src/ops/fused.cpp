@@ -2,8 +2,6 @@
 
 #include <limits>
 
-#include "ops/families.h"
-
 namespace sprat::ops {
 namespace {
 

@@ -3,7 +3,6 @@
 
 #include "core/strided.h"
 #include "ops/checks.h"
-#include "ops/families.h"
 #include "ops/lanes.h"
 #include "ops/widths.h"
 

@@ -1,7 +1,6 @@
 // Operators that make a tensor from a few numbers.
 #include <algorithm>
 
-#include "ops/families.h"
 #include "ops/numbers.h"
 #include "ops/result_types.h"
 #include "ops/rules.h"

@@ -1,6 +1,5 @@
 // Operators that lay tensors end to end.
 #include "ops/copy.h"
-#include "ops/families.h"
 #include "ops/rules.h"
 
 namespace sprat::ops {

@@ -1,6 +1,5 @@
 // Comparisons, tests, Boolean operators and Where.
 #include "ops/elementwise.h"
-#include "ops/families.h"
 #include "ops/result_types.h"
 #include "ops/widths.h"
 

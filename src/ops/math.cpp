@@ -1,6 +1,5 @@
 // Mathematical functions of one number.
 #include "ops/elementwise.h"
-#include "ops/families.h"
 
 namespace sprat::ops {
 namespace {

@@ -1,5 +1,4 @@
 #include "core/strided.h"
-#include "ops/families.h"
 #include "ops/product.h"
 #include "ops/rules.h"
 

@@ -1,7 +1,6 @@
 #include <cmath>
 
 #include "core/strided.h"
-#include "ops/families.h"
 #include "ops/lanes.h"
 #include "ops/result_types.h"
 #include "ops/rules.h"

@@ -3,7 +3,6 @@
 #include <cstring>
 
 #include "ops/attribute_checks.h"
-#include "ops/families.h"
 #include "ops/remap.h"
 #include "ops/rules.h"
 

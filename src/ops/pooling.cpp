@@ -1,6 +1,5 @@
 #include "ops/attribute_checks.h"
 #include "ops/checks.h"
-#include "ops/families.h"
 #include "ops/numbers.h"
 #include "ops/pace.h"
 #include "ops/result_types.h"

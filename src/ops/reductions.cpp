@@ -2,7 +2,6 @@
 #include <memory>
 
 #include "core/strided.h"
-#include "ops/families.h"
 #include "ops/reducers.h"
 #include "ops/rules.h"
 

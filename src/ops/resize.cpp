@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "ops/attribute_checks.h"
-#include "ops/families.h"
 #include "ops/interpolation.h"
 #include "ops/numbers.h"
 #include "ops/remap.h"

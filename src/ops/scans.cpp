@@ -1,5 +1,4 @@
 // Operators that go along one axis in order.
-#include "ops/families.h"
 #include "ops/lanes.h"
 #include "ops/ordering.h"
 #include "ops/reducers.h"

@@ -4,7 +4,6 @@
 #include <limits>
 
 #include "ops/copy.h"
-#include "ops/families.h"
 #include "ops/rules.h"
 
 namespace sprat::ops {

@@ -1,7 +1,6 @@
 // Operators that read or change a shape, and leave the elements as they are.
 #include <algorithm>
 
-#include "ops/families.h"
 #include "ops/result_types.h"
 #include "ops/rules.h"
 

@@ -1,6 +1,5 @@
 #include "ops/softmax.h"
 
-#include "ops/families.h"
 #include "ops/lanes.h"
 #include "ops/numbers.h"
 #include "ops/rules.h"

@@ -1,64 +1,165 @@
 #include "ops/table.h"
 
-#include "ops/families.h"
+#include <array>
 
 namespace sprat::ops {
 
-std::span<const Operator> attention_operators();
-std::span<const Operator> bitwise_operators();
-std::span<const Operator> compound_operators();
-std::span<const Operator> container_operators();
-std::span<const Operator> control_operators();
-std::span<const Operator> conv_transpose_operators();
-std::span<const Operator> bert_operators();
-std::span<const Operator> bpe_operators();
-std::span<const Operator> bpe_decoder_operators();
-std::span<const Operator> each_string_operators();
-std::span<const Operator> image_file_operators();
-std::span<const Operator> piece_operators();
-std::span<const Operator> ragged_string_operators();
-std::span<const Operator> cpu_fused_operators();
-std::span<const Operator> einsum_operators();
-std::span<const Operator> encoder_operators();
-std::span<const Operator> feature_operators();
-std::span<const Operator> filtering_operators();
-std::span<const Operator> flex_attention_operators();
-std::span<const Operator> forest_operators();
-std::span<const Operator> fourier_operators();
-std::span<const Operator> grid_operators();
-std::span<const Operator> grid_sample_operators();
-std::span<const Operator> image_operators();
-std::span<const Operator> indicator_operators();
-std::span<const Operator> linear_attention_operators();
-std::span<const Operator> linear_model_operators();
-std::span<const Operator> matrix_operators();
-std::span<const Operator> ngram_operators();
-std::span<const Operator> ragged_operators();
-std::span<const Operator> random_operators();
-std::span<const Operator> rearranging_operators();
-std::span<const Operator> recurrent_operators();
-std::span<const Operator> region_operators();
-std::span<const Operator> scatter_operators();
-std::span<const Operator> spectrum_operators();
-std::span<const Operator> statistics_operators();
-std::span<const Operator> string_operators();
-std::span<const Operator> suppression_operators();
-std::span<const Operator> svm_operators();
-std::span<const Operator> tensorflow_resize_operators();
-std::span<const Operator> token_operators();
-std::span<const Operator> top_k_operators();
-std::span<const Operator> tree_ensemble_operators();
-std::span<const Operator> coded_weight_operators();
-std::span<const Operator> fused_quantised_operators();
-std::span<const Operator> live_token_operators();
-std::span<const Operator> gguf_block_operators();
-std::span<const Operator> integer_product_operators();
-std::span<const Operator> microsoft_attention_operators();
-std::span<const Operator> microsoft_layer_operators();
-std::span<const Operator> packing_operators();
-std::span<const Operator> qlinear_operators();
-std::span<const Operator> quantise_operators();
-std::span<const Operator> quantised_lstm_operators();
+// The operators of one source file.
+using Family = std::span<const Operator>();
+
+Family activation_operators;
+Family arithmetic_operators;
+Family attention_operators;
+Family bert_operators;
+Family bitwise_operators;
+Family bpe_decoder_operators;
+Family bpe_operators;
+Family cast_operators;
+Family coded_weight_operators;
+Family compound_operators;
+Family container_operators;
+Family control_operators;
+Family conv_operators;
+Family conv_transpose_operators;
+Family cpu_fused_operators;
+Family each_string_operators;
+Family einsum_operators;
+Family encoder_operators;
+Family feature_operators;
+Family filtering_operators;
+Family flex_attention_operators;
+Family forest_operators;
+Family fourier_operators;
+Family fused_operators;
+Family fused_quantised_operators;
+Family gather_operators;
+Family generator_operators;
+Family gguf_block_operators;
+Family grid_operators;
+Family grid_sample_operators;
+Family image_file_operators;
+Family image_operators;
+Family indicator_operators;
+Family integer_product_operators;
+Family joining_operators;
+Family linear_attention_operators;
+Family linear_model_operators;
+Family live_token_operators;
+Family logic_operators;
+Family math_operators;
+Family matmul_operators;
+Family matrix_operators;
+Family microsoft_attention_operators;
+Family microsoft_layer_operators;
+Family ngram_operators;
+Family normalization_operators;
+Family packing_operators;
+Family padding_operators;
+Family piece_operators;
+Family pooling_operators;
+Family qlinear_operators;
+Family quantise_operators;
+Family quantised_lstm_operators;
+Family ragged_operators;
+Family ragged_string_operators;
+Family random_operators;
+Family rearranging_operators;
+Family recurrent_operators;
+Family reduction_operators;
+Family region_operators;
+Family resize_operators;
+Family scan_operators;
+Family scatter_operators;
+Family selection_operators;
+Family shape_operators;
+Family softmax_operators;
+Family spectrum_operators;
+Family statistics_operators;
+Family string_operators;
+Family suppression_operators;
+Family svm_operators;
+Family tensorflow_resize_operators;
+Family token_operators;
+Family top_k_operators;
+Family tree_ensemble_operators;
+
+constexpr std::array kFamilies{
+    activation_operators,
+    arithmetic_operators,
+    attention_operators,
+    bert_operators,
+    bitwise_operators,
+    bpe_decoder_operators,
+    bpe_operators,
+    cast_operators,
+    coded_weight_operators,
+    compound_operators,
+    container_operators,
+    control_operators,
+    conv_operators,
+    conv_transpose_operators,
+    cpu_fused_operators,
+    each_string_operators,
+    einsum_operators,
+    encoder_operators,
+    feature_operators,
+    filtering_operators,
+    flex_attention_operators,
+    forest_operators,
+    fourier_operators,
+    fused_operators,
+    fused_quantised_operators,
+    gather_operators,
+    generator_operators,
+    gguf_block_operators,
+    grid_operators,
+    grid_sample_operators,
+    image_file_operators,
+    image_operators,
+    indicator_operators,
+    integer_product_operators,
+    joining_operators,
+    linear_attention_operators,
+    linear_model_operators,
+    live_token_operators,
+    logic_operators,
+    math_operators,
+    matmul_operators,
+    matrix_operators,
+    microsoft_attention_operators,
+    microsoft_layer_operators,
+    ngram_operators,
+    normalization_operators,
+    packing_operators,
+    padding_operators,
+    piece_operators,
+    pooling_operators,
+    qlinear_operators,
+    quantise_operators,
+    quantised_lstm_operators,
+    ragged_operators,
+    ragged_string_operators,
+    random_operators,
+    rearranging_operators,
+    recurrent_operators,
+    reduction_operators,
+    region_operators,
+    resize_operators,
+    scan_operators,
+    scatter_operators,
+    selection_operators,
+    shape_operators,
+    softmax_operators,
+    spectrum_operators,
+    statistics_operators,
+    string_operators,
+    suppression_operators,
+    svm_operators,
+    tensorflow_resize_operators,
+    token_operators,
+    top_k_operators,
+    tree_ensemble_operators,
+};
 
 }  // namespace sprat::ops
 
@@ -67,81 +168,7 @@ namespace sprat {
 const OperatorTable& builtin_operators() {
   static const OperatorTable table = [] {
     OperatorTable all;
-    all.add(ops::activation_operators());
-    all.add(ops::arithmetic_operators());
-    all.add(ops::attention_operators());
-    all.add(ops::bitwise_operators());
-    all.add(ops::cast_operators());
-    all.add(ops::compound_operators());
-    all.add(ops::conv_operators());
-    all.add(ops::container_operators());
-    all.add(ops::control_operators());
-    all.add(ops::conv_transpose_operators());
-    all.add(ops::bert_operators());
-    all.add(ops::bpe_operators());
-    all.add(ops::bpe_decoder_operators());
-    all.add(ops::each_string_operators());
-    all.add(ops::image_file_operators());
-    all.add(ops::piece_operators());
-    all.add(ops::ragged_string_operators());
-    all.add(ops::cpu_fused_operators());
-    all.add(ops::einsum_operators());
-    all.add(ops::encoder_operators());
-    all.add(ops::feature_operators());
-    all.add(ops::filtering_operators());
-    all.add(ops::flex_attention_operators());
-    all.add(ops::forest_operators());
-    all.add(ops::fourier_operators());
-    all.add(ops::linear_model_operators());
-    all.add(ops::ngram_operators());
-    all.add(ops::string_operators());
-    all.add(ops::svm_operators());
-    all.add(ops::fused_operators());
-    all.add(ops::gather_operators());
-    all.add(ops::generator_operators());
-    all.add(ops::grid_operators());
-    all.add(ops::grid_sample_operators());
-    all.add(ops::image_operators());
-    all.add(ops::indicator_operators());
-    all.add(ops::joining_operators());
-    all.add(ops::linear_attention_operators());
-    all.add(ops::logic_operators());
-    all.add(ops::math_operators());
-    all.add(ops::matmul_operators());
-    all.add(ops::matrix_operators());
-    all.add(ops::normalization_operators());
-    all.add(ops::padding_operators());
-    all.add(ops::pooling_operators());
-    all.add(ops::ragged_operators());
-    all.add(ops::random_operators());
-    all.add(ops::rearranging_operators());
-    all.add(ops::recurrent_operators());
-    all.add(ops::reduction_operators());
-    all.add(ops::region_operators());
-    all.add(ops::resize_operators());
-    all.add(ops::scan_operators());
-    all.add(ops::scatter_operators());
-    all.add(ops::selection_operators());
-    all.add(ops::shape_operators());
-    all.add(ops::softmax_operators());
-    all.add(ops::spectrum_operators());
-    all.add(ops::statistics_operators());
-    all.add(ops::suppression_operators());
-    all.add(ops::tensorflow_resize_operators());
-    all.add(ops::token_operators());
-    all.add(ops::top_k_operators());
-    all.add(ops::tree_ensemble_operators());
-    all.add(ops::coded_weight_operators());
-    all.add(ops::fused_quantised_operators());
-    all.add(ops::live_token_operators());
-    all.add(ops::gguf_block_operators());
-    all.add(ops::integer_product_operators());
-    all.add(ops::microsoft_attention_operators());
-    all.add(ops::microsoft_layer_operators());
-    all.add(ops::packing_operators());
-    all.add(ops::qlinear_operators());
-    all.add(ops::quantise_operators());
-    all.add(ops::quantised_lstm_operators());
+    for (ops::Family* family : ops::kFamilies) all.add(family());
     return all;
   }();
   return table;
