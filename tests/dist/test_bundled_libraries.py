@@ -34,7 +34,9 @@ def assert_opens_all_it_needs(user, *command, **variables):
         content = np.fromfile(folder / "picture", np.uint8)
         np.save(folder / "picture.npy", content)
         samples.save(single_node("ImageDecoder", content)[0], folder, "decoder.onnx")
-        assert run("decoder.onnx", "picture.npy") == np.array(Image.open(folder / "picture")).tolist()
+        assert (
+            run("decoder.onnx", "picture.npy") == np.array(Image.open(folder / "picture")).tolist()
+        )
 
     with tarfile.open(folder / "model.tar.gz", "w:gz") as archive:
         archive.add(folder / "model.onnx", "model.onnx")

@@ -30,7 +30,7 @@ int main(int, char** argv) {
 
 
 def assert_stands_alone(user, folder, interpreter=""):
-    """Whatever the loader would open for a binary in the folder lies there too, or is manylinux's."""
+    """All that the loader would open for a binary in the folder lies there, or is manylinux's."""
     files = [path for path in folder.rglob("*") if path.is_file() and path.suffix != ".o"]
     binaries = [path for path in files if path.read_bytes().startswith(b"\x7fELF")]
     assert len(binaries) > 10
@@ -105,7 +105,9 @@ def test_archive_with_find_package(user):
 def test_archive_with_pkg_config(user):
     tree = user.unpack(ARCHIVE)
     (user.folder / "app.cpp").write_text(CPP_PROGRAM)
-    flags = user.run("pkg-config", "--cflags", "--libs", "sprat", PKG_CONFIG_PATH=tree / "lib/pkgconfig")
+    flags = user.run(
+        "pkg-config", "--cflags", "--libs", "sprat", PKG_CONFIG_PATH=tree / "lib/pkgconfig"
+    )
     user.run("c++", "-std=c++20", "app.cpp", "-o", "app", *flags.split(), f"-Wl,-rpath,{tree}/lib")
     user.assert_runs_both_models("./app")
 
@@ -125,7 +127,9 @@ def test_sdist_has_only_what_git_has(user):
 
 def test_the_commands_of_the_manual(user):
     (user.folder / "dist").symlink_to(REPOSITORY / "dist")
-    python, ruby, rust, archive = (case.code for case in manual.examples("sh") if case.page == "install.md")
+    python, ruby, rust, archive = (
+        case.code for case in manual.examples("sh") if case.page == "install.md"
+    )
     user.run(user.run(REPOSITORY / "scripts/find-python.sh", "3.12").strip(), "-m", "venv", "venv")
     user.run("bash", "-ec", f". venv/bin/activate\n{python}sprat inspect model.onnx")
     user.run("bash", "-ec", f"{ruby}ruby -rsprat -e ''", GEM_HOME=user.folder / "gems")

@@ -39,11 +39,11 @@ class User:
     folder: Path
     expected: dict
 
-    def run(self, *words, status=0, **variables):
+    def run(self, *words, **variables):
         environment = {key: value for key, value in os.environ.items() if key not in UNSET}
         environment |= {key: str(value) for key, value in variables.items()}
         options = {"cwd": self.folder, "env": environment, "timeout": 3600}
-        return execute(*words, status=status, **options).stdout
+        return execute(*words, **options).stdout
 
     def assert_runs_both_models(self, *program, **variables):
         """The program takes a model's path, and prints its numbers for ROW."""
