@@ -36,8 +36,13 @@ def _fault(actual: NDArray[Any], expected: NDArray[Any], tolerance: float) -> st
     finite = np.isfinite(expected)
     if not np.array_equal(actual[~finite], expected[~finite], equal_nan=True):
         return "lacks a NaN or infinity that the oracle has"
-    error = np.abs(actual[finite] - expected[finite]).max(initial=0)
+    worst = np.abs(actual[finite] - expected[finite]).max(initial=0)
     scale = np.abs(expected[finite]).max(initial=0)
-    if error <= tolerance * scale:
+    if worst <= tolerance * scale:
         return None
-    return f"is off by {error:.3g}, where the largest magnitude is {scale:.3g}"
+    return f"is off by {worst:.3g}, where the largest magnitude is {scale:.3g}"
+
+
+def error(result: Any, original: Any) -> float:
+    """The root mean square of the difference, over that of the original."""
+    return float(np.linalg.norm(result - original) / np.linalg.norm(original))

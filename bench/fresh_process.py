@@ -1,6 +1,5 @@
 """Work that is measured in a process of its own."""
 
-import re
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from bench.agreement import Arrays
+from bench.memory import peak_bytes, reset_peak
 
 Run = Callable[[Arrays], Any]
 T = TypeVar("T")
@@ -34,21 +34,16 @@ def _loader(engine: str, threads: int) -> Callable[[Path], Run]:
     return lambda path: partial(onnxruntime.InferenceSession(path, options).run, None)
 
 
-def resident_bytes(field: str) -> int:
-    return 1024 * int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0])
-
-
 def start_and_run(engine: str, path: Path, calls: Sequence[Arrays]) -> tuple[float, int]:
     """The seconds to load and give the first result, and the most memory that all calls added."""
     load = _loader(engine, threads=2)
-    Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
-    before, start = resident_bytes("VmRSS"), time.perf_counter()
+    before, start = reset_peak(), time.perf_counter()
     run = load(path)
     run(calls[0])
     seconds = time.perf_counter() - start
     for inputs in calls:
         run(inputs)
-    return seconds, resident_bytes("VmHWM") - before
+    return seconds, peak_bytes() - before
 
 
 def runs_per_second(run: Run, inputs: Arrays, start: float, seconds: float) -> float:

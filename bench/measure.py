@@ -6,10 +6,10 @@ from functools import partial
 from statistics import median
 from typing import NamedTuple
 
-from bench.agreement import PRECISION_SLACK, Arrays, disagreements
+from bench.agreement import PRECISION_SLACK, Arrays, disagreements, error
 from bench.cases import Case
 from bench.engines import ENGINES, ORACLE, SPRAT, Runner
-from bench.quantised import error, onnxruntime_session
+from bench.peer import onnxruntime_session
 from bench.timing import Effort, interleave, speed_up
 from bench.work import multiply_adds, peak_flops
 

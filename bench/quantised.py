@@ -2,17 +2,13 @@
 
 import argparse
 from functools import partial
-from pathlib import Path
 from statistics import median
-from typing import Any
-
-import numpy as np
-import onnxruntime
 
 import sprat
-from bench.agreement import Arrays
+from bench.agreement import Arrays, error
 from bench.inputs import images, tokens
 from bench.models import model_path
+from bench.peer import onnxruntime_session
 from bench.timing import Effort, interleave
 
 # A name is the float32 model's, a dot, and the precision.
@@ -20,20 +16,6 @@ MINILM = [
     f"minilm.{name}" for name in ("quantized", "int8", "uint8", "q4", "q4f16", "bnb4", "fp16")
 ]
 RESNET = ["resnet50.qdq", "resnet50.qlinear"]
-
-
-def onnxruntime_session(path: Path | bytes, threads: int = 0, *, exact: bool) -> Any:
-    """Without VNNI its default int8 kernels saturate; `exact` turns those off."""
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.log_severity_level = 3
-    options.add_session_config_entry("session.x64quantprecision", str(int(exact)))
-    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-
-
-def error(result: Any, original: Any) -> float:
-    """The root mean square of the difference, over that of the original."""
-    return float(np.linalg.norm(result - original) / np.linalg.norm(original))
 
 
 def _row(name: str, inputs: Arrays, threads: int) -> str:

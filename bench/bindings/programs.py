@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from bench.memory import private_bytes
+
 HERE = Path(__file__).parent
 REPOSITORY = HERE.parents[1]
 BUILD = REPOSITORY / "build"
@@ -68,17 +70,12 @@ class Caller:
         self.start(count)
         return self.finish()
 
-    def resident_bytes(self) -> int:
-        """Of memory that no file backs."""
-        fields = Path(f"/proc/{self._process.pid}/statm").read_text().split()
-        return (int(fields[1]) - int(fields[2])) * os.sysconf("SC_PAGE_SIZE")
-
     def growth(self, count: int) -> tuple[int, Batch]:
         """The bytes that so many calls add, once a fifth as many have let the heaps settle."""
         self.call(count // 5)
-        before = self.resident_bytes()
+        before = private_bytes(self._process.pid)
         batch = self.call(count)
-        return self.resident_bytes() - before, batch
+        return private_bytes(self._process.pid) - before, batch
 
     def __enter__(self) -> Self:
         return self

@@ -2,32 +2,25 @@
 
 import gc
 import multiprocessing
-import resource
 import time
-from pathlib import Path
 from statistics import median
 from typing import Any
 
 import sprat
 from bench.forests.cases import Case, load_in_library
+from bench.memory import private_bytes
 from bench.table import Table, duration
 
 _ROUNDS = 5
-
-
-def _resident_bytes() -> int:
-    """Without the pages of files, such as the code that loading has touched."""
-    _, resident, shared, *_ = map(int, Path("/proc/self/statm").read_text().split())
-    return (resident - shared) * resource.getpagesize()
 
 
 def _measure(case: Case, in_sprat: bool) -> tuple[float, int]:
     # Sprat never opens a pickle, so it starts from the object.
     source: Any = load_in_library(case) if in_sprat and case.library == "sklearn" else case.file
     gc.disable()
-    before, start = _resident_bytes(), time.perf_counter()
+    before, start = private_bytes(), time.perf_counter()
     model = sprat.load(source) if in_sprat else load_in_library(case)
-    cost = time.perf_counter() - start, _resident_bytes() - before
+    cost = time.perf_counter() - start, private_bytes() - before
     del model
     return cost
 

@@ -1,7 +1,6 @@
 """The seconds on a CPU and the most bytes that a job takes, in a fresh process."""
 
 import os
-import re
 import subprocess
 import tempfile
 import time
@@ -11,18 +10,18 @@ from pathlib import Path
 import numpy as np
 
 import sprat
-from bench.fresh_process import in_fresh_processes, resident_bytes
+from bench.fresh_process import in_fresh_processes
 from bench.growth.forests import FEATURES, lightgbm_file
+from bench.memory import peak_bytes, reset_peak
 
 Cost = tuple[float, int]
 
 
 def _load_and_run(path: Path, shape: tuple[int, ...]) -> Cost:
     x = np.random.default_rng(0).standard_normal(shape, np.float32)
-    Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
-    before, start = resident_bytes("VmRSS"), time.thread_time()
+    before, start = reset_peak(), time.thread_time()
     sprat.load(path, threads=1).run(x)
-    return time.thread_time() - start, resident_bytes("VmHWM") - before
+    return time.thread_time() - start, peak_bytes() - before
 
 
 def model_cost(file: bytes, *shape: int) -> Cost:
@@ -40,9 +39,9 @@ def csv_cost(rows: int) -> Cost:
         words = [command, "run", model, table, "-o", f"{name}/scores.csv", "--threads=1"]
         process = subprocess.Popen([str(word) for word in words])
         # The peak that wait4 reports would be this process's own, from before the exec.
-        status, peak = Path(f"/proc/{process.pid}/status"), 0
-        while found := re.search(r"VmHWM:\s*(\d+)", status.read_text()):
-            peak = 1024 * int(found[1])
+        peak = 0
+        while so_far := peak_bytes(process.pid):
+            peak = so_far
             time.sleep(0.002)
         _, code, usage = os.wait4(process.pid, 0)
         if code != 0:

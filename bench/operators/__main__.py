@@ -10,7 +10,7 @@ from typing import NamedTuple
 import sprat
 from bench.operators.cases import cases
 from bench.operators.nodes import SIZES, Case
-from bench.quantised import onnxruntime_session
+from bench.peer import onnxruntime_session
 from bench.table import Table, duration
 from bench.timing import Effort, interleave, speed_up
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 import sprat
-from bench.agreement import PRECISION_SLACK, Arrays, disagreements
-from bench.quantised import error, onnxruntime_session
+from bench.agreement import PRECISION_SLACK, Arrays, disagreements, error
+from bench.peer import onnxruntime_session
 from bench.table import Table, duration
 from bench.timing import Effort, interleave, speed_up
 from bench.zoo.cases import CASES, Case

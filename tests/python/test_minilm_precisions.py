@@ -3,9 +3,11 @@
 import pytest
 
 import sprat
+from bench.agreement import error
 from bench.inputs import tokens
 from bench.models import model_path
-from bench.quantised import MINILM, error, onnxruntime_session
+from bench.peer import onnxruntime_session
+from bench.quantised import MINILM
 from oracle import assert_agrees, assert_same_bits, oracle
 
 INPUTS = tokens(4, 33, padded=True)
