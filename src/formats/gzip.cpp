@@ -29,6 +29,8 @@ std::string_view GzipStream::next() {
       // Parallel compressors write one gzip member after another.
       has_ended_ = !rest_.starts_with(kGzipMagic);
       inflateReset(&stream);
+    } else if (status == Z_MEM_ERROR) {
+      throw std::bad_alloc();
     } else if (status != Z_OK) {
       fail(Fault::kModel, "it is damaged: {}", stream.msg ? stream.msg : "it ends too soon");
     }
