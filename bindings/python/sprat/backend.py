@@ -60,7 +60,7 @@ def run_node(
     """Runs one node on tensors, by default in the newest opset. `outputs_info` is not needed."""
     if not isinstance(inputs, Mapping):
         inputs = dict(zip(filter(None, node.input), inputs, strict=True))
-    arrays = {name: np.asarray(value) for name, value in inputs.items()}
+    arrays = {name: np.asanyarray(value) for name, value in inputs.items()}
     graph = helper.make_graph(
         [node],
         node.op_type,

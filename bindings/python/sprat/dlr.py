@@ -190,6 +190,7 @@ class DLRModel:
     def _set_input(self, name: str, value: _Array) -> None:
         dtype = self._type_of(name)
         given = np.asarray(value)
+        _native.refuse_masked(value, name, given.ndim)
         # As in DLR, only float32 is converted to.
         if given.dtype != dtype and dtype != np.float32 and given.dtype.name != dtype.name:
             raise ValueError(f'input "{name}" is {given.dtype}, but the model takes {dtype}')

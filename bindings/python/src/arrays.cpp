@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "dlpack.h"
+#include "values.h"
 
 // NumPy's own interface reads and makes an array without calling into Python.
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
@@ -104,7 +105,11 @@ View view_ndarray(nb::object owner, std::string_view input) {
 nb::object to_native_ndarray(nb::handle object, PyArray_Descr* descriptor, std::string_view input) {
   PyObject* array = PyArray_CheckFromAny(object.ptr(), descriptor, 0, 0,
                                          NPY_ARRAY_ALIGNED | NPY_ARRAY_NOTSWAPPED, nullptr);
-  if (array != nullptr) return nb::steal(array);
+  if (array != nullptr) {
+    nb::object owner = nb::steal(array);
+    refuse_masked(object, input, PyArray_NDIM(reinterpret_cast<PyArrayObject*>(array)));
+    return owner;
+  }
   if (PyErr_ExceptionMatches(PyExc_Exception) == 0) throw nb::python_error();
   const nb::python_error cause;
   fail(SPRAT_INPUT_ERROR, R"(input "{}" is not an array: {})", input,
@@ -154,9 +159,26 @@ void import_numpy() {
   if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
 }
 
+void refuse_masked(nb::handle object, std::string_view input, int depth) {
+  // The usual items of a list are told by their type alone.
+  if (PyFloat_CheckExact(object.ptr()) || PyLong_CheckExact(object.ptr())) return;
+  if (is_list(object)) {
+    if (depth == 0) return;
+    for (const nb::handle item : object) refuse_masked(item, input, depth - 1);
+  } else if (!PyArray_CheckExact(object.ptr()) && is_ndarray(object) &&
+             !PyDataType_HASFIELDS(PyArray_DESCR(reinterpret_cast<PyArrayObject*>(object.ptr())))) {
+    static constinit Imported is_masked("numpy.ma", "is_masked");
+    if (!nb::cast<bool>(is_masked.get()(object))) return;
+    fail(SPRAT_INPUT_ERROR,
+         R"(input "{}" has masked elements; fill them first, as with array.filled(numpy.nan))",
+         input);
+  }
+}
+
 View view(nb::handle object, std::string_view input) {
   if (is_ndarray(object)) {
     if (PyArray_ISBEHAVED_RO(reinterpret_cast<PyArrayObject*>(object.ptr()))) {
+      if (!PyArray_CheckExact(object.ptr())) refuse_masked(object, input);
       return view_ndarray(nb::borrow(object), input);
     }
   } else if (nb::ndarray<nb::ro> tensor;

@@ -16,6 +16,9 @@ struct View {
   bool is_on_device = false;
 };
 
+// NumPy would give whatever lies under a mask. Lists are searched `depth` levels down.
+void refuse_masked(nb::handle object, std::string_view input, int depth = 0);
+
 // Views anything that NumPy or DLPack can. `input` names it in errors.
 View view(nb::handle object, std::string_view input);
 

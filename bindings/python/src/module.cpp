@@ -117,6 +117,7 @@ NB_MODULE(_native, module) {
         sprat::detail::check(sprat_add_package_folder(folder.c_str()));
       },
       "folder"_a);
+  module.def("refuse_masked", &refuse_masked, "array"_a.none(), "input"_a, "depth"_a = 0);
   module.def("dtype_name", &sprat_dtype_name, "number"_a);
   module.def(
       "dtype_number", [](std::string_view name) { return dtype_named(name, "value"); }, "name"_a);

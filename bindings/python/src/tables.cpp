@@ -41,6 +41,7 @@ class Parts {
 
 View view_rows(nb::handle object, std::string_view input) {
   if (is_array_of_numbers(object)) return view(object, input);
+  refuse_masked(object, input, /*depth=*/2);
   static constinit Imported take_apart("sprat._tables", "take_apart");
   const nb::object pieces = take_apart.get()(object);
   const auto kind = nb::cast<std::string_view>(pieces[0]);

@@ -93,6 +93,7 @@ class OrtValue:
         cls, array: NDArray[Any], /, device_type: str = "cpu", device_id: int = 0
     ) -> Self:
         """Shares the array's memory on the CPU, and is a copy for any other device."""
+        _native.refuse_masked(array, "array")
         return cls(np.asarray(array, order="C") if device_type == "cpu" else array.copy())
 
     @classmethod
@@ -116,6 +117,7 @@ class OrtValue:
 
     def update_inplace(self, data: "NDArray[Any] | OrtValue") -> None:
         array, given = self.numpy(), np.asarray(data)
+        _native.refuse_masked(data, "data", given.ndim)
         if (given.dtype, given.size) != (array.dtype, array.size):
             raise sprat.InputError(
                 f"{given.size} of {given.dtype} cannot replace {array.size} of {array.dtype}"
