@@ -98,6 +98,42 @@ def test_a_png_whose_checksum_is_wrong_is_refused(damaged):
         decode(content.replace(damaged, bytes(3)))
 
 
+def tiff(width, height, samples, pieces, tags):
+    """8-bit samples in uncompressed strips or tiles. `tags` map numbers to lists of shorts."""
+    starts, sizes = (324, 325) if 322 in tags else (273, 279)
+    lengths = [len(piece) for piece in pieces]
+    tags = tags | {256: [width], 257: [height], 258: [8] * samples, 277: [samples]}
+    tags |= {262: [2 if samples > 2 else 1], starts: np.cumsum([8, *lengths[:-1]]), sizes: lengths}
+    body, directory = b"".join(pieces), struct.pack("<H", len(tags))
+    for tag, values in sorted(tags.items()):
+        field = np.array(values, "<u2").tobytes()
+        if len(field) > 4:
+            body, field = body + field, struct.pack("<I", 8 + len(body))
+        directory += struct.pack("<HHI4s", tag, 3, len(values), field)
+    return struct.pack("<2sHI", b"II", 42, 8 + len(body)) + body + directory + bytes(4)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_tiff_of_tiles_comes_upright(orientation):
+    pixels = np.random.default_rng(0).integers(0, 256, (32, 48, 3), np.uint8)
+    tiles = [pixels[y : y + 16, x : x + 16].tobytes() for y in (0, 16) for x in (0, 16, 32)]
+    tiled = tiff(34, 21, 3, tiles, {274: [orientation], 322: [16], 323: [16]})
+    plain = io.BytesIO()
+    Image.fromarray(pixels[:21, :34]).save(plain, "TIFF", tiffinfo={274: orientation})
+    np.testing.assert_array_equal(decode(tiled), pillow_s(plain.getvalue()), strict=True)
+
+
+def test_a_tiff_s_alpha_leaves_its_colours_alone_beside_other_samples():
+    content = tiff(1, 1, 5, [bytes([200, 100, 50, 128, 7])], {338: [2, 0]})
+    assert decode(content).tolist() == [[[200, 100, 50]]]
+
+
+def test_a_tiff_of_signed_samples_is_refused():
+    assert decode(tiff(2, 1, 1, [b"\xff\5"], {339: [1]}))[0, :, 0].tolist() == [255, 5]
+    with pytest.raises(sprat.InputError, match="of a kind that is not supported"):
+        decode(tiff(2, 1, 1, [b"\xff\5"], {339: [2]}))
+
+
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_a_tiff_comes_upright(orientation):
     file = io.BytesIO()

@@ -42,8 +42,15 @@ Owned<TIFF> open_tiff(const Codec& codec, Stream& stream) {
   };
   const auto close = [](thandle_t) { return 0; };
   const auto size = [](thandle_t self) -> toff_t { return Stream::of(self).file.size(); };
-  return {SPRAT_CODEC(codec, TIFFClientOpenExt)("image", "rm", &stream, read, write, seek, close,
-                                                size, nullptr, nullptr, options.get()),
+  // Unless the file is mapped, libtiff 4.5 refuses uncompressed tiles that are not whole kilobytes.
+  const auto map = [](thandle_t self, void** start, toff_t* length) {
+    *start = const_cast<char*>(Stream::of(self).file.data());
+    *length = Stream::of(self).file.size();
+    return 1;
+  };
+  const auto unmap = [](thandle_t, void*, toff_t) {};
+  return {SPRAT_CODEC(codec, TIFFClientOpenExt)("image", "r", &stream, read, write, seek, close,
+                                                size, map, unmap, options.get()),
           SPRAT_CODEC(codec, TIFFClose)};
 }
 
@@ -95,14 +102,18 @@ Tensor decode_tiff(std::string_view file, const Allocator& allocator) {
   uint32_t height = 0;
   SPRAT_CODEC(kCodec, TIFFGetField)(tiff.get(), TIFFTAG_IMAGEWIDTH, &width);
   SPRAT_CODEC(kCodec, TIFFGetField)(tiff.get(), TIFFTAG_IMAGELENGTH, &height);
+  // The library would read a negative sample as a bright one.
+  uint16_t format = SAMPLEFORMAT_UINT;
+  SPRAT_CODEC(kCodec, TIFFGetField)(tiff.get(), TIFFTAG_SAMPLEFORMAT, &format);
+  expect_decoded(format == SAMPLEFORMAT_UINT || format == SAMPLEFORMAT_VOID);
   Tensor pixels = canvas(height, width, 4, allocator);
   // The library would multiply the colours by an alpha that they are not yet multiplied by.
   uint16_t extras = 0;
   const uint16_t* meanings = nullptr;
   SPRAT_CODEC(kCodec, TIFFGetField)(tiff.get(), TIFFTAG_EXTRASAMPLES, &extras, &meanings);
-  if (extras == 1 && meanings[0] == EXTRASAMPLE_UNASSALPHA) {
-    constexpr uint16_t kMultiplied = EXTRASAMPLE_ASSOCALPHA;
-    SPRAT_CODEC(kCodec, TIFFSetField)(tiff.get(), TIFFTAG_EXTRASAMPLES, 1, &kMultiplied);
+  if (extras > 0 && meanings[0] == EXTRASAMPLE_UNASSALPHA) {
+    const std::vector<uint16_t> multiplied(extras, EXTRASAMPLE_ASSOCALPHA);
+    SPRAT_CODEC(kCodec, TIFFSetField)(tiff.get(), TIFFTAG_EXTRASAMPLES, extras, multiplied.data());
   }
   // The library mirrors, but never exchanges the axes. That is left to do afterwards, so for a
   // quarter turn it must mirror the other axis than it would.
