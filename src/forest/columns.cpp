@@ -6,6 +6,8 @@
 #include <numeric>
 #include <span>
 
+#include "forest/keyed_hash.h"
+
 namespace sprat::forest {
 namespace {
 
@@ -41,7 +43,7 @@ std::vector<size_t> match_columns(const Frame& frame, const Schema& schema) {
     return in_order(frame, schema);
   }
 
-  std::unordered_map<std::string, size_t> columns;
+  KeyedMap<std::string, size_t> columns;
   for (size_t i = 0; i < frame.columns.size(); ++i) {
     std::string name = frame.columns[i].name;
     if (schema.has_underscores_for_spaces) std::replace(name.begin(), name.end(), ' ', '_');

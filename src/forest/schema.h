@@ -6,8 +6,9 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
+
+#include "forest/keyed_hash.h"
 
 namespace sprat {
 namespace forest {
@@ -39,13 +40,9 @@ class Categories {
   std::optional<int32_t> find(double number) const;
 
  private:
-  struct Hash : std::hash<std::string_view> {
-    using is_transparent = void;
-  };
-
   std::vector<std::string> names_;
-  std::unordered_map<std::string, int32_t, Hash, std::equal_to<>> by_name_;
-  std::unordered_map<double, int32_t> by_number_;
+  KeyedMap<std::string, int32_t> by_name_;
+  KeyedMap<double, int32_t> by_number_;
   bool are_numbers_ = true;
 
   std::vector<std::string> pieces_;

@@ -1,16 +1,14 @@
 #include "formats/outputs.h"
 
-#include <unordered_map>
-#include <unordered_set>
-
 #include "core/nearest.h"
+#include "forest/keyed_hash.h"
 
 namespace sprat {
 
 void check_tensor_names(std::span<const std::string> names,
                         std::span<const std::string_view> tensors) {
-  const std::unordered_set<std::string_view> known(tensors.begin(), tensors.end());
-  std::unordered_set<std::string_view> seen;
+  const KeyedSet<std::string_view> known(tensors.begin(), tensors.end());
+  KeyedSet<std::string_view> seen;
   for (const std::string& name : names) {
     if (!known.contains(name)) {
       fail(Fault::kInput, "the model has no tensor \"{}\"; {}", name, suggest(name, tensors));
@@ -20,7 +18,7 @@ void check_tensor_names(std::span<const std::string> names,
 }
 
 void choose_outputs(Graph& graph, std::span<const std::string> names) {
-  std::unordered_map<std::string_view, Port> ports;
+  KeyedMap<std::string_view, Port> ports;
   std::vector<std::string_view> tensors;
   const auto offer = [&](const std::string& name, const Port& port) {
     if (!name.empty() && ports.try_emplace(name, port).second) tensors.push_back(name);

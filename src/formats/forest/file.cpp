@@ -1,8 +1,8 @@
 #include "formats/forest/file.h"
 
 #include <algorithm>
-#include <unordered_set>
 
+#include "forest/keyed_hash.h"
 #include "ops/vocabulary.h"
 #include "ops/whole.h"
 
@@ -51,7 +51,7 @@ Feature& ForestFile::feature(int64_t index) {
 
 std::shared_ptr<const Categories> categories_of(const Json& list) {
   auto categories = std::make_shared<Categories>();
-  std::unordered_set<std::string> spellings;
+  KeyedSet<std::string> spellings;
   for (const Json& item : list.elements()) {
     // A table's cell could not say which of the two it is.
     if (!spellings.insert(item.spelling()).second) {

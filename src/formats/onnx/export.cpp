@@ -5,15 +5,15 @@
 #include <algorithm>
 #include <functional>
 #include <protozero/pbf_writer.hpp>
-#include <unordered_set>
 
+#include "forest/keyed_hash.h"
 #include "formats/onnx/fields.h"
 #include "formats/onnx/part.h"
 
 namespace sprat::onnx {
 namespace {
 
-using Names = std::unordered_set<std::string_view>;
+using Names = KeyedSet<std::string_view>;
 using Writer = protozero::pbf_writer;
 
 enum GraphField : uint32_t { kNode = 1, kWeight = 5, kInput = 11, kOutput = 12 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "forest/keyed_hash.h"
 #include "formats/onnx/copy_size.h"
 
 namespace sprat::onnx {
@@ -17,8 +18,8 @@ void check_size(size_t bytes) {
 struct Scope {
   const FunctionProto& function;
   std::string prefix;
-  std::unordered_map<std::string_view, std::string_view> names = {};
-  std::unordered_map<std::string_view, const AttributeProto*> attributes = {};
+  KeyedMap<std::string_view, std::string_view> names = {};
+  KeyedMap<std::string_view, const AttributeProto*> attributes = {};
 };
 
 class Inliner {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <unordered_map>
 
+#include "forest/keyed_hash.h"
 #include "formats/onnx/opsets.h"
 #include "formats/onnx/order.h"
 #include "formats/onnx/plain_attributes.h"
@@ -167,8 +167,8 @@ class GraphReader {
 
   TensorReader& tensors_;
   Graph graph_;
-  std::unordered_map<std::string_view, Value*> values_;
-  std::unordered_map<std::string_view, Value*> captured_;
+  KeyedMap<std::string_view, Value*> values_;
+  KeyedMap<std::string_view, Value*> captured_;
 };
 
 }  // namespace

@@ -1,12 +1,11 @@
 #include "formats/onnx/order.h"
 
-#include <unordered_map>
-#include <unordered_set>
+#include "forest/keyed_hash.h"
 
 namespace sprat::onnx {
 
 std::vector<std::string_view> find_captures(GraphProto& graph) {
-  std::unordered_set<std::string_view> seen{""};
+  KeyedSet<std::string_view> seen{""};
   for (const ValueInfoProto& input : graph.inputs) seen.insert(input.spec.name);
   for (const TensorProto& tensor : graph.initializers) seen.insert(tensor.name);
   for (const NodeProto& node : graph.nodes) seen.insert(node.outputs.begin(), node.outputs.end());
@@ -16,7 +15,7 @@ std::vector<std::string_view> find_captures(GraphProto& graph) {
     if (seen.insert(name).second) outside.push_back(name);
   };
   for (NodeProto& node : graph.nodes) {
-    std::unordered_set<std::string_view> captured;
+    KeyedSet<std::string_view> captured;
     for (AttributeProto& attribute : node.attributes) {
       for (GraphProto& child : attribute.graphs) {
         for (const std::string_view name : find_captures(child)) {
@@ -32,7 +31,7 @@ std::vector<std::string_view> find_captures(GraphProto& graph) {
 }
 
 std::vector<const NodeProto*> running_order(const GraphProto& graph) {
-  std::unordered_map<std::string_view, size_t> producers;
+  KeyedMap<std::string_view, size_t> producers;
   for (size_t i = 0; i < graph.nodes.size(); ++i) {
     for (const std::string_view output : graph.nodes[i].outputs) {
       if (!output.empty()) producers.try_emplace(output, i);

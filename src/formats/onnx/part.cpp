@@ -1,8 +1,6 @@
 #include "formats/onnx/part.h"
 
-#include <unordered_map>
-#include <unordered_set>
-
+#include "forest/keyed_hash.h"
 #include "formats/onnx/order.h"
 #include "formats/outputs.h"
 
@@ -10,7 +8,7 @@ namespace sprat::onnx {
 namespace {
 
 std::vector<ValueInfoProto> declare(const GraphProto& graph, std::span<const std::string> names) {
-  std::unordered_map<std::string_view, const ValueInfoProto*> declared;
+  KeyedMap<std::string_view, const ValueInfoProto*> declared;
   for (const auto* ports : {&graph.outputs, &graph.inputs}) {
     for (const ValueInfoProto& port : *ports) declared.try_emplace(port.spec.name, &port);
   }
@@ -42,7 +40,7 @@ GraphProto part_of(const GraphProto& graph, std::span<const std::string> outputs
   part.inputs = graph.inputs;
   part.outputs = declare(graph, outputs);
 
-  std::unordered_set<std::string_view> needed(outputs.begin(), outputs.end());
+  KeyedSet<std::string_view> needed(outputs.begin(), outputs.end());
   const auto is_needed = [&](std::string_view name) {
     return !name.empty() && needed.contains(name);
   };

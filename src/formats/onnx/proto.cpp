@@ -1,9 +1,8 @@
 // The numbers in each switch are the field numbers of onnx-ml.proto.
 #include "formats/onnx/proto.h"
 
-#include <unordered_set>
-
 #include "core/limits.h"
+#include "forest/keyed_hash.h"
 #include "formats/onnx/fields.h"
 #include "formats/rank.h"
 
@@ -194,7 +193,7 @@ GraphProto parse_graph(std::string_view message, int depth) {
       default: break;
     }
   }
-  std::unordered_set<std::string_view> weights;
+  KeyedSet<std::string_view> weights;
   for (const TensorProto& tensor : graph.initializers) weights.insert(tensor.name);
   std::erase_if(graph.inputs,
                 [&](const ValueInfoProto& input) { return weights.contains(input.spec.name); });

@@ -1,8 +1,7 @@
 // onnxruntime-extensions' operators that give one element for each string.
 #include <re2/re2.h>
 
-#include <unordered_map>
-
+#include "forest/keyed_hash.h"
 #include "graph/expansion.h"
 #include "ops/extensions/domains.h"
 #include "ops/extensions/hash.h"
@@ -83,7 +82,7 @@ Data hash_to_bucket(const Call& call) {
 }
 
 Computation prepare_mapping(const Node& node) {
-  std::unordered_map<std::string, std::string> map;
+  KeyedMap<std::string, std::string> map;
   for (const std::string_view line : text::lines_of(node.attributes.get<std::string>("map"))) {
     const size_t tab = line.find('\t');
     if (tab == std::string_view::npos || tab != line.rfind('\t')) {

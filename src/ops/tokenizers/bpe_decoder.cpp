@@ -1,7 +1,6 @@
 // BpeDecoder: from the ids of a byte-level tokenizer back to text.
-#include <unordered_map>
-#include <unordered_set>
 
+#include "forest/keyed_hash.h"
 #include "ops/extensions/domains.h"
 #include "ops/result_types.h"
 #include "ops/rules.h"
@@ -62,7 +61,7 @@ class Decoder {
  private:
   static constexpr std::string_view kWordEnd = "</w>";
 
-  using Bytes = std::unordered_map<char32_t, char>;
+  using Bytes = KeyedMap<int64_t, char>;
 
   static Bytes read_bytes(const Attributes& attributes) {
     Bytes bytes;
@@ -86,7 +85,7 @@ class Decoder {
     tokens_.emplace_back();
     for (size_t at = 0; at < lines.size();) {
       const char32_t character = text::read_character(lines, at);
-      if (const auto found = bytes.find(character); found != bytes.end()) {
+      if (const auto found = bytes.find(int64_t{character}); found != bytes.end()) {
         tokens_.back() += found->second;
       } else if (character == '\n') {
         if (at < lines.size()) tokens_.emplace_back();
@@ -102,8 +101,8 @@ class Decoder {
   }
 
   std::vector<std::string> tokens_;
-  std::unordered_map<int64_t, std::string> added_;
-  std::unordered_set<int64_t> specials_;
+  KeyedMap<int64_t, std::string> added_;
+  KeyedSet<int64_t> specials_;
   std::string unknown_;
   bool skips_specials_;
   bool spaces_specials_;

@@ -2,14 +2,14 @@
 
 #include <array>
 #include <string>
-#include <unordered_map>
 
+#include "forest/keyed_hash.h"
 #include "ops/tokenizers/pair_table.h"
 #include "ops/tokenizers/token.h"
 
 namespace sprat::ops::text {
 
-using Vocabulary = std::unordered_map<std::string, int32_t>;
+using Vocabulary = KeyedMap<std::string, int32_t>;
 
 // From the text of a vocab.json.
 Vocabulary read_vocabulary(std::string_view json);
