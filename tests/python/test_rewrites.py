@@ -220,6 +220,17 @@ def test_a_table_of_embeddings_serves_as_the_weights_that_it_equals(last_differs
     assert found == ["Gather", "Linear"]
 
 
+def test_a_transposed_copy_of_the_embeddings_is_dropped_before_it_would_be_packed():
+    table = floats(2000, 256)
+    nodes = [node("Gather", "table ids", "rows"), node("MatMul", "rows weights", "y")]
+    constants = {"table": table, "weights": table.T.copy()}
+    model = sprat.load(
+        make_model(nodes, {"ids": (np.int64, ["b", "n"])}, "y", constants), threads=1
+    )
+    model.run(np.arange(3)[None])
+    assert model.statistics()["peak_memory_bytes"] < 2.5 * table.nbytes
+
+
 @pytest.mark.parametrize(("second", "count"), [(2.0, 1), (-2.0, 2)])
 def test_a_repeated_node_is_computed_once(second, count):
     nodes = [node("Max", "x one", "a"), node("Max", "x other", "b"), node("Mul", "a b", "y")]
