@@ -41,12 +41,6 @@ def scores_of_people():
     return _forest().predict(_frame(**PEOPLE))
 
 
-def _passing_on(kind):
-    model = make_model([node("Identity", "x", "y")], {}, "y")
-    model.graph.input.append(helper.make_value_info("x", kind))
-    return model
-
-
 def _with_domain(model, domain):
     model.opset_import.append(helper.make_opsetid(domain, 1))
     return model
@@ -80,9 +74,9 @@ def save_all(folder):
         "unsupported": samples.unsupported(),
         "loop": looping([node("Add", "h x", "next")]),
         "string": samples.identity(object),
-        "sequence": _passing_on(helper.make_sequence_type_proto(_FLOATS)),
-        "optional": _passing_on(helper.make_optional_type_proto(_FLOATS)),
-        "map": _passing_on(helper.make_map_type_proto(TensorProto.STRING, scalar)),
+        "sequence": samples.passing_on(helper.make_sequence_type_proto(_FLOATS)),
+        "optional": samples.passing_on(helper.make_optional_type_proto(_FLOATS)),
+        "map": samples.passing_on(helper.make_map_type_proto(TensorProto.STRING, scalar)),
         "classes": _classes(),
         "detector": _vision(["batch", 3, "height", "width"], [2, 3]),
         "channels_last": _vision(["batch", 8, 6, 3], [1, 2]),

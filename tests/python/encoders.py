@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from graphs import make_model, node
+from graphs import Writer, make_model
 
 LOWEST = float(np.finfo(np.float32).min)
 HEADS = 2
@@ -10,12 +10,12 @@ MASKS = ("right", "left", "holes", "one empty", "all empty", "full", "fractions"
 READERS = ("first", "last", "mean", "query", "all", "first and all", "sum")
 
 
-class Encoder:
+class Encoder(Writer):
     """Takes "x" [batch, length, width] and "mask" [batch, length], which is 0 at padding."""
 
     def __init__(self, seed, *, reader=None, fill=None, width=None):
+        super().__init__()
         self.random = np.random.default_rng(seed)
-        self.nodes, self.constants = [], {}
         self.width = width or self.pick(8, 8, 12, 128)
         self.fill = fill or self.pick(LOWEST, LOWEST, LOWEST, -np.inf, -1e4, -3.0)
         self.reader = reader or self.pick(*READERS)
@@ -34,16 +34,9 @@ class Encoder:
     def pick(self, *options):
         return options[self.random.integers(len(options))]
 
-    def op(self, operator, *operands, **attributes):
-        names = [x if isinstance(x, str) else self.constant(x) for x in operands]
-        self.nodes.append(node(operator, names, result := f"t{len(self.nodes)}", **attributes))
-        return result
-
     def constant(self, value):
         array = np.asarray(value)
-        name = f"c{len(self.constants)}"
-        self.constants[name] = array.astype(np.float32) if array.dtype == np.float64 else array
-        return name
+        return super().constant(array.astype(np.float32) if array.dtype == np.float64 else array)
 
     def linear(self, x, depth, columns):
         weights = self.random.standard_normal((depth, columns)) / np.sqrt(depth)

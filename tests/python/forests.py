@@ -57,6 +57,14 @@ def hard_rows(x, thresholds, seed=0, *, specials=(np.nan, np.inf, -np.inf), cate
     return rows
 
 
+def rows_for_trees(trees, x, specials=(np.nan,)):
+    """The hard rows for an array of scikit-learn's trees."""
+    pairs = [
+        p for t in np.ravel(trees) for p in zip(t.tree_.feature, t.tree_.threshold, strict=True)
+    ]
+    return hard_rows(x, pairs, specials=specials)
+
+
 def assert_close(actual, expected):
     """Within 1e-5 of each value, or where leaves cancel, a millionth of the usual magnitude."""
     expected = np.asarray(expected)

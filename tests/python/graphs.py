@@ -53,6 +53,15 @@ def floats(*shape, seed=0):
     return np.random.default_rng([seed, *shape]).standard_normal(shape, dtype=np.float32)
 
 
+def field(number, content):
+    """A length-delimited protobuf field, for what the onnx package would not write."""
+    return _varint(number << 3 | 2) + _varint(len(content)) + content
+
+
+def _varint(number):
+    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + _varint(number >> 7)
+
+
 def _names(names):
     return names.split() if isinstance(names, str) else list(names)
 

@@ -7,7 +7,7 @@ from graphs import make_model, node
 FOR_EVER = 2**63 - 1
 
 
-def looping(nodes, *, before=(), start="x", steps="", dtype=np.float32):
+def looping(nodes, *, before=(), start="x", steps=""):
     """x, trips -> y, where `nodes` make each "next" of the "h" before it.
 
     The first "h" is `start`, which the nodes `before` may make. A value named by `steps` is stacked
@@ -17,5 +17,5 @@ def looping(nodes, *, before=(), start="x", steps="", dtype=np.float32):
     outputs = "y stacked" if steps else "y"
     loop = node("Loop", ["trips", "", start], outputs, body=body)
     return make_model(
-        [*before, loop], {"x": (dtype, None), "trips": (np.int64, [])}, outputs, opset=21
+        [*before, loop], {"x": (np.float32, None), "trips": (np.int64, [])}, outputs, opset=21
     )

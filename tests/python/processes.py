@@ -48,6 +48,11 @@ def python(*words, **options):
     return execute(sys.executable, *words, env=PYTHON_ENVIRONMENT, **options)
 
 
+def hear_interrupts():
+    """For a child's `preexec_fn`: a shell's background job starts with them ignored."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def press_ctrl_c_in_first_run(model):
     """Interrupts this process once the model has bound a shape, which it does inside a run."""
 

@@ -34,6 +34,13 @@ def identity(dtype, shape=None):
     return make_model([node("Identity", "x", "y")], {"x": (dtype, shape)}, {"y": (dtype, shape)})
 
 
+def passing_on(kind):
+    """x -> y, where `kind` is any TypeProto."""
+    model = make_model([node("Identity", "x", "y")], {}, "y")
+    model.graph.input.add(name="x", type=kind)
+    return model
+
+
 def layers(count):
     """x [rows, 128] -> y, through that many dense layers."""
     nodes, value = [], "x"

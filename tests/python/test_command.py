@@ -11,7 +11,7 @@ import pytest
 import samples
 import sprat
 from graphs import make_model, node
-from processes import COMMAND, command, command_error, command_json, python
+from processes import COMMAND, command, command_error, command_json, hear_interrupts, python
 from samples import AFFINE_OF_ROWS, ROWS
 
 
@@ -149,9 +149,6 @@ def test_timeout_and_ctrl_c_stop_a_run_and_write_nothing(folder):
     np.save("x.npy", x)
     words = ["run", samples.save(proto, folder), "x.npy", "-o", "y.npy", "--threads=1"]
     assert "timeout" in command_error(*words, "--timeout", 0.05)
-
-    def hear_interrupts():  # A shell's background job starts with them ignored.
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
 
     with subprocess.Popen([COMMAND, *words, "--timeout=30"], preexec_fn=hear_interrupts) as process:
         time.sleep(0.5)

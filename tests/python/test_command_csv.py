@@ -17,9 +17,10 @@ import pytest
 import xgboost as xgb
 
 import samples
+from bench.memory import peak_bytes
 from forest_excesses import catboost_file, xgboost_file
 from forests import assert_close, named_frame
-from processes import COMMAND, command, command_error, command_json, execute
+from processes import COMMAND, command, command_error, command_json, execute, hear_interrupts
 
 FRAME, SIGNAL = named_frame(rows=200)
 FRAME["city"] = FRAME["city"].cat.add_categories("=cmd|' /C calc'!A0")
@@ -280,30 +281,25 @@ def start_on_pipe(**options):
     return process
 
 
-def peak_kilobytes(process):
-    status = Path(f"/proc/{process.pid}/status").read_text()
-    return int(status.split("VmHWM:")[1].split()[0])
-
-
 def test_memory_does_not_grow_with_the_file():
     with start_on_pipe() as process:
         peaks = []
         for copies in (800, 2400):
             process.stdin.write(BODY.encode() * copies)
-            peaks.append(peak_kilobytes(process))
+            peaks.append(peak_bytes(process.pid))
     assert process.returncode == 0
-    assert peaks[1] < peaks[0] + 2000
+    assert 0 < peaks[1] < peaks[0] + 2000 * 1024
     actual = pd.read_csv("scores.csv")["prediction"].to_numpy()
     assert_close(actual, np.tile(NAMED.predict(FRAME), 3201))
 
 
 def test_ctrl_c_leaves_nothing_and_a_terminal_shows_progress(folder):
     terminal, screen = pty.openpty()
-    with start_on_pipe(stderr=screen) as process:
+    with start_on_pipe(stderr=screen, preexec_fn=hear_interrupts) as process:
         process.stdin.write(BODY.encode() * 400)
         assert b" rows" in os.read(terminal, 1000)
         process.send_signal(signal.SIGINT)
-        process.wait()
+        process.wait(20)
     assert process.returncode == -signal.SIGINT
     assert {path.name for path in folder.iterdir()} == {"named.txt", "nameless.txt"}
     os.close(terminal), os.close(screen)

@@ -1,12 +1,10 @@
-"""Pictures, text and top classes on the command line. Pillow gives the expected pixels."""
+"""Pictures and top classes on the command line. Pillow gives the expected pixels."""
 
 import numpy as np
 import pytest
-from onnx import TensorProto, helper
 from PIL import Image, ImageOps
 
 import samples
-from graphs import make_model, node
 from processes import COMMAND, command, command_error, command_json, execute
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (12, 20, 4), np.uint8)
@@ -171,56 +169,3 @@ def test_top_classes(folder):
     assert "2      1  bee, wild\n" in command(*words)
     (folder / "labels.txt").write_text("background\nant\nbee\ncat\nemu\n")
     assert "5 labels" in command_error(*words)
-
-
-def values(*words):
-    return [output["values"] for output in command_json("run", "model.onnx", *words)["outputs"]]
-
-
-@pytest.mark.parametrize(
-    ("shape", "texts", "expected"),
-    [
-        ([], ["a=b"], "a=b"),
-        ([None], ["x=Zoë", "", "[1]"], ["Zoë", "", "[1]"]),
-        ([None, 1], ["a", "b"], [["a"], ["b"]]),
-        ([1, None], ["a", "b"], [["a", "b"]]),
-    ],
-)
-def test_text_takes_the_inputs_rank(folder, shape, texts, expected):
-    samples.save(samples.identity(object, shape), folder)
-    assert values(*(word for text in texts for word in ("--text", text))) == [expected]
-
-
-def test_a_text_file_has_a_string_on_each_line(folder):
-    samples.save(samples.identity(object, [None]), folder)
-    (folder / "lines.TXT").write_bytes('\ufeff"one"\r\n\r\n 3\r\n'.encode())
-    assert values("lines.TXT") == [['"one"', "", " 3"]]
-    (folder / "wide.txt").write_text("one", encoding="utf-16")
-    assert "not text in UTF-8" in command_error("run", "model.onnx", "wide.txt")
-    assert "--text" in command_error("run", "model.onnx", "hello world")
-
-
-def test_text_for_a_model_that_takes_none_is_refused(folder):
-    samples.save(samples.affine(), folder)
-    assert "takes text" in command_error("run", "model.onnx", "--text", "hello")
-
-
-def test_sequences_and_maps_come_from_json(folder):
-    vectorise = node("DictVectorizer", "m", "v", domain="ai.onnx.ml", int64_vocabulary=[7, -2, 5])
-    nodes = [node("ConcatFromSequence", "s", "joined", axis=0), vectorise]
-    proto = make_model(nodes, {}, "joined v")
-    proto.opset_import.append(helper.make_opsetid("ai.onnx.ml", 1))
-    number = helper.make_tensor_type_proto(TensorProto.FLOAT, None)
-    proto.graph.input.extend(
-        [
-            helper.make_value_info("s", helper.make_sequence_type_proto(number)),
-            helper.make_value_info("m", helper.make_map_type_proto(TensorProto.INT64, number)),
-        ]
-    )
-    samples.save(proto, folder)
-    (folder / "both.json").write_text('{"s": [[1], [2, 3]], "m": {"-2": 0.5, "7": 4}}')
-    (folder / "s.json").write_text("[[1], [2, 3]]")
-    (folder / "m.json").write_text('{"-2": 0.5, "7": 4}')
-    assert values("both.json") == values("s.json", "m=m.json") == [[1, 2, 3], [[4, 0.5, 0]]]
-    (folder / "m.json").write_text('{"seven": 4}')
-    assert '"seven" is not an integer' in command_error("run", "model.onnx", "s.json", "m=m.json")

@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 import pytest
 
+import samples
 import sprat
 from device_cases import OTHERS, PRODUCTS, ints
 from devices import KINDS, usable
@@ -46,11 +47,6 @@ def script(text, *arguments, **environment):
 def is_pocl(kind):
     first = [device for device in sprat.devices() if device.name == f"{kind}:0"]
     return any(device.description.startswith(("pthread-", "cpu-")) for device in first)
-
-
-def saved(model, folder):
-    (path := folder / "model.onnx").write_bytes(model.SerializeToString())
-    return path
 
 
 def test_every_kind_is_listed_with_a_description_or_a_reason():
@@ -120,7 +116,7 @@ def test_a_node_on_the_cpu_is_named_before_any_run(device):
 def test_a_missing_driver_is_a_device_error(tmp_path):
     code = "for f in sprat.load(model, device=['cuda', 'opencl', 'cpu']).placement: print(f.reason)"
     hidden = {"OCL_ICD_VENDORS": str(tmp_path / "none"), "CUDA_VISIBLE_DEVICES": ""}
-    cuda, opencl = script(code, saved(NEGATE, tmp_path), **hidden).splitlines()
+    cuda, opencl = script(code, samples.save(NEGATE, tmp_path), **hidden).splitlines()
     assert "NVIDIA's driver" in cuda
     assert "OpenCL" in opencl
 
@@ -129,7 +125,9 @@ def test_a_failed_kernel_build_gives_the_compilers_words(tmp_path):
     if not is_pocl("opencl"):
         pytest.skip("only PoCL can be told to fail a build")
     code = "print(sprat.load(model, device=['opencl', 'cpu'], cache=False).placement[0].reason)"
-    reason = script(code, saved(NEGATE, tmp_path), POCL_EXTRA_BUILD_FLAGS="-Dindex=0no_such_name")
+    reason = script(
+        code, samples.save(NEGATE, tmp_path), POCL_EXTRA_BUILD_FLAGS="-Dindex=0no_such_name"
+    )
     assert "cannot build kernel elementwise" in reason
     assert "no_such_name" in reason
 
@@ -220,7 +218,12 @@ if os.fork() == 0:
     os._exit(0)
 print(os.wait()[1], loaded.run(np.ones(4))["y"].sum())
 """
-    assert script(code, saved(NEGATE, tmp_path), device).split() == ["True", "True", "0", "-4.0"]
+    assert script(code, samples.save(NEGATE, tmp_path), device).split() == [
+        "True",
+        "True",
+        "0",
+        "-4.0",
+    ]
 
 
 def test_the_cache_saves_compiling_and_a_damaged_entry_is_rebuilt(device, tmp_path):
@@ -256,7 +259,7 @@ def test_names_in_the_file_do_not_reach_a_kernel(device, tmp_path):
 
 @pytest.mark.parametrize("precision", ["fp32", "fp16"])
 def test_the_command_checks_a_device_step_by_step(device, precision, tmp_path):
-    path = saved(PRODUCTS["conv_block"].model(), tmp_path)
+    path = samples.save(PRODUCTS["conv_block"].model(), tmp_path)
     report = command_json("check", path, "--device", device, "--precision", precision, "--no-cache")
     assert report["agrees"]
     assert report["tensors_compared"] > 0
@@ -264,7 +267,7 @@ def test_the_command_checks_a_device_step_by_step(device, precision, tmp_path):
 
 
 def test_the_command_says_what_it_passed_over(tmp_path):
-    path = saved(NEGATE, tmp_path)
+    path = samples.save(NEGATE, tmp_path)
     assert f"cannot use {ABSENT}" in command_error("check", path, "--device", ABSENT)
     done = execute(COMMAND, "check", path, "--device", f"{ABSENT},cpu")
     assert f"device {ABSENT} is not used" in done.stderr

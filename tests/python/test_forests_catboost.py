@@ -26,9 +26,9 @@ CLASSIFICATIONS = {
 }
 
 
-def rows_for(fitted, x=X, seed=0):
+def rows_for(fitted):
     borders = [(feature, border) for feature, own in fitted.get_borders().items() for border in own]
-    return hard_rows(x, borders, seed)
+    return hard_rows(X, borders)
 
 
 def assert_matches(fitted, rows, folder, pool=None):

@@ -31,19 +31,19 @@ def train(parameters, x=X, y=SIGNAL, rounds=12):
     return lgb.train(QUIET | parameters, rows, rounds)
 
 
-def rows_for(booster, x=X, seed=0, **options):
+def rows_for(booster, x=X, seed=0):
     text = booster.model_to_string()
     features, values = (
         " ".join(re.findall(f"^{key}=(.*)", text, re.M)).split()
         for key in ("split_feature", "threshold")
     )
     thresholds = list(zip(map(int, features), map(float, values), strict=True))
-    return hard_rows(x, thresholds, seed, categorical=CATEGORICAL, **options)
+    return hard_rows(x, thresholds, seed, categorical=CATEGORICAL)
 
 
-def assert_matches(booster, x=X, seed=0, **options):
+def assert_matches(booster, x=X, seed=0):
     for dtype in (np.float64, np.float32):
-        rows = rows_for(booster, x, seed, **options).astype(dtype)
+        rows = rows_for(booster, x, seed).astype(dtype)
         assert_predicts(
             booster.model_to_string().encode(),
             rows,

@@ -1,14 +1,12 @@
-"""scikit-learn's fitted trees, and Treelite's checkpoints, each against its own library."""
+"""scikit-learn's fitted trees, against scikit-learn."""
 
 import copy
 
 import lightgbm as lgb
 import numpy as np
 import pytest
-import treelite
 import xgboost as xgb
 from sklearn import ensemble, linear_model, tree
-from treelite import model_builder as tb
 
 import sprat
 from forests import (
@@ -18,6 +16,7 @@ from forests import (
     classes,
     hard_rows,
     named_frame,
+    rows_for_trees,
     table,
 )
 
@@ -25,13 +24,6 @@ X, SIGNAL = table(rows=600)
 WHOLE = table(rows=600, missing=False)[0]
 NAMES = np.array(["low", "mid", "top"])[classes(SIGNAL, 3)]
 FEW = {"n_estimators": 12, "random_state": 0}
-
-
-def rows_for(trees, x, specials=(np.nan,)):
-    pairs = [
-        p for t in np.ravel(trees) for p in zip(t.tree_.feature, t.tree_.threshold, strict=True)
-    ]
-    return hard_rows(x, pairs, specials=specials)
 
 
 def expected_of(fitted, rows):
@@ -44,9 +36,9 @@ def expected_of(fitted, rows):
 @pytest.mark.parametrize(
     ("fitted", "y"),
     [
-        (tree.DecisionTreeRegressor(), SIGNAL),
-        (tree.DecisionTreeClassifier(), NAMES),
-        (tree.ExtraTreeRegressor(max_depth=5), SIGNAL),
+        (tree.DecisionTreeRegressor(random_state=0), SIGNAL),
+        (tree.DecisionTreeClassifier(random_state=0), NAMES),
+        (tree.ExtraTreeRegressor(max_depth=5, random_state=0), SIGNAL),
         (ensemble.RandomForestRegressor(**FEW), SIGNAL),
         (ensemble.RandomForestRegressor(max_depth=7, **FEW), np.stack([SIGNAL, X[:, 1]], 1)),
         (ensemble.RandomForestClassifier(**FEW), SIGNAL > 0),
@@ -61,12 +53,12 @@ def test_trees_and_forests(fitted, y, x):
     fitted.fit(x, y)
     trees = np.empty(len(getattr(fitted, "estimators_", [0])), object)
     trees[:] = getattr(fitted, "estimators_", [fitted])
-    rows = rows_for(trees, x)
+    rows = rows_for_trees(trees, x)
     assert_predicts(fitted, rows, **expected_of(fitted, rows), leaves=fitted.apply(rows))
 
 
 def test_one_tree_gives_its_training_targets_exactly():
-    fitted = tree.DecisionTreeRegressor().fit(WHOLE, SIGNAL * 1e6)
+    fitted = tree.DecisionTreeRegressor(random_state=0).fit(WHOLE, SIGNAL * 1e6)
     assert sprat.load(fitted).run(WHOLE)["prediction"].tolist() == fitted.predict(WHOLE).tolist()
 
 
@@ -113,7 +105,7 @@ def test_a_classifier_of_several_targets_gives_a_list():
     ],
 )
 def test_gradient_boosting(fitted, y):
-    rows = rows_for(fitted.fit(WHOLE, y).estimators_, WHOLE, specials=())
+    rows = rows_for_trees(fitted.fit(WHOLE, y).estimators_, WHOLE, specials=())
     assert_predicts(fitted, rows, **expected_of(fitted, rows), leaves=fitted.apply(rows))
 
 
@@ -149,7 +141,7 @@ def test_histogram_boosting_on_a_frame_of_named_categories():
 )
 def test_isolation_forest(options):
     fitted = ensemble.IsolationForest(**FEW, **options).fit(X)
-    rows = rows_for(np.fromiter(fitted.estimators_, object), X)
+    rows = rows_for_trees(np.fromiter(fitted.estimators_, object), X)
     assert_predicts(fitted, rows, prediction=fitted.score_samples(rows), label=fitted.predict(rows))
 
 
@@ -171,66 +163,3 @@ def test_isolation_forest(options):
 def test_what_is_not_a_fitted_forest_is_refused(estimator, message):
     with pytest.raises(sprat.ModelError, match=message):
         sprat.load(estimator)
-
-
-def assert_matches_treelite(model, rows):
-    assert_predicts(
-        model.serialize_bytes(),
-        rows,
-        prediction=treelite.gtil.predict(model, rows, nthread=1),
-        margin=treelite.gtil.predict(model, rows, pred_margin=True, nthread=1),
-        leaves=treelite.gtil.predict_leaf(model, rows, nthread=1),
-    )
-
-
-def test_treelite_checkpoints_of_each_library():
-    forest = ensemble.RandomForestClassifier(**FEW).fit(
-        X, np.stack([classes(SIGNAL, 3), SIGNAL > 0], 1)
-    )
-    boosted = xgb.XGBClassifier(n_estimators=5, n_jobs=1).fit(X, classes(SIGNAL, 3))
-    light = lgb.LGBMClassifier(n_estimators=5, verbose=-1, n_jobs=1, min_data_per_group=2)
-    light.fit(X, SIGNAL > 0, categorical_feature=CATEGORICAL)
-    rows = rows_for(np.fromiter(forest.estimators_, object), X, (np.nan, np.inf, -np.inf))
-    for model in (
-        treelite.sklearn.import_model(forest),
-        treelite.sklearn.import_model(ensemble.IsolationForest(**FEW).fit(X)),
-        treelite.frontend.from_xgboost(boosted.get_booster()),
-        treelite.frontend.from_lightgbm(light.booster_),
-    ):
-        assert_matches_treelite(model, rows)
-
-
-@pytest.mark.parametrize("dtype", ["float32", "float64"])
-@pytest.mark.parametrize(
-    "postprocessor", ["signed_square", "hinge", "sigmoid", "exponential", "logarithm_one_plus_exp"]
-)
-def test_every_kind_of_treelite_test(postprocessor, dtype):
-    tests = ["==", "<", "<=", ">", ">=", False, True]
-    count = 2 * len(tests)
-    builder = tb.ModelBuilder(
-        threshold_type=dtype,
-        leaf_output_type=dtype,
-        metadata=tb.Metadata(8, "kRegressor", True, 2, [1, 1], (1, 1)),
-        tree_annotation=tb.TreeAnnotation(
-            count, [int(i % 3 == 0) for i in range(count)], [0] * count
-        ),
-        postprocessor=tb.PostProcessorFunc(postprocessor, sigmoid_alpha=0.5),
-        base_scores=[0.25, -0.5],
-    )
-    for index, test in enumerate(tests * 2):
-        builder.start_tree()
-        builder.start_node(0)
-        sides = {"default_left": index < len(tests), "left_child_key": 1, "right_child_key": 2}
-        if isinstance(test, str):
-            builder.numerical_test(3, 1.0, opname=test, **sides)
-        else:
-            builder.categorical_test(
-                6, category_list=[0, 2], category_list_right_child=test, **sides
-            )
-        builder.end_node()
-        for key in (1, 2):
-            builder.start_node(key)
-            builder.leaf((index + 1.0) * (-1) ** (key + index))
-            builder.end_node()
-        builder.end_tree()
-    assert_matches_treelite(builder.commit(), hard_rows(X, [(3, 1.0)], categorical=CATEGORICAL))

@@ -47,14 +47,14 @@ def train(parameters, x=X, y=SIGNAL, rounds=12, types=TYPES):
     return xgb.train({"nthread": 1, "max_depth": 4, **parameters}, rows, rounds)
 
 
-def rows_for(booster, x=X, seed=0, **options):
+def rows_for(booster, x=X, seed=0):
     model = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]
     thresholds = [
         (feature, float(np.float32(value)))
         for tree in model.get("gbtree", model)["model"]["trees"]
         for feature, value in zip(tree["split_indices"], tree["split_conditions"], strict=True)
     ]
-    return hard_rows(x, thresholds, seed, categorical=CATEGORICAL, **options)
+    return hard_rows(x, thresholds, seed, categorical=CATEGORICAL)
 
 
 def assert_matches(booster, x=X, seed=0):

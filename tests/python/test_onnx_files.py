@@ -11,7 +11,7 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 import sprat
-from graphs import floats, make_model, node
+from graphs import field, floats, make_model, node
 from single_node import assert_gives
 
 X = {"x": np.float32([-1, 2])}
@@ -65,14 +65,6 @@ def test_weights_of_every_type_and_encoding(code, raw):
     element = helper.np_dtype_to_tensor_dtype(dtype)
     data = weights.tobytes() if raw else weights.ravel()
     assert_gives((holding(helper.make_tensor("w", element, [2, 2], data, raw)), {}), weights)
-
-
-def field(number, payload):
-    """A length-delimited protobuf field."""
-    size, length = len(payload), b""
-    while size > 127:
-        size, length = size >> 7, length + bytes([size & 127 | 128])
-    return bytes([number << 3 | 2]) + length + bytes([size]) + payload
 
 
 def with_graph(graph):

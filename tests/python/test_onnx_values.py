@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
+import samples
 import sprat
 from graphs import floats, make_model, node
 from single_node import Fixed, assert_gives, single_node
@@ -17,14 +18,12 @@ MAP = helper.make_map_type_proto(
 )
 
 
+def passing_on(kind):
+    return sprat.load(samples.passing_on(kind))
+
+
 def strings(*items):
     return np.array(items, object)
-
-
-def passing_on(kind):
-    model = make_model([node("Identity", "x", "y")], {}, "y")
-    model.graph.input.append(helper.make_value_info("x", kind))
-    return sprat.load(model)
 
 
 @pytest.mark.parametrize("raw", [False, True])

@@ -21,9 +21,9 @@ def scaling(shape=("n",), **attributes):
     return with_domains(make_model([*nodes, node("Abs", "b", "y")], {"x": ("f", shape)}, "y"))
 
 
-def compile_plugin(source, folder, *flags):
+def compile_plugin(source, folder):
     library = folder / "plugin.so"
-    flags += ("-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-I", sprat.include_dir())
+    flags = ("-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-I", sprat.include_dir())
     execute("cc", "-shared", "-fPIC", source, "-o", library, *flags)
     return library
 

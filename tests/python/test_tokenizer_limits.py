@@ -7,16 +7,10 @@ import pytest
 
 import sprat
 from extension_graphs import SPRAT
+from graphs import field
 from test_tokenizer_files import gpt2, in_pieces
 
 NORMAL, UNKNOWN, CONTROL, USER_DEFINED = 1, 2, 3, 4
-
-
-def field(number, content):
-    def varint(n):
-        return bytes([n]) if n < 128 else bytes([n & 127 | 128]) + varint(n >> 7)
-
-    return varint(number << 3 | 2) + varint(len(content)) + content
 
 
 def piece_model(*pieces, kind=NORMAL, rules=b"", trainer=b""):
