@@ -49,8 +49,8 @@ enum DLRModelElemType {
   TF2_SAVED_MODEL
 };
 
-/* One of a model's files. A graph or metadata in memory ends with a zero byte, and needs no size.
- */
+/* One of a model's files. A graph or metadata in memory ends with a zero byte, and needs no
+   size. */
 typedef struct ModelElem {
   enum DLRModelElemType type;
   const char* path; /* null for a file in memory, which a library cannot be */

@@ -27,7 +27,7 @@ READERS = {
 # The tests whose models become seeds.
 RECORDED = (
     "onnx_node_cases onnx_control_flow onnx_files onnx_functions onnx_ml onnx_trees onnx_values "
-    "operators operators_edges tensor_operators tensor_operators_edges microsoft_operators "
+    "operators operators_edges tensor_operators_edges microsoft_operators "
     "extension_operators data_sizes narrow_types quantisation rewrites lone_steps padding "
     "tuned_steps tuned_tensor_steps random_blocks random_graphs"
 )

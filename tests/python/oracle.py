@@ -7,6 +7,7 @@ import pytest
 
 import sprat
 from bench.agreement import disagreements
+from single_node import run_both_ways
 
 
 def oracle(source):
@@ -24,6 +25,11 @@ def oracle(source):
 def assert_agrees(actual, expected):
     """Same names, types and shapes; floats within 1e-4 of each output's largest; the rest exact."""
     assert disagreements(actual, expected) == []
+
+
+def assert_matches_peer(model, inputs):
+    for outputs in run_both_ways(model, inputs):
+        assert_agrees(outputs, oracle(model)(inputs))
 
 
 def assert_same_bits(actual, expected):

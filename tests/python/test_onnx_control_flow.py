@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import sprat
 from graphs import floats, make_model, node
-from oracle import assert_agrees, oracle
+from oracle import assert_agrees, assert_matches_peer, oracle
 from single_node import assert_gives, run_both_ways
 
 ANY = (np.float32, None)
@@ -17,11 +17,6 @@ COUNT, TRUTH = (np.int64, []), (bool, [])
 
 def graph(*arguments):
     return make_model(*arguments).graph
-
-
-def assert_matches_peer(model, inputs):
-    for outputs in run_both_ways(model, inputs):
-        assert_agrees(outputs, oracle(model)(inputs))
 
 
 def nested_loop():

@@ -17,7 +17,7 @@ from sklearn.pipeline import make_pipeline
 
 import sprat
 from graphs import floats
-from oracle import assert_agrees, oracle
+from oracle import assert_agrees, assert_matches_peer
 from single_node import Fixed, run_both_ways, single_node
 
 WINE, KINDS = datasets.load_wine(return_X_y=True)
@@ -29,11 +29,6 @@ def ml_node(op_type, *operands, version=1, **options):
     model, inputs = single_node(op_type, *operands, domain="ai.onnx.ml", **options)
     model.opset_import.add(domain="ai.onnx.ml", version=version)
     return model, inputs
-
-
-def assert_matches_peer(model, inputs):
-    for outputs in run_both_ways(model, inputs):
-        assert_agrees(outputs, oracle(model)(inputs))
 
 
 LINEAR = {"coefficients": floats(8).tolist(), "intercepts": [0.5, -1.0]}

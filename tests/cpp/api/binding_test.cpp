@@ -47,10 +47,6 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-sprat::Model load(const std::string& bytes, const sprat::ModelOptions& options = {}) {
-  return sprat::Model(sprat::Source(std::as_bytes(std::span(bytes))), options);
-}
-
 template <class Work>
 int64_t allocations_in(const Work& work) {
   const int64_t before = allocations;

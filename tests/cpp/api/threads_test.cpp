@@ -9,10 +9,6 @@
 
 namespace {
 
-sprat::Model load(const std::string& bytes, int32_t threads = 4) {
-  return sprat::Model(sprat::Source(std::as_bytes(std::span(bytes))), {.threads = threads});
-}
-
 // As bytes, since results must not depend on what other threads do.
 std::string result_of(const sprat::Model& model, const std::vector<int64_t>& shape) {
   std::vector<float> x(sprat::detail::element_count(shape));
@@ -27,7 +23,7 @@ void share_among_threads(const std::string& file, std::vector<int64_t> (*shape_o
   constexpr int64_t kShapes = 24;
   std::vector<std::string> expected;
   expected.reserve(kShapes);
-  const sprat::Model alone = load(file, 1);
+  const sprat::Model alone = load(file, {.threads = 1});
   for (int64_t i = 0; i < kShapes; ++i) expected.push_back(result_of(alone, shape_of(i)));
 
   const sprat::Source source(std::as_bytes(std::span(file)));
@@ -45,7 +41,7 @@ void share_among_threads(const std::string& file, std::vector<int64_t> (*shape_o
   for (int64_t loader = 0; loader < 4; ++loader) {
     threads.emplace_back([&, loader] {
       for (int64_t i = loader; i < kShapes; i += 4) {
-        const sprat::Model own = i % 2 == 0 ? load(file) : sprat::Model(source);
+        const sprat::Model own = i % 2 == 0 ? load(file, {.threads = 4}) : sprat::Model(source);
         EXPECT_EQ(result_of(own, shape_of(i)), expected[i]);
         EXPECT_NE(shared.statistics(), "");
       }

@@ -14,19 +14,14 @@ static_assert(sprat::dtype_of<int16_t>() == SPRAT_INT16);
 static_assert(sprat::dtype_of<uint32_t>() == SPRAT_UINT32);
 static_assert(sprat::dtype_of<long long>() == SPRAT_INT64);
 
-// The source and its bytes are gone by the time that the model is used.
-sprat::Model load() {
-  const std::string bytes = sum_and_difference();
-  return sprat::Model(sprat::Source(std::as_bytes(std::span(bytes))));
-}
-
 const std::array<float, 2> kA{5, 7};
 const std::array<int32_t, 2> kB{1, 2};
 
 TEST(Wrapper, an_item_outlives_its_sequence_and_the_result_that_it_was) {
   const auto last_of_sequence = [] {
     const std::vector<sprat::Value> results =
-        load().run({{"a", sprat::Value(kA, {2})}, {"b", sprat::Value(kB, {2})}});
+        load(sum_and_difference())
+            .run({{"a", sprat::Value(kA, {2})}, {"b", sprat::Value(kB, {2})}});
     const sprat::Value sequence = sprat::Value::compose(SPRAT_SEQUENCE, {results[0], results[1]});
     EXPECT_EQ(sequence.kind(), SPRAT_SEQUENCE);
     return std::move(sequence.items().back());
@@ -38,10 +33,8 @@ TEST(Wrapper, maps_that_share_their_keys_are_read_at_once_or_one_by_one) {
   SampleGraph graph;
   graph.input("a", {"n"});
   graph.zip_map("a");
-  const std::string bytes = graph.model();
   const sprat::Value row(kA, {2});
-  const std::vector<sprat::Value> results =
-      sprat::Model(sprat::Source(std::as_bytes(std::span(bytes)))).run({{"a", row}});
+  const std::vector<sprat::Value> results = load(graph.model()).run({{"a", row}});
   EXPECT_FALSE(row.maps());
   const auto [keys, values] = results[0].maps().value();
   EXPECT_THAT(keys.elements<int64_t>(), ElementsAre(7, 9));
@@ -72,13 +65,13 @@ TEST(Wrapper, a_value_of_the_wrong_kind_is_refused) {
   };
   EXPECT_THAT([&] { optional.shape(); }, refusal("not a tensor"));
   EXPECT_THAT([&] { sprat::Value::compose(SPRAT_MAP, {a}); }, refusal("cannot have 1 items"));
-  const auto run = [&] { load().run({{"a", optional}, {"b", a}}); };
+  const auto run = [&] { load(sum_and_difference()).run({{"a", optional}, {"b", a}}); };
   EXPECT_THAT(run, refusal("kind optional"));
 }
 
 TEST(Wrapper, results_outlive_their_model) {
   const std::vector<sprat::Value> results =
-      load().run({{"b", sprat::Value(kB, {2})}, {"a", sprat::Value(kA, {2})}});
+      load(sum_and_difference()).run({{"b", sprat::Value(kB, {2})}, {"a", sprat::Value(kA, {2})}});
   ASSERT_EQ(results.size(), 2);
   EXPECT_THAT(results[0].elements<float>(), ElementsAre(6, 9));
   EXPECT_THAT(results[1].elements<const float>(), ElementsAre(4, 5));
@@ -86,14 +79,16 @@ TEST(Wrapper, results_outlive_their_model) {
 }
 
 TEST(Wrapper, outputs_can_be_chosen) {
-  const std::vector<sprat::Value> results = load().run(
-      {{"a", sprat::Value(kA, {2})}, {"b", sprat::Value(kB, {2})}}, {.outputs = {"difference"}});
+  const std::vector<sprat::Value> results =
+      load(sum_and_difference())
+          .run({{"a", sprat::Value(kA, {2})}, {"b", sprat::Value(kB, {2})}},
+               {.outputs = {"difference"}});
   ASSERT_EQ(results.size(), 1);
   EXPECT_THAT(results[0].elements<float>(), ElementsAre(4, 5));
 }
 
 TEST(Wrapper, specs_give_symbols) {
-  const sprat::Model model = load();
+  const sprat::Model model = load(sum_and_difference());
   const sprat_spec& b = *model.inputs()[1];
   EXPECT_STREQ(b.name, "b");
   ASSERT_EQ(b.rank, 1);
@@ -102,7 +97,7 @@ TEST(Wrapper, specs_give_symbols) {
 }
 
 TEST(Wrapper, mistakes_throw) {
-  const auto missing_input = [] { load().run({{"a", sprat::Value(kA, {2})}}); };
+  const auto missing_input = [] { load(sum_and_difference()).run({{"a", sprat::Value(kA, {2})}}); };
   const auto too_few_elements = [] { return sprat::Value(kA, {3}); };
   const auto wrong_type = [] { return sprat::Value(kA, {2}).elements<double>(); };
   EXPECT_THAT(missing_input, ThrowsMessage<sprat::Error>(HasSubstr(R"("b" is missing)")));

@@ -61,13 +61,13 @@ TEST_P(Kernel, depthwise_matches_a_double_reference) {
   }
 }
 
-// With one filter for each channel, the product at each point is a single multiplication.
 std::vector<WinogradTiles::Corner> corners_of(const WinogradTiles& tiles) {
   std::vector<WinogradTiles::Corner> corners;
   for (int64_t i = tiles.tiles.begin; i < tiles.tiles.end; ++i) corners.push_back(tiles.corner(i));
   return corners;
 }
 
+// With one filter for each channel, the product at each point is a single multiplication.
 TEST_P(Kernel, winograd_transforms_compose_to_a_convolution) {
   for (int round = 0; round < 150; ++round) {
     const int64_t step = one_of({1, 1, 1, 2});

@@ -105,7 +105,7 @@ INSTANTIATE_TEST_SUITE_P(OneOrAll, FailedAllocations, testing::Values(1, INT64_M
 TEST(Memory, stays_flat_over_a_million_runs) {
   heap::take_over_tensors();
   const std::string file = sum_and_difference();
-  const sprat::Model model{sprat::Source(std::as_bytes(std::span(file)))};
+  const sprat::Model model = load(file);
   const std::vector<float> numbers(1000, 1);
   // More lengths than there are plans, and runs that are refused.
   const auto run_ten_thousand_times = [&] {
