@@ -72,6 +72,9 @@ SANITIZE = CC=clang-14 CXX=clang++-14 cmake -S . -G Ninja --log-level=NOTICE -DS
 # Runs every tuned step through another build's command.
 RUN_WITH = SPRAT_COMMAND='$(1)' $(PYTHON) -m pytest tests/python/test_other_cpus.py
 
+# ThreadSanitizer and QEMU 7.2 both abort when a forked child starts threads.
+WITHOUT_FORK := -Fork.*
+
 test-address: export UBSAN_OPTIONS := halt_on_error=1:print_stacktrace=1
 test-address: export ASAN_OPTIONS := allocator_may_return_null=1
 test-address: $(VENV)/test.installed sanitizer-packages build
@@ -83,7 +86,7 @@ test-address: $(VENV)/test.installed sanitizer-packages build
 test-thread: $(VENV)/test.installed sanitizer-packages build
 	$(call SANITIZE,thread)
 	cmake --build build/thread --target engine_test api_test sprat_cli
-	$(CTEST) build/thread -R 'engine|api'
+	GTEST_FILTER='$(WITHOUT_FORK)' $(CTEST) build/thread -R 'engine|api'
 	$(call RUN_WITH,build/thread/bin/sprat)
 
 # For example: make fuzz ARGS="graphs lightgbm --seconds 60"
@@ -95,14 +98,11 @@ fuzz: $(VENV)/test.installed sanitizer-packages build
 sanitizer-packages: system-packages
 	@scripts/install-packages.sh $(SANITIZER_PACKAGES)
 
-# QEMU 7.2 itself aborts when a forked child starts threads.
-EMULABLE := -Fork.*
-
 ARM_COMMAND = $(shell cat build/arm/emulator) build/arm/bin/sprat
 
 # The Cortex-A72 has the baseline's instructions, and the Neoverse N1 has dot products too.
 test-arm: $(VENV)/test.installed build arm-build
-	QEMU_CPU=cortex-a72 GTEST_FILTER='$(EMULABLE)' $(CTEST) build/arm -R 'kernels|engine|api'
+	QEMU_CPU=cortex-a72 GTEST_FILTER='$(WITHOUT_FORK)' $(CTEST) build/arm -R 'kernels|engine|api'
 	QEMU_CPU=cortex-a72 $(call RUN_WITH,$(ARM_COMMAND))
 	QEMU_CPU=neoverse-n1 GTEST_FILTER='*integer*' $(CTEST) build/arm -R kernels
 	QEMU_CPU=neoverse-n1 $(call RUN_WITH,$(ARM_COMMAND)) -k int
@@ -120,7 +120,7 @@ test-old-x86: $(VENV)/test.installed build
 	@scripts/install-packages.sh qemu-user
 	cmake --build build --target kernels_test engine_test api_test
 	for name in kernels engine api; do \
-		$(OLD_X86) build/tests/cpp/$${name}_test --gtest_brief=1 --gtest_filter='$(EMULABLE)' || exit; \
+		$(OLD_X86) build/tests/cpp/$${name}_test --gtest_brief=1 --gtest_filter='$(WITHOUT_FORK)' || exit; \
 	done
 	$(call RUN_WITH,$(OLD_X86) build/bin/sprat)
 
