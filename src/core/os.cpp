@@ -48,7 +48,8 @@ std::string take_until(std::string_view& text, char end) {
 }
 
 // The folders of this process's cgroup and of its ancestors, any of which can set a limit.
-// Version 2 has one tree, listed with no controller; version 1 has a tree for each controller.
+// Version 2 has one tree, listed with no controller; version 1 has a tree for each controller,
+// with a link under its name where several share one.
 std::vector<std::string> cgroup_folders(const std::string& controller) {
   std::vector<std::string> folders;
   const std::string list = small_file("/proc/self/cgroup");
@@ -60,7 +61,7 @@ std::vector<std::string> cgroup_folders(const std::string& controller) {
       continue;
     }
     // A group starts with a slash, so its first part is empty.
-    std::string folder = "/sys/fs/cgroup/" + names;
+    std::string folder = "/sys/fs/cgroup/" + (names.empty() ? "" : controller);
     for (std::string_view parts = group; !parts.empty();) {
       folders.push_back(folder += take_until(parts, '/') + '/');
     }
