@@ -137,7 +137,7 @@ bool CsvInput::learn_category(std::string_view name, size_t feature) {
 int32_t CsvInput::code_of(const Record& record, size_t feature) {
   Lookup& lookup = lookups_[feature];
   const std::string_view cell = record.cells[layout_.features[feature]];
-  auto known = lookup.by_name.find(std::string(cell));
+  auto known = lookup.by_name.find(cell);
   if (known == lookup.by_name.end()) known = lookup.by_name.find(normalised(trimmed(cell)));
   if (known != lookup.by_name.end()) return known->second;
   if (is_missing(trimmed(cell))) return -1;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <map>
-#include <unordered_map>
 
 #include "array.h"
 #include "csv_layout.h"
@@ -54,8 +53,8 @@ class CsvInput {
   };
 
   struct Lookup {
-    std::unordered_map<std::string, int32_t> by_name;
-    std::unordered_map<double, int32_t> by_number;
+    std::map<std::string, int32_t, std::less<>> by_name;
+    std::map<double, int32_t> by_number;
     bool has_warned = false;
   };
 

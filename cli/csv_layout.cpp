@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <limits>
-#include <unordered_map>
+#include <map>
 
 #include "csv_numbers.h"
 #include "csv_records.h"
@@ -78,8 +78,8 @@ class Header {
 
  private:
   const Row& row_;
-  std::unordered_map<std::string, std::vector<size_t>> exact_;
-  std::unordered_map<std::string, std::vector<size_t>> loose_;
+  std::map<std::string, std::vector<size_t>> exact_;
+  std::map<std::string, std::vector<size_t>> loose_;
 };
 
 size_t filled_width(const Row& row) {
@@ -229,7 +229,7 @@ CsvLayout find_layout(std::string_view start, const CsvFeatures& features,
   names.reserve(features.count);
   for (const CsvFeature& feature : features.list) names.push_back(feature.name);
   layout.features = columns_of(names);
-  std::unordered_map<size_t, std::string_view> taken;
+  std::map<size_t, std::string_view> taken;
   for (size_t i = 0; i < names.size(); ++i) {
     if (taken.emplace(layout.features[i], names[i]).first->second == names[i]) continue;
     fail(SPRAT_INPUT_ERROR, R"(row {}: {} could be "{}" or another feature)", best.first.number,

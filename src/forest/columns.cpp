@@ -6,7 +6,7 @@
 #include <numeric>
 #include <span>
 
-#include "forest/keyed_hash.h"
+#include "core/keyed_hash.h"
 
 namespace sprat::forest {
 namespace {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "forest/keyed_hash.h"
+#include "core/keyed_hash.h"
 
 namespace sprat {
 namespace forest {

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "forest/hash_index.h"
+#include "core/hash_index.h"
 
 namespace sprat {
 namespace forest {

@@ -1,7 +1,7 @@
 #include "formats/outputs.h"
 
+#include "core/keyed_hash.h"
 #include "core/nearest.h"
-#include "forest/keyed_hash.h"
 
 namespace sprat {
 

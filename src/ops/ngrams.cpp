@@ -1,4 +1,5 @@
 // TfIdfVectorizer: counts the n-grams of a pool in each row.
+#include "core/keyed_hash.h"
 #include "ops/pace.h"
 #include "ops/result_types.h"
 #include "ops/rules.h"
@@ -34,7 +35,7 @@ class Ngrams {
 
   // A place in the tree of n-grams, each of which is a path from the root.
   struct Prefix {
-    std::unordered_map<int64_t, size_t> longer;
+    KeyedMap<int64_t, size_t> longer;
     int64_t column = -1;
     float weight = 1;
   };

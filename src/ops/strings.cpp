@@ -3,8 +3,8 @@
 #include <utf8proc.h>
 
 #include <cstring>
-#include <unordered_set>
 
+#include "core/keyed_hash.h"
 #include "core/strided.h"
 #include "ops/pace.h"
 #include "ops/result_types.h"
@@ -163,7 +163,7 @@ Computation prepare_normalizer(const Node& node) {
     fail(Fault::kModel, "locale \"{}\" has its own case rules, which are not supported", locale);
   }
   const CaseMap fold = flag(attributes, "is_case_sensitive") ? nullptr : utf8proc_tolower;
-  std::unordered_set<std::string> stopwords;
+  KeyedSet<std::string> stopwords;
   for (const std::string& word : attributes.get<std::vector<std::string>>("stopwords", {})) {
     stopwords.insert(change_case(word, fold));
   }

@@ -78,8 +78,8 @@ forest::Forest read_numbered_trees(const Attributes& attributes, const std::stri
     return static_cast<uint64_t>(tree) << 32 | static_cast<uint32_t>(id);
   };
   Ensemble ensemble;
-  forest::HashIndex places;
-  forest::HashIndex known_trees;
+  HashIndex places;
+  HashIndex known_trees;
   for (size_t i = 0; i < nodes.size(); ++i) {
     if (places.add(key_of(trees[i], ids[i])) != i + 1) {
       fail(Fault::kModel, "tree {} has node {} twice", trees[i], ids[i]);

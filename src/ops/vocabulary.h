@@ -3,9 +3,9 @@
 
 #include <initializer_list>
 #include <string>
-#include <unordered_map>
 
-#include "forest/hash_index.h"
+#include "core/hash_index.h"
+#include "core/keyed_hash.h"
 #include "graph/graph.h"
 
 namespace sprat::ops {
@@ -37,8 +37,8 @@ class Vocabulary {
 
  private:
   Tensor entries_;
-  std::unordered_map<std::string_view, int64_t> strings_;
-  forest::HashIndex numbers_;
+  KeyedMap<std::string_view, int64_t> strings_;
+  HashIndex numbers_;
   Ints places_{kMissing};  // For each number that the index gives.
 };
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "forest/keyed_hash.h"
+#include "core/keyed_hash.h"
 #include "ops/vocabulary.h"
 #include "ops/whole.h"
 

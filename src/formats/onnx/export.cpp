@@ -6,7 +6,7 @@
 #include <functional>
 #include <protozero/pbf_writer.hpp>
 
-#include "forest/keyed_hash.h"
+#include "core/keyed_hash.h"
 #include "formats/onnx/fields.h"
 #include "formats/onnx/part.h"
 

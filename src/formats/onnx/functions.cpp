@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "forest/keyed_hash.h"
+#include "core/keyed_hash.h"
 #include "formats/onnx/copy_size.h"
 
 namespace sprat::onnx {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "forest/keyed_hash.h"
+#include "core/keyed_hash.h"
 #include "formats/onnx/opsets.h"
 #include "formats/onnx/order.h"
 #include "formats/onnx/plain_attributes.h"

@@ -1,6 +1,6 @@
 #include "formats/onnx/part.h"
 
-#include "forest/keyed_hash.h"
+#include "core/keyed_hash.h"
 #include "formats/onnx/order.h"
 #include "formats/outputs.h"
 

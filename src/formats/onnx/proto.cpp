@@ -1,8 +1,8 @@
 // The numbers in each switch are the field numbers of onnx-ml.proto.
 #include "formats/onnx/proto.h"
 
+#include "core/keyed_hash.h"
 #include "core/limits.h"
-#include "forest/keyed_hash.h"
 #include "formats/onnx/fields.h"
 #include "formats/rank.h"
 

@@ -1,7 +1,7 @@
 // onnxruntime-extensions' operators that give one element for each string.
 #include <re2/re2.h>
 
-#include "forest/keyed_hash.h"
+#include "core/keyed_hash.h"
 #include "graph/expansion.h"
 #include "ops/extensions/domains.h"
 #include "ops/extensions/hash.h"

@@ -1,6 +1,6 @@
 // BpeDecoder: from the ids of a byte-level tokenizer back to text.
 
-#include "forest/keyed_hash.h"
+#include "core/keyed_hash.h"
 #include "ops/extensions/domains.h"
 #include "ops/result_types.h"
 #include "ops/rules.h"

@@ -3,7 +3,7 @@
 #include <array>
 #include <string>
 
-#include "forest/keyed_hash.h"
+#include "core/keyed_hash.h"
 #include "ops/tokenizers/pair_table.h"
 #include "ops/tokenizers/token.h"
 

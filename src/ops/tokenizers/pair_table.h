@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "forest/hash_index.h"
+#include "core/hash_index.h"
 
 namespace sprat::ops::text {
 
@@ -22,7 +22,7 @@ class PairTable {
     if (2 * count_ >= slots_.size()) spread_over(bits_ + 1);
     const uint64_t key = key_of(first, second);
     if (((place_of(key) - home_of(key)) & (slots_.size() - 1)) > kLongestSearch) {
-      factor_ *= forest::secret_factor();
+      factor_ *= secret_factor();
       spread_over(bits_);
     }
     Slot& slot = slots_[place_of(key)];

@@ -1,9 +1,9 @@
-#include "forest/keyed_hash.h"
+#include "core/keyed_hash.h"
 
 #include <bit>
 #include <cstring>
 
-#include "forest/hash_index.h"
+#include "core/hash_index.h"
 
 namespace sprat {
 
@@ -12,7 +12,7 @@ namespace sprat {
 size_t KeyedHash::operator()(std::string_view text) const {
   constexpr uint64_t kPrime = (uint64_t{1} << 61) - 1;
   constexpr uint64_t kSevenBytes = (uint64_t{1} << 56) - 1;
-  static const uint64_t point = forest::secret_factor() & kPrime;
+  static const uint64_t point = secret_factor() & kPrime;
   uint64_t hash = 0;
   const auto add = [&](uint64_t coefficient) {
     const __uint128_t product = static_cast<__uint128_t>(hash + coefficient) * point;

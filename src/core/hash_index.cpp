@@ -1,8 +1,8 @@
-#include "forest/hash_index.h"
+#include "core/hash_index.h"
 
 #include <random>
 
-namespace sprat::forest {
+namespace sprat {
 
 uint64_t secret_factor() {
   static const uint64_t factor = [] {
@@ -26,4 +26,4 @@ void HashIndex::change_factor() {
   spread_over(slots_.size());
 }
 
-}  // namespace sprat::forest
+}  // namespace sprat

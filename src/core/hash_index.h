@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-namespace sprat::forest {
+namespace sprat {
 
 // An odd number that is drawn for each process, so that no file can aim its keys at one place.
 uint64_t secret_factor();
@@ -55,4 +55,4 @@ class HashIndex {
   int shift_ = 60;
 };
 
-}  // namespace sprat::forest
+}  // namespace sprat
