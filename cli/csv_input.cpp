@@ -144,7 +144,9 @@ int32_t CsvInput::code_of(const Record& record, size_t feature) {
   if (!lookup.by_number.empty()) {
     CsvNumbers numbers = numbers_;  // A category says nothing of the file's decimal mark.
     const std::optional<double> number = numbers.read(cell);
-    const auto found = lookup.by_number.find(number.value_or(NAN));
+    // An ordered map would take NaN for any key.
+    const auto found =
+        number && !std::isnan(*number) ? lookup.by_number.find(*number) : lookup.by_number.end();
     if (found != lookup.by_number.end()) return found->second;
     if (!number && lookup.by_number.size() == features_.list[feature].categories.size()) {
       fail(SPRAT_INPUT_ERROR, "{} {}", cell_text(record, feature), numbers.complaint(cell));

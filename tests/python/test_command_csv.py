@@ -223,6 +223,24 @@ def test_a_new_category_is_reported():
     assert "training did not see" in refusal(CLEAN.replace("Oslo", "Bergen"), model="m.json")
 
 
+def test_a_word_is_not_taken_for_a_category_that_is_a_number():
+    def train(categories):
+        frame = pd.DataFrame({"kind": pd.Categorical(categories * 50)})
+        settings = {"verbose": -1, "n_jobs": 1, "min_data_per_group": 2}
+        fitted = lgb.LGBMRegressor(n_estimators=5, **settings).fit(frame, [10, 20, 30] * 50)
+        fitted.booster_.save_model("m.txt")
+        return fitted
+
+    fitted = train(["1", "2", "red"])
+    Path("rows.csv").write_text("kind\nbanana\n1\n")
+    execute(COMMAND, "run", "m.txt", "rows.csv", "-o", "scores.npy")
+    expected = fitted.predict(pd.DataFrame({"kind": pd.Categorical(["banana", "1"])}))
+    assert expected[0] != expected[1]
+    assert_close(np.load("scores.npy"), expected)
+    train([1, 2, 3])
+    assert '"banana" is not a number' in refusal("kind\nbanana\n1\n", model="m.txt")
+
+
 def test_a_header_alone_gives_a_header_alone():
     scores(HEADER + "\n")
     assert Path("scores.csv").read_text() == "prediction\n"
