@@ -203,6 +203,15 @@ def test_a_list_of_numbers_keeps_large_identifiers(first):
     assert_close(predict(fitted, rows), fitted.predict(named))
 
 
+def test_a_list_of_whole_floats_is_not_rounded_as_integers_are():
+    rows = [[1.7e18, 2.0**24 + row % 2] for row in range(100)]
+    fitted = lightgbm().fit(np.array(rows), np.arange(100) % 2)
+    expected = fitted.predict(np.array(rows))
+    assert expected[0] < expected[1]
+    for given in (rows, [[int(stamp), x] for stamp, x in rows]):
+        assert_close(predict(fitted, given), expected)
+
+
 def test_repeated_entries_count_as_in_scikit_learn():
     fitted = forest().fit(X[:, 1:2], SIGNAL)
     twice = sparse.csr_matrix(([0.25, 0.5], [0, 0], [0, 2]), (1, 1))

@@ -5,7 +5,7 @@ one whose objects the caller has is loaded already.
 """
 
 import sys
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -67,7 +67,7 @@ def _are_numbers(items: list[Any]) -> bool:
 
 
 def _numbers(items: list[Any] | NDArray[Any]) -> NDArray[Any]:
-    numbers = to_array(items)
+    numbers = np.array(items)
     try:
         return numbers if numbers.dtype.kind in _NUMBERS else numbers.astype(np.float64)
     except OverflowError:
@@ -75,6 +75,9 @@ def _numbers(items: list[Any] | NDArray[Any]) -> NDArray[Any]:
 
 
 def _dictionary(entries: list[Any]) -> NDArray[Any] | list[str | bytes]:
+    # A model may round integers otherwise than floats, so only integers are kept as such.
+    if all(isinstance(entry, Integral) for entry in entries):
+        return _numbers(to_array(entries))
     if _are_numbers(entries):
         return _numbers(entries)
     return [entry if isinstance(entry, str | bytes) else str(entry) for entry in entries]
