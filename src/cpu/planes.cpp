@@ -17,6 +17,11 @@ int64_t reach_of(const Slide& slide) {
          slide.pad_begin;
 }
 
+double plane_multiplies(const Slide& down, const Slide& across) {
+  return static_cast<double>(down.kernel * across.kernel) *
+         static_cast<double>(down.output * across.output);
+}
+
 std::vector<float> factors_of(const Slide& slide, bool counts_padding) {
   std::vector<float> factors;
   for (int64_t i = 0; i < slide.output; ++i) {
@@ -55,7 +60,10 @@ class PlaneWindows {
   size_t scratch_bytes(int threads) const { return scratch_.bytes(threads); }
 
   void operator()(const Frame& frame) const {
-    const Partition parts(planes_, grain_for(floats_), int64_t{4} * frame.team.threads());
+    const int threads = frame.team.threads();
+    const double work = static_cast<double>(planes_) * plane_multiplies(down_, across_);
+    const Partition parts(planes_, grain_for(floats_),
+                          std::max<int64_t>(int64_t{4} * threads, task_count(work, threads)));
     frame.team.for_each(parts.parts(), [&](int64_t task, int thread) {
       float* padded = scratch_.of(frame.scratch, thread);
       std::fill_n(padded, floats_, seeks_largest_ ? -std::numeric_limits<float>::infinity() : 0);
@@ -130,8 +138,11 @@ std::optional<Step> bind_plane_window(const Site& site, const Kernels& kernels) 
                  window.dilations[i], window.pad_begin[i], window.pad_end[i]};
   };
   const auto is_mostly_padding = [](const Slide& axis) { return reach_of(axis) > 3 * axis.input; };
-  if (window.strides[1] > 2 || is_mostly_padding(slide(0)) || is_mostly_padding(slide(1)))
+  constexpr double kMostMultiplies = 0x1p30;  // Nothing can stop a run within a plane.
+  if (window.strides[1] > 2 || is_mostly_padding(slide(0)) || is_mostly_padding(slide(1)) ||
+      plane_multiplies(slide(0), slide(1)) > kMostMultiplies) {
     return std::nullopt;
+  }
   const PlaneWindows run(site, kernels, slide(0), slide(1));
   return Step{run, run.scratch_bytes(site.threads())};
 }

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import sprat
-from single_node import ints, single_node
+from single_node import Fixed, ints, single_node
 
 SIDE = 2**10
 MANY = 2**19
@@ -90,6 +90,30 @@ def test_a_timeout_stops_one_long_task(make):
     model, inputs = make()
     with pytest.raises(sprat.Cancelled, match="timeout"):
         sprat.load(model, threads=1, optimize=False).run(inputs, timeout=0.05)
+
+
+def wide_pooling():
+    return single_node("AveragePool", ones(1, 1, 2 * MANY), kernel_shape=[MANY])
+
+
+def wide_plane():
+    return single_node("MaxPool", ones(1, 2, SIDE, 4 * SIDE), kernel_shape=[SIDE // 2, SIDE // 2])
+
+
+def wide_depthwise_convolution():
+    return single_node("Conv", ones(1, 2, 2 * MANY), Fixed(ones(2, 1, MANY // 4)), group=2)
+
+
+def long_lstm():
+    weights = (Fixed(ones(1, 4 * SIDE, size)) for size in (1, SIDE))
+    return single_node("LSTM", ones(2**13, 1, 1), *weights, hidden_size=SIDE)
+
+
+@pytest.mark.parametrize("make", [wide_pooling, wide_plane, wide_depthwise_convolution, long_lstm])
+def test_a_timeout_stops_a_tuned_step(make):
+    model, inputs = make()
+    with pytest.raises(sprat.Cancelled, match="timeout"):
+        sprat.load(model, threads=1).run(inputs, timeout=0.3)
 
 
 def test_a_timeout_stops_the_long_tasks_of_other_threads():

@@ -236,3 +236,19 @@ def test_a_repeated_node_is_computed_once(second, count):
     nodes = [node("Max", "x one", "a"), node("Max", "x other", "b"), node("Mul", "a b", "y")]
     constants = {"one": np.float32(2), "other": np.float32(second)}
     assert steps(nodes, {"x": floats(5, 9) * 3}, constants).count("Max") == count
+
+
+@pytest.mark.parametrize(
+    ("operator", "left", "right"),
+    [("Conv", (1, 64, 32, 32), (64, 64, 1, 1)), ("MatMul", (300, 256), (256, 200))],
+)
+def test_a_product_of_constants_is_folded(operator, left, right):
+    nodes = [node(operator, "a b", "c"), node("Add", "c x", "y")]
+    assert steps(nodes, {"x": floats(1)}, {"a": floats(*left), "b": floats(*right)}) == ["Add"]
+
+
+def test_a_vast_convolution_of_constants_is_left_to_a_run_that_can_be_stopped():
+    nodes = [node("ConstantOfShape", "shape", "a"), node("Conv", "a a", "y", auto_pad="SAME_UPPER")]
+    model = sprat.load(make_model(nodes, {}, "y", {"shape": np.int64([1, 1, 512, 512])}))
+    with pytest.raises(sprat.Cancelled):
+        model.run({}, timeout=0.01)
