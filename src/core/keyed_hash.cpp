@@ -31,7 +31,9 @@ size_t KeyedHash::operator()(std::string_view text) const {
 }
 
 size_t KeyedHash::operator()(int64_t number) const {
-  return (*this)(std::string_view(reinterpret_cast<const char*>(&number), sizeof(number)));
+  static const uint64_t factor = secret_factor();
+  const __uint128_t product = static_cast<__uint128_t>(static_cast<uint64_t>(number)) * factor;
+  return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
 }
 
 // Adding zero turns -0 into 0, which it equals.

@@ -52,6 +52,7 @@ class Kernel {
   }
 
   int64_t rows_in(const Tensor& x) const {
+    if (x.dtype() == DType::kString) fail(Fault::kInput, "it takes numbers, not strings");
     const Shape& shape = x.shape();
     if (shape.empty() || shape.size() > 2 || static_cast<size_t>(shape.back()) != features()) {
       fail(Fault::kInput, "shape {} is not rows of {} features", to_string(shape), features());
