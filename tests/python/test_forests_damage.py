@@ -149,7 +149,7 @@ def test_nameless_features_cost_nothing():
 
 
 def test_categories_that_were_chosen_to_collide():
-    """They share the first slot of forest::HashIndex under the factor that it starts with."""
+    """They share the first slot of HashIndex under the factor that it starts with."""
     keys = np.arange(1, 300_000, dtype=np.uint64) * np.uint64(pow(0x9E3779B97F4A7C15, -1, 2**64))
     values = (keys ^ keys >> np.uint64(32)).view(np.float64)
     values = values[np.isfinite(values)]

@@ -108,3 +108,15 @@ def test_runs_on_tuned_code(name):
 def test_the_channels_stay_last_between_convolutions(name):
     operators = [step.operator for step in steps_of(CHANNELS_LAST[name])]
     assert operators.count("Transpose") == (3 if name == "transposed" else 2)
+
+
+@pytest.mark.parametrize("auto_pad", ["NOTSET", "SAME_UPPER"])
+def test_one_model_serves_every_length(auto_pad):
+    nodes = [node("ConvTranspose", "x w", "a", strides=[3], auto_pad=auto_pad)]
+    nodes += [node("Transpose", "a", "b", perm=[2, 0, 1]), node("RNN", "b u r", "y", hidden_size=5)]
+    weights = {"w": floats(4, 3, 7), "u": floats(1, 5, 3), "r": floats(1, 5, 5) / 8}
+    source = make_model(nodes, {"x": (np.float32, ["batch", 4, "length"])}, "y", weights)
+    model, expected = sprat.load(source), oracle(source)
+    for batch, length in [(2, 9), (2, 10), (1, 1), (3, 50), (1, 2)]:
+        inputs = {"x": floats(batch, 4, length)}
+        assert_agrees(model.run(inputs), expected(inputs))
