@@ -27,7 +27,12 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O1 -gline-tables-only -fno-omit-frame-pointer")
 set(rarely_run sprat_gpu sprat_foreign dlr api_test engine_test gpu_test memory_test)
 add_compile_options("$<$<IN_LIST:$<TARGET_PROPERTY:NAME>,${rarely_run}>:-O0>")
 
-# With a shared runtime, the libraries link with nothing undefined, as in any other build.
-execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-runtime-dir OUTPUT_VARIABLE runtime_folder
-                OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
-add_link_options(-fsanitize=${SPRAT_SANITIZER} -shared-libsan LINKER:-rpath,${runtime_folder})
+add_link_options(-fsanitize=${SPRAT_SANITIZER})
+if(SPRAT_SANITIZER STREQUAL thread)
+  # Clang 14's shared runtime crashes as it starts, so the libraries find theirs in the program.
+  unset(no_undefined)
+else()
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-runtime-dir OUTPUT_VARIABLE runtime_folder
+                  OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  add_link_options(-shared-libsan LINKER:-rpath,${runtime_folder})
+endif()

@@ -67,7 +67,7 @@ target_include_directories(sprat PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/
 target_compile_definitions(sprat PRIVATE SPRAT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(sprat PRIVATE sprat_runtime nlohmann_json::nlohmann_json)
 # The pool's threads never end, so the library must never be unloaded.
-target_link_options(sprat PRIVATE LINKER:-z,nodelete LINKER:--no-undefined
+target_link_options(sprat PRIVATE LINKER:-z,nodelete ${no_undefined}
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/capi/exports.map)
 
 # SentencePiece has no C interface to open at run time, so this gives it one. It lies beside sprat.
@@ -83,7 +83,7 @@ add_library(sprat::dlr ALIAS dlr)
 target_include_directories(dlr PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/sprat>
                                       $<INSTALL_INTERFACE:include/sprat>)
 target_link_libraries(dlr PRIVATE sprat dlpack_headers fmt::fmt nlohmann_json::nlohmann_json)
-target_link_options(dlr PRIVATE LINKER:--no-undefined
+target_link_options(dlr PRIVATE ${no_undefined}
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/capi/dlr/exports.map)
 
 add_subdirectory(foreign/onnxruntime/plug_in)

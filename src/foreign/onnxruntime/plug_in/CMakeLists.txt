@@ -13,7 +13,7 @@ endif()
 add_library(sprat_onnxruntime MODULE plug_in.cpp)
 target_include_directories(sprat_onnxruntime PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(sprat_onnxruntime SYSTEM PRIVATE ${ONNXRUNTIME_HEADERS})
-target_link_options(sprat_onnxruntime PRIVATE LINKER:--no-undefined)
+target_link_options(sprat_onnxruntime PRIVATE ${no_undefined})
 set_target_properties(sprat_onnxruntime PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 add_dependencies(sprat sprat_onnxruntime)
 
