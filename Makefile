@@ -83,6 +83,7 @@ test-address: $(VENV)/test.installed sanitizer-packages build
 	$(CTEST) build/address
 	$(call RUN_WITH,build/address/bin/sprat)
 
+test-thread: export TSAN_OPTIONS := atexit_sleep_ms=0
 test-thread: $(VENV)/test.installed sanitizer-packages build
 	$(call SANITIZE,thread)
 	cmake --build build/thread --target engine_test api_test sprat_cli
