@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cerrno>
 
+#include "load.h"
 #include "sample.h"
 #include "sprat/sprat.hpp"
 

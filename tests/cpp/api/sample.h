@@ -5,8 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "sprat/sprat.hpp"
-
 class SampleGraph {
  public:
   void node(const char* op, const std::vector<const char*>& inputs, const char* output) {
@@ -112,11 +110,6 @@ class SampleGraph {
 
   std::string bytes_;
 };
-
-// The source is gone by the time that the model is used.
-inline sprat::Model load(const std::string& bytes, const sprat::ModelOptions& options = {}) {
-  return sprat::Model(sprat::Source(std::as_bytes(std::span(bytes))), options);
-}
 
 // From vectors "a" and "b", of length "n", to "sum" and "difference".
 inline std::string sum_and_difference() {

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <thread>
 
+#include "load.h"
 #include "sample.h"
 #include "sprat/sprat.hpp"
 

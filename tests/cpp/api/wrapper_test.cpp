@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "../../../src/capi/arrow.h"
+#include "load.h"
 #include "sample.h"
 #include "sprat/sprat.hpp"
 

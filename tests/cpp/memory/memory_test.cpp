@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "api/load.h"
 #include "api/sample.h"
 #include "heap.h"
 #include "sprat/sprat.hpp"
