@@ -65,9 +65,12 @@ void* operator new(size_t size, const std::nothrow_t&) noexcept {
   return heap::acquire(static_cast<size_t>(kUsual), size);
 }
 
+// Clang 14 does not declare the forms with a size, which would then be hidden from the libraries.
+#pragma GCC visibility push(default)
 void operator delete(void* memory) noexcept { heap::release(memory); }
 void operator delete(void* memory, size_t) noexcept { heap::release(memory); }
 void operator delete(void* memory, Alignment) noexcept { heap::release(memory); }
 void operator delete(void* memory, size_t, Alignment) noexcept { heap::release(memory); }
 void operator delete[](void* memory) noexcept { heap::release(memory); }
 void operator delete[](void* memory, size_t) noexcept { heap::release(memory); }
+#pragma GCC visibility pop
