@@ -29,6 +29,7 @@ from graphs import make_model, node
 from models import HERE, mixed_graph, write_meta
 from processes import execute
 from record import SEEDS, keep
+from test_tokenizer_limits import rules_for_runs
 
 FIXTURES = SEEDS / "fixtures"
 FRAME, SIGNAL = named_frame(rows=120)
@@ -206,7 +207,7 @@ def test_tokenizers():
     run("BpeDecoder", [ids], [object], byte_decoder=spelling, whitespace_token=1, **lists)
 
     pieces = [("<unk>", 2), ("<s>", 3), ("</s>", 3), ("▁", 1), ("a", 1), ("▁ab", 1), ("b", 4)]
-    rules = struct.pack("<2I", 1024, 1 << 10) + bytes(1020) + b"x\0"
+    rules = rules_for_runs([1, 2])
     for algorithm, normaliser in [(1, b""), (2, field(1, b"nmt_nfkc") + field(2, rules))]:
         model = b"".join(field(1, field(1, p.encode()) + bytes([24, kind])) for p, kind in pieces)
         model += field(2, bytes([24, algorithm])) + field(3, normaliser)
