@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cerrno>
 #include <cstring>
 
@@ -71,6 +72,13 @@ CsvRecords::CsvRecords(std::string_view start, std::FILE* rest, char delimiter, 
   start_parser(parser_, delimiter);
 }
 
+// No exception may pass through libcsv, so its callbacks must not allocate.
+void CsvRecords::make_room(size_t bytes) {
+  text_.reserve(std::bit_ceil(text_.size() + csv_get_buffer_size(&parser_) + bytes));
+  cell_ends_.reserve(std::bit_ceil(cell_ends_.size() + bytes + 1));
+  rows_.reserve(rows_.size() + bytes + 1);
+}
+
 void CsvRecords::add_cell(void* text, size_t size, void* self) noexcept {
   CsvRecords& records = *static_cast<CsvRecords*>(self);
   records.text_.append(static_cast<const char*>(text), size);
@@ -87,6 +95,7 @@ void CsvRecords::end_row(int terminator, void* self) noexcept {
 // A title may have any quotes, as `"Q1" report` does, and they must not swallow the lines below it.
 void CsvRecords::parse_loose_line() {
   const std::string_view line = start_.substr(0, start_.find_first_of("\r\n"));
+  make_room(line.size());
   csv_set_opts(&parser_, CSV_REPALL_NL);
   csv_parse(&parser_, line.data(), line.size(), add_cell, end_row, this);
   csv_fini(&parser_, add_cell, end_row, this);
@@ -126,6 +135,7 @@ void CsvRecords::parse_more() {
   }
   bytes_read_ += chunk.size();
   is_finished_ = chunk.empty();
+  make_room(chunk.size());
   const bool is_right = is_finished_ ? csv_fini(&parser_, add_cell, end_row, this) == 0
                                      : csv_parse(&parser_, chunk.data(), chunk.size(), add_cell,
                                                  end_row, this) == chunk.size();

@@ -41,6 +41,7 @@ class CsvRecords {
 
   static void add_cell(void* text, size_t size, void* self) noexcept;
   static void end_row(int terminator, void* self) noexcept;
+  void make_room(size_t bytes);
   void parse_loose_line();
   void parse_more();
 
