@@ -23,6 +23,7 @@ def _cases() -> dict[str, Callable[[int], Cost]]:
     causal = in_a_row(lambda op, x: op("Attention", x, x, x, is_causal=1))(1)
     return {
         **{f"5,000 nodes: {name}": sized(make, 5000, 1, 8, 8, 8) for name, make in GRAPHS.items()},
+        "30,000 nodes: elementwise": sized(GRAPHS["elementwise"], 30_000, 1, 8, 8, 8),
         **{
             f"2,000 trees: {name}": sized(make, 2000, 100, FEATURES)
             for name, make in FORESTS.items()
