@@ -36,9 +36,7 @@ int depth_of(const sprat::TensorView& view) {
 }  // namespace
 
 sprat::Shape sprat::capi::read_shape(size_t rank, const int64_t* sizes) {
-  if (rank > limits::kRank) {
-    fail(Fault::kLimit, "a tensor has {} axes, but the limit is {}", rank, limits::kRank);
-  }
+  limits::check_rank(rank);
   if (rank > 0) required(sizes, "shape");
   Shape shape(sizes, sizes + rank);
   if (std::any_of(shape.begin(), shape.end(), [](int64_t size) { return size < 0; })) {

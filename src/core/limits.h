@@ -3,6 +3,8 @@
 
 #include <cstddef>
 
+#include "core/error.h"
+
 namespace sprat::limits {
 
 inline constexpr size_t kRank = 32;
@@ -18,5 +20,9 @@ inline constexpr int kNesting = 64;
 inline constexpr size_t kArchiveEntries = 10'000;
 inline constexpr size_t kArchiveRatio = 200;
 inline constexpr size_t kArchiveFloor = size_t{1} << 30;
+
+inline void check_rank(size_t rank) {
+  if (rank > kRank) fail(Fault::kLimit, "a tensor has more than {} axes", kRank);
+}
 
 }  // namespace sprat::limits

@@ -19,10 +19,7 @@ bool is_unused(const Node& node) {
 }  // namespace
 
 void Value::set_type(DType new_dtype, Dims new_shape) {
-  if (new_shape.size() > limits::kRank) {
-    fail(Fault::kLimit, "a tensor has {} axes, but the limit is {}", new_shape.size(),
-         limits::kRank);
-  }
+  limits::check_rank(new_shape.size());
   dtype = new_dtype;
   shape = std::move(new_shape);
 }

@@ -28,9 +28,7 @@ bool apply_shape(Spec& spec, const InputShape& shape) {
     fail(Fault::kInput, "input \"{}\" is of kind {}, and so has no shape", spec.name,
          name_of(spec.kind));
   }
-  if (rank > limits::kRank) {
-    fail(Fault::kLimit, "a tensor has {} axes, but the limit is {}", rank, limits::kRank);
-  }
+  limits::check_rank(rank);
   if (!spec.axes) spec.axes.emplace(rank);
   if (spec.axes->size() != rank) {
     fail(Fault::kInput, "input \"{}\" is given a shape of {} ax{}s, but the model takes {}",

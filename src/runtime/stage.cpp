@@ -9,13 +9,6 @@
 namespace sprat {
 namespace {
 
-void check_rank(const Datum& value) {
-  if (value.is_absent() || value.kind() != ValueKind::kTensor) return;
-  const size_t rank = value.tensor().shape().size();
-  if (rank <= limits::kRank) return;
-  fail(Fault::kLimit, "a tensor has {} axes, but the limit is {}", rank, limits::kRank);
-}
-
 std::shared_ptr<const Plan> plan_for(PlanCache& plans, std::span<const Datum> inputs, Run& run) {
   try {
     return plans.plan_for(inputs, run.workspace.sizes, &run.team);
@@ -104,7 +97,10 @@ std::vector<Datum> Caller::run(std::span<Datum> inputs, Run& run) const {
       fail(Fault::kModel, "it has {} outputs, but gives only {}", node_.outputs.size(),
            outputs.size());
     }
-    for (const Datum& output : outputs) check_rank(output);
+    for (const Datum& output : outputs) {
+      if (output.is_absent() || output.kind() != ValueKind::kTensor) continue;
+      limits::check_rank(output.tensor().shape().size());
+    }
   } catch (const Error& error) {
     blame(node_, error);
   }

@@ -197,8 +197,8 @@ def links_of_an_archive():
 
 # Each with the words that its error must have. Most need no memory_limit to be refused in time.
 UNLIMITED = {
-    rank_of_a_reshape: "33 axes",
-    rank_that_grows_in_a_loop: "33 axes",
+    rank_of_a_reshape: "more than 32 axes",
+    rank_that_grows_in_a_loop: "more than 32 axes",
     nested_types: "64 deep",
     nested_json: "64 deep",
     functions_that_double: "256 MiB",

@@ -5,7 +5,6 @@
 
 #include "core/limits.h"
 #include "foreign/tvm/types.h"
-#include "formats/rank.h"
 
 namespace sprat::compiled {
 namespace {
@@ -48,7 +47,7 @@ Spec spec_of(const Json& entry, Meta& meta) {
     }
   }
   if (const Json& shape = field(entry, "shape"); shape.is_array()) {
-    check_rank(shape.size());
+    limits::check_rank(shape.size());
     spec.axes.emplace(shape.size());
     for (size_t i = 0; i < shape.size(); ++i) {
       const int64_t size = shape[i].is_number_integer() ? shape[i].get<int64_t>() : -1;

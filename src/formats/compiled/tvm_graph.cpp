@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/limits.h"
 #include "foreign/tvm/types.h"
-#include "formats/rank.h"
 
 namespace sprat::compiled {
 namespace {
@@ -21,7 +21,7 @@ void read_entries(const Json& graph, Schedule& schedule) {
   std::map<int64_t, size_t> storages;
   for (size_t i = 0; i < types.size(); ++i) {
     const auto shape = list_named(graph, "shape").at(i).get<Shape>();
-    check_rank(shape.size());
+    limits::check_rank(shape.size());
     if (std::ranges::any_of(shape, [](int64_t n) { return n < 0; })) {
       fail(Fault::kModel, "a tensor has the shape {}", to_string(shape));
     }

@@ -1,7 +1,7 @@
 #include "formats/compiled/tvm_tensors.h"
 
+#include "core/limits.h"
 #include "foreign/tvm/types.h"
-#include "formats/rank.h"
 
 namespace sprat::compiled {
 namespace {
@@ -25,7 +25,7 @@ SavedTensor read_tensor(Cursor& cursor) {
   if (cursor.read<uint64_t>() != kTensorMagic) fail(Fault::kModel, "a tensor in it is damaged");
   cursor.take(sizeof(uint64_t) + sizeof(DLDevice));
   const auto rank = cursor.read<uint32_t>();
-  check_rank(rank);
+  limits::check_rank(rank);
   SavedTensor tensor{.dtype = read_dtype(cursor)};
   tensor.shape = cursor.read<int64_t>(rank);
   if (std::ranges::any_of(tensor.shape, [](int64_t size) { return size < 0; })) {

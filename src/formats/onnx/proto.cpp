@@ -4,7 +4,6 @@
 #include "core/keyed_hash.h"
 #include "core/limits.h"
 #include "formats/onnx/fields.h"
-#include "formats/rank.h"
 
 namespace sprat::onnx {
 namespace {
@@ -25,7 +24,7 @@ void parse_sizes(Fields& field, Shape& shape) {
   field.each<int64_t>([&](int64_t size) {
     if (size < 0) fail(Fault::kModel, "a tensor has an axis of size {}", size);
     shape.push_back(size);
-    check_rank(shape.size());
+    limits::check_rank(shape.size());
   });
 }
 
@@ -72,7 +71,7 @@ std::vector<AxisSpec> parse_axes(std::string_view message) {
   std::vector<AxisSpec> axes;
   for (Fields field(message); field.next();) {
     if (field.number() == 1) axes.push_back(parse_axis(field.bytes()));
-    check_rank(axes.size());
+    limits::check_rank(axes.size());
   }
   return axes;
 }
