@@ -86,9 +86,9 @@ struct Operator {
   // Whether it takes and gives float16 and bfloat16 as the file has them, not widened to float32.
   bool keeps_halves = false;
 
-  // Whether its work can far exceed its operands' sizes, as a product's or a window's can. A large
-  // one is never folded, since nothing can stop a load.
-  bool is_heavy = false;
+  // Where the work can far exceed the operands' sizes, as a product's or a window's can: about how
+  // many multiplications an inferred node takes. Nothing can stop a load, so it folds no long one.
+  double (*work)(const Node& node) = nullptr;
 
   // Called once for each node, as it is read from a file. May leave a Payload among its attributes.
   void (*on_read)(Node& node) = nullptr;

@@ -5,6 +5,7 @@
 #include "ops/attribute_checks.h"
 #include "ops/definition.h"
 #include "ops/product.h"
+#include "ops/work.h"
 
 namespace sprat::ops {
 namespace {
@@ -97,7 +98,7 @@ constexpr std::array kOperators{
              .attributes = "K N accuracy_level bits block_size weight_prepacked",
              .infer = infer_coded,
              .bind = bind_coded,
-             .is_heavy = true,
+             .work = product_work,
              .check = by_reading<CodedWeights::of>},
     Operator{.domain = kMicrosoft,
              .name = "MatMulBnb4",
@@ -109,7 +110,7 @@ constexpr std::array kOperators{
                    infer_coded(node);
                  },
              .bind = bind_coded,
-             .is_heavy = true,
+             .work = product_work,
              .check = by_reading<CodedWeights::of>},
 };
 

@@ -2,6 +2,7 @@
 #include "ops/product.h"
 #include "ops/rules.h"
 #include "ops/sliding.h"
+#include "ops/work.h"
 
 namespace sprat::ops {
 namespace {
@@ -94,7 +95,7 @@ constexpr std::array kOperators{
              .attributes = "auto_pad dilations group kernel_shape pads strides",
              .infer = infer_conv,
              .bind = bind_conv,
-             .is_heavy = true,
+             .work = convolution_work,
              .check = by_reading<auto_pad_of>},
 };
 

@@ -6,6 +6,7 @@
 #include "ops/pace.h"
 #include "ops/product.h"
 #include "ops/window.h"
+#include "ops/work.h"
 
 namespace sprat::ops {
 namespace {
@@ -249,7 +250,7 @@ constexpr std::array kOperators{
                  "auto_pad dilations group kernel_shape output_padding output_shape pads strides",
              .infer = infer_conv_transpose,
              .bind = bind_conv_transpose,
-             .is_heavy = true,
+             .work = convolution_work,
              .check = by_reading<auto_pad_of>},
     Operator{.name = "Col2Im",
              .inputs = {3, 3},

@@ -6,6 +6,7 @@
 #include "ops/lanes.h"
 #include "ops/numbers.h"
 #include "ops/pace.h"
+#include "ops/work.h"
 
 namespace sprat::ops {
 namespace {
@@ -195,13 +196,18 @@ Step bind_grid_sample(const Site& site) {
   });
 }
 
+double grid_sample_work(const Node& node) {
+  const size_t axes = node.input(0)->rank() - 2;
+  return result_count(node) * std::pow(Sampler(node.attributes).taps_per_axis(), axes);
+}
+
 constexpr std::array kOperators{
     Operator{.name = "GridSample",
              .inputs = {2, 2},
              .attributes = "align_corners mode padding_mode",
              .infer = infer_grid_sample,
              .bind = bind_grid_sample,
-             .is_heavy = true,
+             .work = grid_sample_work,
              .check = by_making<Sampler>},
 };
 

@@ -8,6 +8,7 @@
 #include "ops/result_types.h"
 #include "ops/rules.h"
 #include "ops/table.h"
+#include "ops/work.h"
 
 namespace sprat::ops {
 namespace {
@@ -120,19 +121,21 @@ Step bind_integer_product(const Site& site) {
   return {run, checked_add(start, byte_size(DType::kFloat64, Shape{doubles}))};
 }
 
-constexpr Operator integer_product(std::string_view name, std::string_view attributes) {
+constexpr Operator integer_product(std::string_view name, std::string_view attributes,
+                                   double (*work)(const Node&)) {
   return {.name = name,
           .inputs = {2, 4},
           .attributes = attributes,
           .infer = infer_integer_product,
           .bind = bind_integer_product,
           .result_type = type_is<DType::kInt32>,
-          .is_heavy = true};
+          .work = work};
 }
 
 constexpr std::array kOperators{
-    integer_product("MatMulInteger", ""),
-    integer_product("ConvInteger", "auto_pad dilations group kernel_shape pads strides"),
+    integer_product("MatMulInteger", "", product_work),
+    integer_product("ConvInteger", "auto_pad dilations group kernel_shape pads strides",
+                    convolution_work),
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include "ops/attribute_checks.h"
 #include "ops/checks.h"
 #include "ops/pace.h"
+#include "ops/work.h"
 
 namespace sprat::ops {
 namespace {
@@ -168,7 +169,7 @@ constexpr std::array kOperators{
              .infer = infer_linear_attention,
              .bind = bind_linear_attention,
              .result_type = linear_attention_type,
-             .is_heavy = true,
+             .work = quadratic_work,
              .check = by_reading<update_rule>},
 };
 

@@ -1,6 +1,7 @@
 #include "core/strided.h"
 #include "ops/product.h"
 #include "ops/rules.h"
+#include "ops/work.h"
 
 namespace sprat::ops {
 namespace {
@@ -155,13 +156,13 @@ constexpr std::array kOperators{
              .inputs = {2, 2},
              .infer = infer_matmul,
              .bind = bind_matmul,
-             .is_heavy = true},
+             .work = product_work},
     Operator{.name = "Gemm",
              .inputs = {2, 3},
              .attributes = "alpha beta transA transB",
              .infer = infer_gemm,
              .bind = bind_gemm,
-             .is_heavy = true},
+             .work = product_work},
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "ops/checks.h"
 #include "ops/pace.h"
 #include "ops/product.h"
+#include "ops/work.h"
 
 namespace sprat::ops {
 namespace {
@@ -142,13 +143,13 @@ Step bind_grouped_matmul(const Site& site) {
 }
 
 constexpr std::array kOperators{
-    Operator{.name = "Det", .infer = infer_det, .bind = bind_det, .is_heavy = true},
+    Operator{.name = "Det", .infer = infer_det, .bind = bind_det, .work = quadratic_work},
     Operator{.name = "GroupedMatMul",
              .inputs = {3, 4},
              .attributes = "transB",
              .infer = infer_grouped_matmul,
              .bind = bind_grouped_matmul,
-             .is_heavy = true},
+             .work = quadratic_work},
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "ops/result_types.h"
 #include "ops/rules.h"
 #include "ops/sliding.h"
+#include "ops/work.h"
 
 namespace sprat::ops {
 namespace {
@@ -121,20 +122,20 @@ constexpr std::array kOperators{
              .infer = infer_pool<MaxPoolTypes>,
              .bind = bind_max_pool,
              .result_type = later_types_are<DType::kInt64>,
-             .is_heavy = true,
+             .work = window_work,
              .check = by_reading<auto_pad_of>},
     Operator{
         .name = "AveragePool",
         .attributes = "auto_pad ceil_mode count_include_pad dilations kernel_shape pads strides",
         .infer = infer_pool<FloatTypes>,
         .bind = bind_average_pool,
-        .is_heavy = true,
+        .work = window_work,
         .check = by_reading<auto_pad_of>},
     Operator{.name = "LpPool",
              .attributes = "auto_pad ceil_mode dilations kernel_shape p pads strides",
              .infer = infer_lp_pool,
              .bind = bind_lp_pool,
-             .is_heavy = true,
+             .work = window_work,
              .check = by_reading<auto_pad_of>},
 };
 

@@ -3,6 +3,7 @@
 #include "ops/numbers.h"
 #include "ops/pace.h"
 #include "ops/recurrence.h"
+#include "ops/work.h"
 
 namespace sprat::ops {
 namespace {
@@ -39,7 +40,7 @@ constexpr Operator kRecurrence{.domain = kFusedDomain,
                                .outputs = {1, 3},
                                .infer = infer_recurrence,
                                .bind = bind_plain_recurrence,
-                               .is_heavy = true};
+                               .work = quadratic_work};
 
 enum Input : size_t { kX, kW, kR, kBias, kLengths, kInitialH, kInitialC, kPeepholes };
 

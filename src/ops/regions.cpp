@@ -6,6 +6,7 @@
 #include "ops/checks.h"
 #include "ops/numbers.h"
 #include "ops/pace.h"
+#include "ops/work.h"
 
 namespace sprat::ops {
 namespace {
@@ -245,6 +246,12 @@ Step bind_max_roi_pool(const Site& site) {
   });
 }
 
+// Without a ratio, the regions' sizes decide the number of samples.
+double roi_align_work(const Node& node) {
+  const auto samples = static_cast<double>(Alignment(node.attributes).samples);
+  return samples > 0 ? samples * samples * result_count(node) : HUGE_VAL;
+}
+
 constexpr std::array kOperators{
     Operator{.name = "RoiAlign",
              .inputs = {3, 3},
@@ -252,14 +259,14 @@ constexpr std::array kOperators{
                            "sampling_ratio spatial_scale",
              .infer = infer_roi_align,
              .bind = bind_roi_align,
-             .is_heavy = true,
+             .work = roi_align_work,
              .check = by_making<Alignment>},
     Operator{.name = "MaxRoiPool",
              .inputs = {2, 2},
              .attributes = "pooled_shape spatial_scale",
              .infer = infer_max_roi_pool,
              .bind = bind_max_roi_pool,
-             .is_heavy = true},
+             .work = quadratic_work},
 };
 
 }  // namespace

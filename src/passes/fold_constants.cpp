@@ -1,6 +1,5 @@
 // Computes, once, every node whose inputs are all constant.
 #include <algorithm>
-#include <cmath>
 
 #include "core/checked.h"
 #include "graph/evaluate.h"
@@ -19,41 +18,12 @@ size_t total_bytes(const std::vector<Value*>& values) {
   return bytes;
 }
 
-double largest_count(const std::vector<Value*>& values) {
-  int64_t count = 0;
-  for (const Value* value : values) {
-    if (value != nullptr) count = std::max(count, product(value->shape).example());
-  }
-  return static_cast<double>(count);
-}
-
-// Close for products and convolutions, and otherwise a rough bound.
-double multiplies(const Node& node) {
-  const std::string_view name = node.op->name;
-  const double inputs = largest_count(node.inputs);
-  const double outputs = largest_count(node.outputs);
-  if (const Dims& rows = node.input(0)->shape; name.starts_with("MatMul") || name == "Gemm") {
-    const bool is_turned = node.attributes.get<int64_t>("transA", 0) != 0 && rows.size() > 1;
-    return outputs * static_cast<double>(rows.rbegin()[is_turned ? 1 : 0].example());
-  }
-  if (name.starts_with("Conv")) {
-    const Dim filter = product(std::span(node.input(1)->shape).subspan(1));
-    return std::max(largest_count({node.input(0)}), outputs) *
-           static_cast<double>(filter.example());
-  }
-  double taps = std::pow(node.attributes.get<int64_t>("sampling_ratio", 1), 2);
-  for (const int64_t size : node.attributes.get<Ints>("kernel_shape", {})) {
-    taps *= static_cast<double>(size);
-  }
-  return std::max(inputs, taps) * std::max(inputs, outputs);
-}
-
 bool is_worth_folding(const Node& node, size_t most_bytes) {
   constexpr double kMostMultiplies = 0x1p31;
   if (node.op->flow == Flow::kReshape) return true;
   return node.op->bind != nullptr && !node.op->is_random &&
          total_bytes(node.outputs) <= most_bytes &&
-         (!node.op->is_heavy || multiplies(node) <= kMostMultiplies);
+         (node.op->work == nullptr || node.op->work(node) <= kMostMultiplies);
 }
 
 }  // namespace
