@@ -27,10 +27,13 @@ RowLayer depthwise_rows(const Site& site, const Kernels& kernels, const Convolut
         return transposed(kernels, by_tap, by_tap.shape()[0], shape, allocator);
       });
 
-  const auto run = [=, &kernels](const RowCall& row) {
-    kernels.depthwise(row.ring(conv.sweep), row.input, weights->data<float>(),
-                      epilogue_of(row.frame, conv.activation).at(row.offset, 0), {row.y, row.y + 1},
-                      row.output);
+  const auto run = [=, &kernels, stretches = Stretches(conv.sweep)](const RowCall& row) {
+    const kernels::Epilogue epilogue = epilogue_of(row.frame, conv.activation);
+    stretches.for_each(row, [&](const kernels::Sweep& part, int64_t offset) {
+      kernels.depthwise(part, row.input, weights->data<float>(),
+                        epilogue.at(row.offset + offset, 0), {row.y, row.y + 1},
+                        row.output + offset);
+    });
   };
   return {&site.node(), conv.sweep, conv.images, conv.filters,
           conv.taps(),  run,        0,           1 << ops::kWeightsInput};

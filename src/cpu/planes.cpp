@@ -46,6 +46,7 @@ class PlaneWindows {
         part_(divide_up(reach_of(across), across.stride)),
         floats_(place(reach_of(down), 0) + kernels::kPlaneSlack),
         scratch_(floats_),
+        parts_(planes_, grain_for(floats_), tasks_for(site.threads())),
         seeks_largest_(site.node().is("MaxPool")) {
     for (int64_t tap = 0; tap < down.kernel * across.kernel; ++tap) {
       taps_.push_back(
@@ -60,14 +61,10 @@ class PlaneWindows {
   size_t scratch_bytes(int threads) const { return scratch_.bytes(threads); }
 
   void operator()(const Frame& frame) const {
-    const int threads = frame.team.threads();
-    const double work = static_cast<double>(planes_) * plane_multiplies(down_, across_);
-    const Partition parts(planes_, grain_for(floats_),
-                          std::max<int64_t>(int64_t{4} * threads, task_count(work, threads)));
-    frame.team.for_each(parts.parts(), [&](int64_t task, int thread) {
+    frame.team.for_each(parts_.parts(), [&](int64_t task, int thread) {
       float* padded = scratch_.of(frame.scratch, thread);
       std::fill_n(padded, floats_, seeks_largest_ ? -std::numeric_limits<float>::infinity() : 0);
-      for (int64_t plane = parts[task].begin; plane < parts[task].end; ++plane) {
+      for (int64_t plane = parts_[task].begin; plane < parts_[task].end; ++plane) {
         copy(frame.input<float>(0) + plane * down_.input * across_.input, padded);
         kernels_->slide(window_on(frame, padded, plane % channels_),
                         frame.output<float>() + plane * down_.output * across_.output);
@@ -76,6 +73,11 @@ class PlaneWindows {
   }
 
  private:
+  int64_t tasks_for(int threads) const {
+    const double work = static_cast<double>(planes_) * plane_multiplies(down_, across_);
+    return std::max(int64_t{4} * threads, task_count(work, threads));
+  }
+
   int64_t place(int64_t row, int64_t column) const {
     return (row * across_.stride + column % across_.stride) * part_ + column / across_.stride;
   }
@@ -116,6 +118,7 @@ class PlaneWindows {
   int64_t part_;  // Floats in a row, or in each half of one.
   int64_t floats_;
   ThreadScratch scratch_;
+  Partition parts_;
   bool seeks_largest_;
   std::vector<int64_t> taps_;
   std::vector<float> ones_;

@@ -11,8 +11,10 @@ std::optional<RowLayer> pool_rows(const Site& site, const Kernels& kernels) {
   const Pooling average = counts_padding ? Pooling::kAverageWithPadding : Pooling::kAverage;
   const Pooling pooling = site.node().is("MaxPoolNhwc") ? Pooling::kMax : average;
   const kernels::Sweep sweep = sweep_of(site);
-  const auto run = [=, &kernels](const RowCall& row) {
-    kernels.pool(pooling, row.ring(sweep), row.input, {row.y, row.y + 1}, row.output);
+  const auto run = [=, &kernels, stretches = Stretches(sweep)](const RowCall& row) {
+    stretches.for_each(row, [&](const kernels::Sweep& part, int64_t offset) {
+      kernels.pool(pooling, part, row.input, {row.y, row.y + 1}, row.output + offset);
+    });
   };
   return RowLayer{&site.node(),
                   sweep,

@@ -102,6 +102,11 @@ class RowRunner {
 
 }  // namespace
 
+Stretches::Stretches(const kernels::Sweep& sweep) : sweep_(sweep) {
+  constexpr int64_t kMostTaps = 1 << 24;  // Some milliseconds, even without vectors.
+  pixels_ = std::max<int64_t>(1, kMostTaps / sweep.y.kernel / sweep.x.kernel / sweep.channels);
+}
+
 RowLayer pixel_by_pixel(const Site& site, int64_t channels) {
   // Moving a float takes about as long as this many multiply-adds.
   constexpr int64_t kCost = 4;

@@ -28,6 +28,29 @@ struct RowCall {
   }
 };
 
+// Makes a row of windows in stretches, between which a run can stop.
+class Stretches {
+ public:
+  explicit Stretches(const kernels::Sweep& sweep);
+
+  // Calls body(sweep, offset) for each. The sweep has only the stretch's outputs, which start
+  // `offset` floats into the row.
+  template <class Body>
+  void for_each(const RowCall& row, const Body& body) const {
+    kernels::Sweep part = row.ring(sweep_);
+    for (int64_t x = 0; x < sweep_.x.output; x += pixels_) {
+      row.frame.team.poll_stop();
+      part.x.output = std::min(pixels_, sweep_.x.output - x);
+      part.x.pad_begin = sweep_.x.pad_begin - x * sweep_.x.stride;
+      body(part, x * sweep_.channels);
+    }
+  }
+
+ private:
+  kernels::Sweep sweep_;
+  int64_t pixels_;
+};
+
 struct RowLayer {
   const Node* node;
   kernels::Sweep sweep;

@@ -65,19 +65,11 @@ Value* without_zero_padding(Match& m, Value* x, Attributes& attributes) {
   return pad->input(0);
 }
 
-// With the channels last, nothing can stop a run within a row of the result.
-bool has_vast_rows(const Node& node) {
-  constexpr int64_t kManyTaps = 1 << 14;
-  constexpr int64_t kLongRow = 1 << 10;
-  return product(to_dims(node.attributes.get<Ints>("kernel_shape"))) > kManyTaps &&
-         node.output()->shape.back() > kLongRow;
-}
-
 Value* emit_conv(Match& m) {
   const Node& conv = m.root();
   Value* weights = conv.input(1);
   Value* bias = conv.input(2);
-  if ((bias != nullptr && !bias->constant) || has_vast_rows(conv)) return nullptr;
+  if (bias != nullptr && !bias->constant) return nullptr;
   Attributes attributes = conv.attributes;
   Value* x = without_zero_padding(m, conv.input(0), attributes);
   return emit_channels_last(m, "ConvNhwc", {x, weights, bias}, with_image_window(attributes));
@@ -93,7 +85,6 @@ void put_channels_last(Graph& graph) {
   rewrite(graph, op("Conv", x, any(is_weight)), emit_conv);
 
   rewrite(graph, either(op("MaxPool", x), op("AveragePool", x)), [&](Match& m) -> Value* {
-    if (has_vast_rows(m.root())) return nullptr;
     return emit_channels_last(m, m.root().is("MaxPool") ? "MaxPoolNhwc" : "AveragePoolNhwc", {m[x]},
                               with_image_window(m.root().attributes));
   });

@@ -2,6 +2,7 @@
 #include <openjpeg.h>
 #include <tiffio.h>
 
+#include "core/strided.h"
 #include "ops/images/codecs.h"
 
 namespace sprat::ops::images {
@@ -59,12 +60,8 @@ Tensor transposed(const Tensor& pixels, const Allocator& allocator) {
   const int64_t rows = pixels.shape()[0];
   const int64_t columns = pixels.shape()[1];
   Tensor result = canvas(columns, rows, 4, allocator);
-  const auto* next = pixels.data<uint32_t>();
-  for (int64_t row = 0; row < rows; ++row) {
-    for (int64_t column = 0; column < columns; ++column) {
-      result.data<uint32_t>()[column * rows + row] = *next++;
-    }
-  }
+  const StridedLoop<2> loop = copy_loop(Shape{columns, rows}, 4, {rows, 1}, {1, columns});
+  copy_strided(loop, 4, result.data<uint8_t>(), pixels.data<uint8_t>(), 0, loop.count());
   return result;
 }
 
