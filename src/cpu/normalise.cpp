@@ -34,7 +34,9 @@ std::optional<Step> bind_layer_norm(const Site& site, const Kernels& kernels) {
 }
 
 std::optional<Step> bind_batch_norm(const Site& site, const Kernels& kernels) {
-  const ops::Lanes lanes(site.input_shape(0), 1);
+  const Shape shape = site.input_shape(0);
+  if (shape.size() == 1) return std::nullopt;
+  const ops::Lanes lanes(shape, 1);
   if (lanes.inner < kShortestRow) return std::nullopt;
   const double epsilon = site.attributes().get<float>("epsilon");
   return Step{[=, &rows = kernels::row_kernels(kernels)](const Frame& frame) {

@@ -17,9 +17,10 @@ void infer_normalization(Node& node) {
 void infer_batch_norm(Node& node) {
   infer_normalization(node);
   const Value& x = *node.input(0);
-  expect_rank_at_least(x, 2);
+  expect_rank_at_least(x, 1);
+  const Dim channels = x.rank() > 1 ? x.shape[1] : 1;
   for (const Value* parameter : std::span(node.inputs).subspan(1)) {
-    if (parameter->rank() != 1 || parameter->shape[0] != x.shape[1]) {
+    if (parameter->rank() != 1 || parameter->shape[0] != channels) {
       fail(Fault::kInput, "tensor \"{}\" of shape {} does not fit the channels of shape {}",
            parameter->name, to_string(parameter->shape), to_string(x.shape));
     }
@@ -27,7 +28,8 @@ void infer_batch_norm(Node& node) {
 }
 
 Step bind_batch_norm(const Site& site) {
-  const Shape shape = site.input_shape(0);
+  Shape shape = site.input_shape(0);
+  if (shape.size() == 1) shape.insert(shape.begin(), {1, 1});
   const Lanes planes(shape, 2, shape.size());
   const int64_t channels = shape[1];
   const double epsilon = site.attributes().get<float>("epsilon");

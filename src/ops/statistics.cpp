@@ -114,12 +114,13 @@ Value* elementwise_batch_norm(const Formula& f) {
 // BatchNormalization by the batch's own statistics, and the running ones after it.
 Values training_batch_norm(const Formula& f) {
   Value* x = f.input(0);
-  expect_rank_at_least(*x, 2);
-  Ints axes = axes_between(1, x->rank());
-  axes[0] = 0;
+  expect_rank_at_least(*x, 1);
+  Ints axes = axes_between(0, x->rank());
+  std::erase(axes, 1);
   Value* means = f.reduce("ReduceMean", x, axes);
-  Value* variance = f.reshape(mean_square(f, f("Sub", {x, means}), axes), {x->shape[1]});
-  Value* mean = f.reshape(means, {x->shape[1]});
+  const Dims channels{product(means->shape)};
+  Value* variance = f.reshape(mean_square(f, f("Sub", {x, means}), axes), channels);
+  Value* mean = f.reshape(means, channels);
   const double momentum = f.attributes().get<float>("momentum", 0.9F);
   const auto running = [&](Value* before, Value* now) {
     expect_shape(before, now->shape);

@@ -189,3 +189,18 @@ def test_plain_results_do_not_depend_on_threads(case):
     one, *others = (sprat.load(model, optimize=False, threads=n).run(inputs) for n in (1, 2, 3, 7))
     for other in others:
         assert_same_bits(other, one)
+
+
+@pytest.mark.parametrize("is_training", [0, 1])
+def test_a_batch_of_numbers_is_normalised_as_one_channel(is_training):
+    x = np.arange(40, dtype=np.float32)
+    scale, bias, mean, variance = np.float32([[2], [3], [4], [25]])
+    operands = x, *map(Fixed, (scale, bias, mean, variance))
+    case = single_node(
+        "BatchNormalization", *operands, training_mode=is_training, outputs=1 + 2 * is_training
+    )
+    if is_training:
+        mean, variance = x.mean(), x.var()
+    for outputs in run_both_ways(*case):
+        expected = (x - mean) / np.sqrt(variance + 1e-5) * scale + bias
+        np.testing.assert_allclose(outputs["y0"], expected, atol=1e-5)
