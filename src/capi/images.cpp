@@ -45,7 +45,8 @@ sprat_status sprat_model_read_image(const sprat_model* model, const char* input,
     const sprat::os::FloatMode mode(sprat::os::FloatMode::Denormals::kKeep);
     sprat::Tensor image = sprat::read_image({file.data(), file.size()}, spec,
                                             capi::image_options(options), engine.allocator());
-    image.hand_over(engine.allocator());
+    image.unshare(engine.allocator());
+    image.hand_over();
     *value = new sprat_value(capi::handle_of(image));
   });
 }

@@ -86,7 +86,8 @@ sprat_status sprat_tensor_cast(const sprat_value* value, sprat_dtype dtype, spra
                                     ? sprat::Tensor::borrow(view.dtype, view.shape, view.data)
                                     : convert(view, {.dtype = view.dtype}, unlimited);
     sprat::Tensor result = sprat::ops::cast_tensor(dense, to, unlimited);
-    result.hand_over(unlimited);
+    result.unshare(unlimited);
+    result.hand_over();
     *copy = new sprat_value(sprat::capi::handle_of(result));
   });
 }

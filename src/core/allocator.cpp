@@ -64,6 +64,7 @@ Buffer::~Buffer() { release(); }
 void Buffer::release() {
   const bool is_result = !ledger_;
   hand_over();
+  if (data_ == nullptr) return;
   if (release_ != nullptr) return release_(data_);
   is_result ? keep_spare(data_, size_) : os::release(data_, size_);
 }
@@ -75,11 +76,16 @@ void Buffer::hand_over() {
 
 Allocator::Allocator(size_t limit) : ledger_(std::make_shared<Ledger>()) { ledger_->limit = limit; }
 
-Buffer Allocator::allocate(size_t bytes, std::string_view purpose) const {
+Buffer Allocator::reserve(size_t bytes, std::string_view purpose) const {
   charge(*ledger_, bytes, purpose);
   Buffer buffer;
   buffer.size_ = bytes;
   buffer.ledger_ = ledger_;
+  return buffer;
+}
+
+Buffer Allocator::allocate(size_t bytes, std::string_view purpose) const {
+  Buffer buffer = reserve(bytes, purpose);
   if (const MemoryFunctions* own = own_functions.load(std::memory_order_acquire)) {
     buffer.data_ = own->acquire(kAlignment, round_up(std::max<size_t>(bytes, 1), kAlignment));
     if (buffer.data_ != nullptr) buffer.release_ = own->release;

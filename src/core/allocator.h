@@ -59,6 +59,9 @@ class Allocator {
   // Throws a limit error that names `purpose`, such as "the weights", before going past the limit.
   Buffer allocate(size_t bytes, std::string_view purpose) const;
 
+  // The same for memory that is held elsewhere: the buffer only counts, and has no data.
+  Buffer reserve(size_t bytes, std::string_view purpose) const;
+
   size_t limit() const;
   size_t used() const;
   size_t peak() const;

@@ -1,4 +1,5 @@
 #include "core/datum.h"
+#include "core/checked.h"
 
 namespace sprat {
 
@@ -13,8 +14,18 @@ const char* name_of(ValueKind kind) {
   return "unknown";
 }
 
-Datum::Datum(ValueKind kind, std::vector<Datum> items)
-    : kind_(kind), items_(std::make_shared<std::vector<Datum>>(std::move(items))) {}
+Buffer room_for_items(size_t count, const Allocator& allocator) {
+  constexpr size_t kItemBytes = 256;
+  return allocator.reserve(checked_mul(count, kItemBytes), "a list of tensors");
+}
+
+struct Datum::List {
+  std::vector<Datum> items;
+  Buffer room;
+};
+
+Datum::Datum(ValueKind kind, std::vector<Datum> items, Buffer room)
+    : kind_(kind), items_(std::make_shared<List>(List{std::move(items), std::move(room)})) {}
 
 Datum Datum::of_maps(Tensor keys, Tensor values) {
   Datum maps(ValueKind::kSequence, {std::move(keys)});
@@ -22,15 +33,17 @@ Datum Datum::of_maps(Tensor keys, Tensor values) {
   return maps;
 }
 
+const Tensor& Datum::map_keys() const { return items_->items.front().tensor_; }
+
 Datum Datum::map_at(int64_t row) const {
   return {ValueKind::kMap, {map_keys(), map_values().row(row)}};
 }
 
-Datum Datum::spelt_out() const {
+Datum Datum::spelt_out(Buffer room) const {
   if (!holds_maps()) return *this;
   std::vector<Datum> maps(tensor_.shape()[0]);
   for (size_t row = 0; row < maps.size(); ++row) maps[row] = map_at(static_cast<int64_t>(row));
-  return {ValueKind::kSequence, std::move(maps)};
+  return {ValueKind::kSequence, std::move(maps), std::move(room)};
 }
 
 void Datum::expect(ValueKind kind) const {
@@ -53,19 +66,30 @@ const Table& Datum::table() const {
 std::span<const Datum> Datum::items(ValueKind kind) const {
   expect(kind);
   if (holds_maps()) fail(Fault::kInternal, "maps that share their keys are not spelt out");
-  return *items_;
+  return items_->items;
 }
 
-std::vector<Datum>& Datum::edit_items(ValueKind kind) {
+std::vector<Datum>& Datum::edit_items(ValueKind kind, const Allocator& allocator, size_t added) {
   expect(kind);
-  if (items_.use_count() > 1) items_ = std::make_shared<std::vector<Datum>>(*items_);
-  return *items_;
+  const bool is_shared = items_.use_count() > 1;
+  if (!is_shared) items_->room = {};
+  Buffer room = room_for_items(items_->items.size() + added, allocator);
+  if (is_shared) items_ = std::make_shared<List>(List{items_->items, {}});
+  items_->room = std::move(room);
+  return items_->items;
 }
 
-void Datum::hand_over(const Allocator& allocator) {
-  if (kind_ == ValueKind::kTensor) return tensor_.hand_over(allocator);
-  if (holds_maps()) tensor_.hand_over(allocator);
-  for (Datum& item : edit_items(kind_)) item.hand_over(allocator);
+void Datum::unshare(const Allocator& allocator) {
+  if (tensor_.dtype() != DType::kUndefined) tensor_.unshare(allocator);
+  if (!items_) return;
+  for (Datum& item : edit_items(kind_, allocator)) item.unshare(allocator);
+}
+
+void Datum::hand_over() {
+  if (tensor_.dtype() != DType::kUndefined) tensor_.hand_over();
+  if (!items_) return;
+  items_->room = {};
+  for (Datum& item : items_->items) item.hand_over();
 }
 
 }  // namespace sprat

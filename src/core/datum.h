@@ -15,6 +15,9 @@ const char* name_of(ValueKind kind);
 
 class Table;
 
+// Counts what the items of a list take beside their elements, for as long as the result lives.
+Buffer room_for_items(size_t count, const Allocator& allocator);
+
 // A value of any kind, in a run. Copies are cheap, and no change to one shows in another.
 class Datum {
  public:
@@ -26,18 +29,18 @@ class Datum {
 
   // A sequence has any number of items and an optional at most one. A map has two: a vector of
   // its keys and a vector of their values.
-  Datum(ValueKind kind, std::vector<Datum> items);
+  Datum(ValueKind kind, std::vector<Datum> items, Buffer room = {});
 
   // A sequence of maps with the same keys, held as those and a matrix with a row for each map, so
   // that it costs no more than the matrix. It has no items until it is spelt out.
   static Datum of_maps(Tensor keys, Tensor values);
   bool holds_maps() const { return items_ && tensor_.dtype() != DType::kUndefined; }
-  const Tensor& map_keys() const { return items_->front().tensor_; }
+  const Tensor& map_keys() const;
   const Tensor& map_values() const { return tensor_; }
   Datum map_at(int64_t row) const;
 
   // The same value with an item for each map.
-  Datum spelt_out() const;
+  Datum spelt_out(Buffer room = {}) const;
 
   // Rows of features, read where the caller keeps them. Only ever an input.
   explicit Datum(std::shared_ptr<const Table> table)
@@ -51,18 +54,22 @@ class Datum {
   const Table& table() const;
   std::span<const Datum> items(ValueKind kind) const;
 
-  // Copies the list only if it is shared, so that appending in a loop takes linear time.
-  std::vector<Datum>& edit_items(ValueKind kind);
+  // Counts the list, with `added` more items. Copies it only if it is shared, so that appending in
+  // a loop takes linear time.
+  std::vector<Datum>& edit_items(ValueKind kind, const Allocator& allocator, size_t added = 0);
 
-  // Tensor::hand_over for every tensor within.
-  void hand_over(const Allocator& allocator);
+  // As Tensor's, for everything within.
+  void unshare(const Allocator& allocator);
+  void hand_over();
 
  private:
+  struct List;
+
   void expect(ValueKind kind) const;
 
   ValueKind kind_ = ValueKind::kTensor;
   Tensor tensor_;
-  std::shared_ptr<std::vector<Datum>> items_;
+  std::shared_ptr<List> items_;
   std::shared_ptr<const Table> table_;
 };
 

@@ -41,9 +41,8 @@ Tensor Tensor::copy(const Allocator& allocator, std::string_view purpose) const 
   return result;
 }
 
-void Tensor::hand_over(const Allocator& allocator) {
+void Tensor::unshare(const Allocator& allocator) {
   if (buffer_.use_count() != 1) *this = copy(allocator, "the results");
-  buffer_->hand_over();
 }
 
 Tensor Tensor::row(int64_t index) const {

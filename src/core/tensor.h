@@ -58,8 +58,11 @@ class Tensor {
   // A tensor that shares nothing with this one, not even characters.
   Tensor copy(const Allocator& allocator, std::string_view purpose) const;
 
-  // Makes the elements the user's to keep: shared with nothing, and no longer counted.
-  void hand_over(const Allocator& allocator);
+  // Copies the elements unless they are this tensor's alone.
+  void unshare(const Allocator& allocator);
+
+  // Stops counting elements that are shared with nothing, since they are now the user's to keep.
+  void hand_over() { buffer_->hand_over(); }
 
   // A copy of the elements of any compute type, each cast to T.
   template <class T>

@@ -1,5 +1,4 @@
 // Sequences and optionals.
-#include "ops/items.h"
 #include "ops/result_types.h"
 #include "ops/rules.h"
 #include "ops/whole.h"
@@ -28,16 +27,15 @@ Data construct(const Call& call) {
 }
 
 Data insert(const Call& call) {
-  Data& items = call.inputs[0].edit_items(kSequence);
+  Data& items = call.inputs[0].edit_items(kSequence, call.allocator, 1);
   if (!items.empty()) expect_dtype(call.tensor(1), items[0].tensor().dtype());
-  expect_room_to_grow(items.size(), call.allocator);
   const int64_t size = std::ssize(items);
   items.insert(items.begin() + position(call, 2, size, size), call.tensor(1));
   return only(std::move(call.inputs[0]));
 }
 
 Data erase(const Call& call) {
-  Data& items = call.inputs[0].edit_items(kSequence);
+  Data& items = call.inputs[0].edit_items(kSequence, call.allocator);
   const int64_t size = std::ssize(items);
   items.erase(items.begin() + position(call, 1, size, size - 1));
   return only(std::move(call.inputs[0]));
@@ -83,7 +81,7 @@ Computation prepare_split(const Node& node) {
     const Tensor& x = call.tensor(0);
     const int64_t axis = normalise_axis(given, x.shape().size());
     const int64_t size = x.shape()[axis];
-    expect_room_for_items(part_count(call, size), call.allocator);
+    Buffer room = room_for_items(part_count(call, size), call.allocator);
     Data parts;
     int64_t begin = 0;
     for (const int64_t part :
@@ -92,7 +90,7 @@ Computation prepare_split(const Node& node) {
                                                          : pick(x, axis, begin, call));
       begin += part;
     }
-    return only({kSequence, std::move(parts)});
+    return only({kSequence, std::move(parts), std::move(room)});
   }};
 }
 
@@ -136,7 +134,8 @@ Data has_element(const Call& call) { return {scalar_tensor(is_full(call), call.a
 Data get_element(const Call& call) {
   if (!is_full(call)) fail(Fault::kInput, "the optional is empty");
   Datum& value = call.inputs[0];
-  return only(std::move(value.kind() == kOptional ? value.edit_items(kOptional)[0] : value));
+  return only(std::move(value.kind() == kOptional ? value.edit_items(kOptional, call.allocator)[0]
+                                                  : value));
 }
 
 constexpr std::array kOperators{

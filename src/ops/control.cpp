@@ -1,7 +1,6 @@
 // Operators that run graphs of their own.
 #include "ops/control.h"
 
-#include "ops/items.h"
 #include "ops/rules.h"
 #include "ops/whole.h"
 
@@ -47,10 +46,20 @@ Data take(std::span<Datum> values) {
   return {std::make_move_iterator(values.begin()), std::make_move_iterator(values.end())};
 }
 
-void add_step(std::vector<Tensor>& steps, const Datum& step, const Call& call) {
-  expect_room_to_grow(steps.size(), call.allocator);
-  steps.push_back(step.tensor());
-}
+// What each step gives for the outputs that are stacked.
+struct Steps {
+  explicit Steps(size_t outputs) : lists(outputs) {}
+
+  void add(std::span<const Datum> step, const Allocator& allocator) {
+    if (lists.empty()) return;
+    room = {};
+    room = room_for_items(lists.size() * (lists[0].size() + 1), allocator);
+    for (size_t i = 0; i < lists.size(); ++i) lists[i].push_back(step[i].tensor());
+  }
+
+  std::vector<std::vector<Tensor>> lists;
+  Buffer room;
+};
 
 // What the steps gave for one output. If there were none, only its declaration tells its form.
 Tensor stack_steps(std::vector<Tensor> steps, int64_t axis, const Spec& spec, const Call& call) {
@@ -88,18 +97,17 @@ Computation prepare_loop(const Node& node) {
     bool goes_on = only_integer(call.tensor(1), "the condition") != 0;
     const Tensor truth = single(true, body.input(1), call.allocator);
     Data state = take(call.inputs.subspan(2, carried));
-    std::vector<std::vector<Tensor>> steps(body.output_count() - 1 - carried);
+    Steps steps(body.output_count() - 1 - carried);
     for (int64_t trip = 0; goes_on && trip < trips; ++trip) {
       state.insert(state.begin(), {single(trip, body.input(0), call.allocator), truth});
       Data results = body.run(call, std::move(state));
       goes_on = only_integer(results[0].tensor(), "the condition") != 0;
       state = take(std::span(results).subspan(1, carried));
-      for (size_t i = 0; i < steps.size(); ++i) {
-        add_step(steps[i], results[1 + carried + i], call);
-      }
+      steps.add(std::span(results).subspan(1 + carried), call.allocator);
     }
-    for (size_t i = 0; i < steps.size(); ++i) {
-      state.emplace_back(stack_steps(std::move(steps[i]), 0, body.output(1 + carried + i), call));
+    for (size_t i = 0; i < steps.lists.size(); ++i) {
+      state.emplace_back(
+          stack_steps(std::move(steps.lists[i]), 0, body.output(1 + carried + i), call));
     }
     return state;
   }};
@@ -139,20 +147,20 @@ class Scanner {
     }
 
     Data state = take(std::span(operands).first(states_));
-    std::vector<std::vector<Tensor>> steps(output_axes_.size());
+    Steps steps(output_axes_.size());
     for (int64_t step = 0; step < length; ++step) {
       for (size_t i = 0; i < axes.size(); ++i) {
         const int64_t index = input_directions_[i] != 0 ? length - 1 - step : step;
         state.emplace_back(pick(operands[states_ + i].tensor(), axes[i], index, call));
       }
       state = body_.run(call, std::move(state));
-      for (size_t i = 0; i < steps.size(); ++i) add_step(steps[i], state[states_ + i], call);
+      steps.add(std::span(state).subspan(states_), call.allocator);
       state.resize(states_);
     }
-    for (size_t i = 0; i < steps.size(); ++i) {
-      if (output_directions_[i] != 0) std::reverse(steps[i].begin(), steps[i].end());
+    for (size_t i = 0; i < steps.lists.size(); ++i) {
+      if (output_directions_[i] != 0) std::reverse(steps.lists[i].begin(), steps.lists[i].end());
       state.emplace_back(
-          stack_steps(std::move(steps[i]), output_axes_[i], body_.output(states_ + i), call));
+          stack_steps(std::move(steps.lists[i]), output_axes_[i], body_.output(states_ + i), call));
     }
     return state;
   }
@@ -227,15 +235,15 @@ Computation prepare_batched_scan(const Node& node) {
     if (first == 1 && std::ssize(lengths) != front[0]) {
       fail(Fault::kInput, "it has {} lengths for a batch of {}", lengths.size(), front[0]);
     }
-    std::vector<std::vector<Tensor>> outputs;
+    Steps outputs(0);
     for (int64_t example = 0; example < front[0]; ++example) {
       const int64_t length = first == 1 ? lengths[example] : front[1];
       const Data results = scan_example(scanner, batch, example, length, call);
-      outputs.resize(results.size());
-      for (size_t i = 0; i < results.size(); ++i) add_step(outputs[i], results[i], call);
+      outputs.lists.resize(results.size());
+      outputs.add(results, call.allocator);
     }
     Data results;
-    for (auto& examples : outputs) results.emplace_back(stack(std::move(examples), 0, call));
+    for (auto& examples : outputs.lists) results.emplace_back(stack(std::move(examples), 0, call));
     return results;
   }};
 }
@@ -263,7 +271,9 @@ Computation prepare_sequence_map(const Node& node) {
           fail(Fault::kModel, "its body must give tensors or maps, but \"{}\" is of kind {}",
                body.output(i).name, name_of(results[i].kind()));
         }
-        sequences[i].edit_items(ValueKind::kSequence).push_back(std::move(results[i]));
+        sequences[i]
+            .edit_items(ValueKind::kSequence, call.allocator, 1)
+            .push_back(std::move(results[i]));
       }
     }
     return sequences;

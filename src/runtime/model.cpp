@@ -265,9 +265,9 @@ void Model::execute(Job& job, std::vector<Datum>* results) const {
     for (size_t i = 0; i < job.targets.size(); ++i) {
       if (job.targets[i] != nullptr) values[i] = {};
     }
-    for (Datum& value : values) {
-      if (!value.is_absent()) value.hand_over(allocator_);
-    }
+    // All the copies count against the limit together.
+    for (Datum& value : values) value.unshare(allocator_);
+    for (Datum& value : values) value.hand_over();
     *results = std::move(values);
   }
   end(&RunTimes::output);

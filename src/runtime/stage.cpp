@@ -3,7 +3,6 @@
 #include "core/limits.h"
 #include "graph/subgraphs.h"
 #include "ops/forest.h"
-#include "ops/items.h"
 #include "runtime/procedure.h"
 
 namespace sprat {
@@ -87,8 +86,7 @@ std::vector<Datum> Caller::run(std::span<Datum> inputs, Run& run) const {
       };
   for (Datum& input : inputs) {
     if (!input.holds_maps()) continue;
-    ops::expect_room_for_items(input.map_values().shape()[0], allocator_);
-    input = input.spelt_out();
+    input = input.spelt_out(room_for_items(input.map_values().shape()[0], allocator_));
   }
   std::vector<Datum> outputs;
   try {

@@ -154,6 +154,29 @@ def items_that_a_loop_inserts():
     return looping(nodes, before=[node("SequenceEmpty", [], "s")], start="s"), ENDLESS
 
 
+def copies_of_one_item_in_the_results():
+    return items_that_a_loop_inserts()[0], {"x": floats(2**18), "trips": np.array(1000)}
+
+
+def steps_of_many_outputs():
+    model, inputs = steps_of_a_loop()
+    loop = model.graph.node[0]
+    body = loop.attribute[0].g
+    body.output.extend([body.output[-1]] * 200)
+    loop.output.extend(f"stacked{i}" for i in range(200))
+    return model, inputs
+
+
+def copies_of_a_sequence():
+    nodes = [node("SplitToSequence", "x", "s")]
+    nodes += [node("SequenceErase", "s", f"s{i}") for i in range(200)]
+    nodes += [node("SequenceLength", f"s{i}", f"n{i}") for i in range(200)]
+    inputs = {"x": floats(50_000)}
+    return make_model(
+        [*nodes, node("Max", [f"n{i}" for i in range(200)], "y")], inputs, "y"
+    ), inputs
+
+
 def parts_of_a_split():
     return single_node("SplitToSequence", np.zeros(10**7, np.uint8))
 
@@ -225,6 +248,9 @@ UNLIMITED = {
 LIMITED = {
     steps_of_a_loop: "memory limit",
     items_that_a_loop_inserts: "memory limit",
+    copies_of_one_item_in_the_results: "memory limit",
+    steps_of_many_outputs: "memory limit",
+    copies_of_a_sequence: "memory limit",
     parts_of_a_split: "memory limit",
     numbers_as_strings: "memory limit",
     parts_of_a_string: "memory limit",

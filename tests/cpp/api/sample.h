@@ -148,6 +148,18 @@ inline std::string negations() {
   return graph.model();
 }
 
+// Gives the vector "x" again, by way of a sequence.
+inline std::string through_a_sequence() {
+  SampleGraph graph;
+  graph.node("SplitToSequence", {"x"}, "parts");
+  graph.node("SequenceInsert", {"parts", "x"}, "more");
+  graph.node("SequenceLength", {"parts"}, "last");
+  graph.node("SequenceAt", {"more", "last"}, "y");
+  graph.input("x", {"n"});
+  graph.output("y", {"n"});
+  return graph.model();
+}
+
 // In LightGBM's format: 5 for a row whose one feature is at most 0.5, and 7 for any other.
 inline std::string one_tree() {
   return "tree\nnum_class=1\nmax_feature_idx=0\nfeature_names=a\nfeature_infos=[0:1]\n"

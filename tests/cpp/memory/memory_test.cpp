@@ -97,6 +97,10 @@ TEST_P(FailedAllocations, of_a_loop_give_errors_leak_nothing_and_can_be_retried)
   fail_each_in_turn({negations(), {3}, -1});
 }
 
+TEST_P(FailedAllocations, of_sequences_give_errors_leak_nothing_and_can_be_retried) {
+  fail_each_in_turn({through_a_sequence(), {3}, 1});
+}
+
 TEST_P(FailedAllocations, of_a_forest_give_errors_leak_nothing_and_can_be_retried) {
   fail_each_in_turn({one_tree(), {100, 1}, 7});
 }
