@@ -107,11 +107,12 @@ void print_report(const Json& report, const Inputs& inputs) {
 
 ExitStatus bench(const Arguments& arguments) {
   const auto start = Clock::now();
-  const Source source(arguments.model, arguments.source_options);
-  const Model model = load(source, arguments.model_options);
+  Source source(arguments.model, arguments.source_options);
+  const Model model = load(source, arguments);
   const double load_seconds = seconds_since(start);
 
   const Inputs inputs = read_or_make_inputs(source, model, arguments);
+  close(std::move(source));
   const Job job{model, inputs, {.timeout = arguments.timeout}};
   const double first_run_seconds = job.time(1, 0).front();
   job.time(0, kWarmUpSeconds - first_run_seconds);

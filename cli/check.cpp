@@ -27,14 +27,15 @@ void print_report(const Json& report) {
 }  // namespace
 
 ExitStatus check(const Arguments& arguments) {
-  const Source source(arguments.model, arguments.source_options);
-  const Model model = load(source, arguments.model_options);
+  Source source(arguments.model, arguments.source_options);
+  const Model model = load(source, arguments);
   const Model reference(source, {.threads = arguments.model_options.threads,
                                  .optimize = false,
                                  .memory_limit = arguments.model_options.memory_limit,
                                  .outputs = arguments.model_options.outputs,
                                  .shapes = arguments.model_options.shapes});
   const Inputs inputs = read_or_make_inputs(source, model, arguments);
+  close(std::move(source));
 
   const Json report =
       Json::parse(model.check(reference, inputs.entries(), {.timeout = arguments.timeout}));

@@ -46,6 +46,9 @@ ExitStatus check(const Arguments& arguments);
 ExitStatus list_devices(const Arguments& arguments);
 
 // Makes the model, and tells standard error of all that does not run as the options asked.
-Model load(const Source& source, const ModelOptions& options);
+Model load(const Source& source, const Arguments& arguments);
+
+// For before a run, since Ctrl-C would end the process with an archive still unpacked.
+inline void close(Source&& source) { const Source last = std::move(source); }
 
 }  // namespace sprat::cli

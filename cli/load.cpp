@@ -16,7 +16,9 @@ void warn_of_fallbacks(const Model& model) {
 
 }  // namespace
 
-Model load(const Source& source, const ModelOptions& options) {
+Model load(const Source& source, const Arguments& arguments) {
+  ModelOptions options = arguments.model_options;
+  options.warmup_timeout = arguments.timeout;
   try {
     Model model(source, options);
     warn_of_fallbacks(model);

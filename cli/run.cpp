@@ -166,17 +166,18 @@ void find_top_classes(Results& results, size_t count, const std::vector<std::str
 }  // namespace
 
 ExitStatus run(const Arguments& arguments) {
-  const Source source(arguments.model, arguments.source_options);
-  const Model model = load(source, arguments.model_options);
+  Source source(arguments.model, arguments.source_options);
+  const Model model = load(source, arguments);
   const std::vector<Destination> destinations = plan_destinations(source, model, arguments);
   if (is_csv_to_csv(model, arguments, destinations)) {
-    score_csv(source, model, arguments, destinations);
+    score_csv(std::move(source), model, arguments, destinations);
     return kDone;
   }
   if (!arguments.csv.kept.empty()) {
     fail(SPRAT_USAGE_ERROR, "--keep is for a run from one .csv file to another");
   }
   const Inputs inputs(read_inputs(source, model, arguments));
+  close(std::move(source));
   const std::vector<std::string> labels = read_labels(arguments.labels, model.info().memory_limit);
 
   Results results{wanted_outputs(model, destinations)};

@@ -58,12 +58,13 @@ bool is_csv_to_csv(const Model& model, const Arguments& arguments,
   return is_csv_name(file.path) || (is_forest && extension != ".npy" && extension != ".json");
 }
 
-void score_csv(const Source& source, const Model& model, const Arguments& arguments,
+void score_csv(Source source, const Model& model, const Arguments& arguments,
                const std::vector<Destination>& destinations) {
   const fs::path path = parse_named_file(arguments.files.front(), model.inputs()).path;
   const File file = reading(path, [&] { return open_file(path); });
   CsvInput input =
       reading(path, [&] { return CsvInput(file.get(), source, model, arguments.csv); });
+  close(std::move(source));
   const std::vector<std::string> kept = input.kept_names();
 
   RunOptions options{.timeout = arguments.timeout};

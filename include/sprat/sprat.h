@@ -308,9 +308,15 @@ typedef struct sprat_model_options {
   size_t shape_count;
   int64_t warmup;          /* dry runs at the `opt` sizes */
   const char* calibration; /* the file of an int8 calibration table, for TensorRT */
+  double warmup_timeout;   /* these three stop each dry run, as in sprat_run_options */
+  int (*interrupt)(void* context);
+  void* interrupt_context;
 } sprat_model_options;
-#define SPRAT_MODEL_OPTIONS_INIT \
-  { sizeof(sprat_model_options), 0, 0, 0, NULL, NULL, NULL, NULL, 0, NULL, 0, 0, NULL }
+#define SPRAT_MODEL_OPTIONS_INIT                                                                  \
+  {                                                                                               \
+    sizeof(sprat_model_options), 0, 0, 0, NULL, NULL, NULL, NULL, 0, NULL, 0, 0, NULL, 0.0, NULL, \
+        NULL                                                                                      \
+  }
 
 SPRAT_API sprat_status sprat_model_create(const sprat_source* source,
                                           const sprat_model_options* options, sprat_model** model);

@@ -310,6 +310,9 @@ struct ModelOptions {
   std::map<std::string, std::vector<Range>> shapes = {};
   int64_t warmup = 0;
   std::filesystem::path calibration = {};
+  double warmup_timeout = 0;
+  int (*interrupt)(void* context) = nullptr;
+  void* interrupt_context = nullptr;
 
   // The C struct, with the lists that it points to. It points into these options too.
   struct ForC : sprat_model_options {
@@ -337,6 +340,9 @@ struct ModelOptions {
     options.shape_count = shapes.size();
     options.warmup = warmup;
     options.calibration = calibration.c_str();
+    options.warmup_timeout = warmup_timeout;
+    options.interrupt = interrupt;
+    options.interrupt_context = interrupt_context;
     return options;
   }
 };

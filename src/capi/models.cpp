@@ -38,7 +38,8 @@ sprat::ModelOptions model_options(const sprat_model_options* given) {
   sprat::ModelOptions result{.threads = options.threads,
                              .memory_limit = options.memory_limit,
                              .optimize = options.plain == 0,
-                             .warmup = options.warmup};
+                             .warm_up = {options.warmup, options.warmup_timeout, options.interrupt,
+                                         options.interrupt_context}};
   for (const char* name : required(options.outputs, options.output_count, "outputs")) {
     result.outputs.emplace_back(&required(name, "outputs[]"));
   }

@@ -13,9 +13,6 @@ std::vector<Input> read_inputs(const sprat_input* inputs, size_t count) {
 }
 
 StopCheck read_stop(const sprat_run_options& options) {
-  if (!(options.timeout >= 0)) {
-    fail(Fault::kUsage, "timeout is {}, but must be a positive number of seconds", options.timeout);
-  }
   if (options.timeout == 0 && options.interrupt == nullptr) return {};
   return {options.timeout, options.interrupt, options.interrupt_context};
 }

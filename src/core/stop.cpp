@@ -16,7 +16,11 @@ StopCheck::StopCheck(double timeout, Interrupt interrupt, void* context)
       interrupt_(interrupt),
       context_(context),
       start_(Clock::now()),
-      last_asked_(start_) {}
+      last_asked_(start_) {
+  if (!(timeout >= 0)) {
+    fail(Fault::kUsage, "timeout is {}, but must be a positive number of seconds", timeout);
+  }
+}
 
 void StopCheck::check() {
   const Clock::time_point now = Clock::now();

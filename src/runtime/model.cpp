@@ -24,8 +24,8 @@ ModelOptions with_defaults(ModelOptions options) {
     fail(Fault::kUsage, "threads is {}, but must be from 1 to {}", options.threads,
          limits::kThreads);
   }
-  if (options.warmup < 0) {
-    fail(Fault::kUsage, "warmup is {}, but must be a number of runs", options.warmup);
+  if (options.warm_up.runs < 0) {
+    fail(Fault::kUsage, "warmup is {}, but must be a number of runs", options.warm_up.runs);
   }
   if (options.threads == 0) options.threads = std::min(os::usable_cpus(), limits::kThreads);
   if (options.memory_limit == 0) options.memory_limit = os::usable_memory();
@@ -138,7 +138,7 @@ Model::Model(const Source& source, const ModelOptions& options)
     settle_outputs();
     if (options_.placement.device) try_device();
   });
-  if (options_.warmup > 0) warm_up();
+  if (options_.warm_up.runs > 0) warm_up();
 }
 
 // If every input size is fixed, any fault shows now, and the outputs' sizes are known.
@@ -186,7 +186,12 @@ void Model::warm_up() const {
       views.push_back({tensor.dtype(), tensor.shape(), {}, tensor.data()});
       inputs.push_back({graph_.inputs()[i].spec.name.c_str(), &views.back()});
     }
-    for (int64_t i = 0; i < options_.warmup; ++i) run(inputs, {});
+    const auto [runs, timeout, interrupt, context] = options_.warm_up;
+    StopCheck between_runs(0, interrupt, context);  // A short run ends before it would ask.
+    for (int64_t i = 0; i < runs; ++i) {
+      between_runs.poll();
+      run(inputs, {timeout, interrupt, context});
+    }
   } catch (const Error& error) {
     fail(error.fault(), "cannot warm up on made-up inputs: {}", error.what());
   }

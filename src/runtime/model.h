@@ -15,6 +15,13 @@
 
 namespace sprat {
 
+struct WarmUp {
+  int64_t runs = 0;
+  double timeout = 0;  // For each.
+  StopCheck::Interrupt interrupt = nullptr;
+  void* interrupt_context = nullptr;
+};
+
 struct ModelOptions {
   int threads = 0;          // Zero for the CPUs that the process may use.
   size_t memory_limit = 0;  // Zero for the memory that the process may use.
@@ -22,7 +29,7 @@ struct ModelOptions {
   Placement placement = {};
   std::vector<std::string> outputs = {};  // Empty for the file's own.
   std::vector<InputShape> shapes = {};
-  int64_t warmup = 0;
+  WarmUp warm_up = {};
   std::shared_ptr<const OperatorTable> operators = {};  // Null for Sprat's own.
 };
 

@@ -1,8 +1,10 @@
 """The `sprat` command, apart from the files that `run` reads and writes."""
 
+import os
 import re
 import signal
 import subprocess
+import tarfile
 import time
 
 import numpy as np
@@ -11,6 +13,7 @@ import pytest
 import samples
 import sprat
 from graphs import make_model, node
+from loops import FOR_EVER, looping
 from processes import COMMAND, command, command_error, command_json, hear_interrupts, python
 from samples import AFFINE_OF_ROWS, ROWS
 
@@ -155,3 +158,24 @@ def test_timeout_and_ctrl_c_stop_a_run_and_write_nothing(folder):
         process.send_signal(signal.SIGINT)
         assert process.wait(20) == -signal.SIGINT
     assert sorted(path.name for path in folder.iterdir()) == ["model.onnx", "x.npy"]
+
+
+def test_ctrl_c_in_a_run_leaves_no_archive_unpacked(folder):
+    with tarfile.open("model.tar.gz", "w:gz") as archive:
+        archive.add(samples.save(looping([node("Neg", "h", "next")]), folder), "model.onnx")
+    np.save("trips.npy", FOR_EVER)
+    (temporary := folder / "temporary").mkdir()
+    os.mkfifo("x.json")
+    words = [COMMAND, "run", "model.tar.gz", "x.json", "trips.npy"]
+    environment = os.environ | {"TMPDIR": str(temporary)}
+    with subprocess.Popen(
+        [*words, "--timeout=30"], env=environment, preexec_fn=hear_interrupts
+    ) as process:
+        with (folder / "x.json").open("w") as pipe:
+            assert any(temporary.iterdir())
+            pipe.write("[1]")
+        while any(temporary.iterdir()) and process.poll() is None:
+            time.sleep(0.01)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(20) == -signal.SIGINT
+    assert not any(temporary.iterdir())

@@ -74,9 +74,10 @@ nb::object copy_of_out(nb::handle out) {
 
 }  // namespace
 
-NativeModel::NativeModel(const Source& source, const ModelOptions& options) {
+NativeModel::NativeModel(const Source& source, ModelOptions options) {
   {
-    const Unlocked unlocked;
+    Unlocked unlocked;
+    unlocked.listen(options);
     model_ = std::make_shared<const Model>(source, options);
   }
   nb::list names;

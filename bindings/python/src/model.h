@@ -11,7 +11,7 @@ namespace sprat::python {
 // The base class of sprat.Model, with the parts that must be quick.
 class NativeModel {
  public:
-  NativeModel(const Source& source, const ModelOptions& options);
+  NativeModel(const Source& source, ModelOptions options);
 
   nb::dict run(nb::handle inputs, nb::handle outputs, nb::handle out, std::optional<double> timeout,
                const StopFlag* stop) const;

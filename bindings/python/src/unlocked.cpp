@@ -28,12 +28,6 @@ Unlocked::~Unlocked() {
 
 bool Unlocked::is_active() { return depth > 0; }
 
-void Unlocked::listen(RunOptions& options, const StopFlag* flag) {
-  flag_ = flag;
-  options.interrupt = [](void* self) { return static_cast<Unlocked*>(self)->signalled() ? 1 : 0; };
-  options.interrupt_context = this;
-}
-
 void Unlocked::lock() {
   unless_exiting([this] { PyEval_RestoreThread(thread_); });
 }

@@ -47,9 +47,16 @@ class Unlocked {
   // Whether this thread is within one, and so will return to Python.
   static bool is_active();
 
-  // Makes the run call Python's signal handlers, and stop with the exception of one that raises.
-  // It also stops once `flag` is set, if that is not null.
-  void listen(RunOptions& options, const StopFlag* flag = nullptr);
+  // Makes a run or a warm-up call Python's signal handlers, and stop with the exception of one that
+  // raises. It also stops once `flag` is set, if that is not null.
+  template <class Options>
+  void listen(Options& options, const StopFlag* flag = nullptr) {
+    flag_ = flag;
+    options.interrupt = [](void* self) {
+      return static_cast<Unlocked*>(self)->signalled() ? 1 : 0;
+    };
+    options.interrupt_context = this;
+  }
 
  private:
   void lock();

@@ -83,6 +83,7 @@ impl Options {
     }
 
     /// Any of the model's tensors, in place of its outputs. Work that none needs is dropped.
+    /// With no names, the model keeps its own.
     pub fn outputs(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { outputs: names.into_iter().map(Into::into).collect(), ..self }
     }
@@ -186,6 +187,9 @@ impl Options {
             shape_count: shapes.len(),
             warmup: self.warmup.into(),
             calibration: or_null(&calibration),
+            warmup_timeout: 0.0,
+            interrupt: None,
+            interrupt_context: ptr::null_mut(),
         };
         let mut model = ptr::null_mut();
         // SAFETY: all that the options point to outlives the call, which stores a new model.

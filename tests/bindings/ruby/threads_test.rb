@@ -90,13 +90,26 @@ class ThreadsTest < SpratTest
     thread.kill.join
   end
 
-  # This load never ends, so it has a process of its own.
-  def test_other_threads_run_during_a_load
-    child = fork do
-      loader = Thread.new { model("loop", warmup: 2**62, shapes: {x: [1]}) }
-      Thread.pass until loader.stop?
-      exit!(loader.join(0.05).nil?)
-    end
-    assert_predicate Process.wait2(child).last, :success?
+  def warm_up(runs = 2**62) = model("loop", warmup: runs, shapes: {x: [1]})
+
+  def test_other_threads_run_during_a_load_and_can_kill_it
+    loader = Thread.new { warm_up }
+    Thread.pass until loader.stop?
+    assert_nil loader.join(0.05)
+    assert loader.kill.join(60)
+  end
+
+  def test_control_c_stops_a_warm_up
+    trap(:INT, "DEFAULT")
+    meanwhile { Process.kill(:INT, Process.pid) }
+    assert_raises(Interrupt) { warm_up }
+  end
+
+  def test_signals_that_are_handled_do_not_end_a_warm_up
+    trap(:USR1) { nil }
+    sender = meanwhile { loop { Process.kill(:USR1, Process.pid) && sleep(0.002) } }
+    assert_equal({"y" => [3.0]}, warm_up(50_000).predict({x: [1], trips: 2}))
+  ensure
+    sender.kill.join
   end
 end

@@ -20,16 +20,29 @@ static void* do_work(void* address) {
   return NULL;
 }
 
-static void interrupt(void* flag) { atomic_store((atomic_bool*)flag, true); }
+static void interrupt(void* listener) { ((Listener*)listener)->interrupted = true; }
 
-bool without_gvl(Scope* scope, sprat_status (*work)(void* job), void* job,
-                 atomic_bool* interrupted) {
+/* Taking the GVL here, to see what Ruby wants, could raise through the library's frames. */
+int must_stop(void* context) {
+  Listener* listener = context;
+  /* While every thread is outside the GVL, Ruby 3.1 only notes a signal, and tells no one. */
+  if (RTEST(listener->main_thread) && rb_thread_interrupted(listener->main_thread)) {
+    listener->interrupted = true;
+  }
+  return listener->interrupted || (listener->cancelled != NULL && *listener->cancelled);
+}
+
+bool without_gvl(Scope* scope, sprat_status (*work)(void* job), void* job, Listener* listener) {
   Unlocked* unlocked = scope_resource(scope, sizeof(Unlocked), free_message);
   *unlocked = (Unlocked){work, job, SPRAT_OK, NULL};
+  if (listener != NULL && rb_thread_current() == rb_thread_main()) {
+    listener->main_thread = rb_thread_main();
+  }
   /* Without this flag, a program of one thread starts another on each call to wait for signals. */
-  rb_nogvl(do_work, unlocked, interrupted != NULL ? interrupt : NULL, interrupted,
+  rb_nogvl(do_work, unlocked, listener != NULL ? interrupt : NULL, listener,
            RB_NOGVL_UBF_ASYNC_SAFE);
   if (unlocked->status == SPRAT_OK) return true;
-  if (unlocked->status == SPRAT_CANCELLED && interrupted != NULL && *interrupted) return false;
+  if (unlocked->status == SPRAT_CANCELLED && listener != NULL && listener->interrupted)
+    return false;
   fail(unlocked->status, "%s", unlocked->message != NULL ? unlocked->message : "out of memory");
 }

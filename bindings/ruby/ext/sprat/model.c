@@ -128,7 +128,10 @@ static VALUE load_model(Scope* scope, const VALUE* arguments) {
   Load load = source_of(scope, arguments[1]);
   load.options = options_of(scope, arguments[2]);
   load.model = scope_resource(scope, sizeof(void*), free_unclaimed);
-  without_gvl(scope, do_load, &load, NULL);
+  Listener listener = {0};
+  load.options.interrupt = must_stop;
+  load.options.interrupt_context = &listener;
+  if (!without_gvl(scope, do_load, &load, &listener)) return Qnil;
 
   const sprat_model_info* info = NULL;
   check(sprat_model_get_info(*load.model, &info));
@@ -143,6 +146,7 @@ static VALUE load_model(Scope* scope, const VALUE* arguments) {
   return self;
 }
 
+/* Gives nil if Ruby interrupted the warm-up and then raised nothing. */
 static VALUE model_load(VALUE model_class, VALUE source, VALUE options) {
   return with_scope(load_model, (VALUE[]){model_class, source, options});
 }

@@ -68,10 +68,19 @@ char** scope_report(Scope* scope);
 
 /* ---- gvl.c ---- */
 
-/* Calls `work` without the GVL. If `interrupted` is not null, Ruby sets it to ask for the thread
- * back. Returns false if that stopped the work, yet nothing was raised. Other failures raise. */
-bool without_gvl(Scope* scope, sprat_status (*work)(void* job), void* job,
-                 atomic_bool* interrupted);
+/* What can stop work that runs without the GVL. */
+typedef struct Listener {
+  atomic_bool interrupted;      /* Ruby has asked for the thread back */
+  const atomic_bool* cancelled; /* or null */
+  VALUE main_thread;            /* if that is the caller */
+} Listener;
+
+/* The library's `interrupt`, whose context is a Listener. */
+int must_stop(void* context);
+
+/* Calls `work` without the GVL. `listener` may be null. Returns false if Ruby stopped the work, yet
+ * nothing was raised. Other failures raise. */
+bool without_gvl(Scope* scope, sprat_status (*work)(void* job), void* job, Listener* listener);
 
 /* ---- Inputs: inputs.c, nested.c and memory_view.c ---- */
 

@@ -27,25 +27,14 @@ typedef struct Run {
   sprat_value** results;
   size_t result_count;
   char** report;
-  atomic_bool interrupted;
-  const atomic_bool* cancelled;
-  VALUE main_thread; /* if that is the caller */
+  Listener listener;
 } Run;
-
-/* Taking the GVL here, to see what Ruby wants, could raise through the library's frames. */
-static int must_stop(void* job) {
-  Run* run = job;
-  /* While every thread is outside the GVL, Ruby 3.1 only notes a signal, and tells no one. */
-  if (RTEST(run->main_thread) && rb_thread_interrupted(run->main_thread)) run->interrupted = true;
-  return run->interrupted || (run->cancelled != NULL && *run->cancelled);
-}
 
 static void prepare(Scope* scope, Run* run, VALUE self, VALUE inputs) {
   run->model = borrow_model(scope, self);
   run->options = (sprat_run_options)SPRAT_RUN_OPTIONS_INIT;
-  if (rb_thread_current() == rb_thread_main()) run->main_thread = rb_thread_main();
   run->options.interrupt = must_stop;
-  run->options.interrupt_context = run;
+  run->options.interrupt_context = &run->listener;
   run->inputs = to_inputs(scope, run->model->info, inputs, &run->input_count);
 }
 
@@ -69,16 +58,16 @@ static VALUE run_model(Scope* scope, const VALUE* arguments) {
   prepare(scope, &run, arguments[kSelf], arguments[kInputs]);
   run.options.timeout = to_seconds(arguments[kTimeout]);
   if (!NIL_P(arguments[kToken])) {
-    run.cancelled = flag_of(arguments[kToken]);
+    run.listener.cancelled = flag_of(arguments[kToken]);
     /* The library first asks after 20 ms, which most runs never reach. */
-    if (*run.cancelled) fail(SPRAT_CANCELLED, "the run was interrupted");
+    if (*run.listener.cancelled) fail(SPRAT_CANCELLED, "the run was interrupted");
   }
   run.result_count = run.model->info->output_count;
   if (!NIL_P(arguments[kOutputs])) {
     run.options.outputs = scope_texts(scope, arguments[kOutputs], &run.result_count);
   }
   run.results = scope_values(scope, run.result_count);
-  if (!without_gvl(scope, do_run, &run, &run.interrupted)) return Qnil;
+  if (!without_gvl(scope, do_run, &run, &run.listener)) return Qnil;
 
   const VALUE results = rb_hash_new();
   for (size_t i = 0; i < run.result_count; ++i) {
@@ -104,7 +93,7 @@ static sprat_status do_profile(void* job) {
 static VALUE profile_model(Scope* scope, const VALUE* arguments) {
   Run run = {.report = scope_report(scope)};
   prepare(scope, &run, arguments[kSelf], arguments[kInputs]);
-  if (!without_gvl(scope, do_profile, &run, &run.interrupted)) return Qnil;
+  if (!without_gvl(scope, do_profile, &run, &run.listener)) return Qnil;
   return rb_utf8_str_new_cstr(*run.report);
 }
 

@@ -24,7 +24,8 @@ module Sprat
                    **options)
       settings = Options.to_native(**options)
       source = Source.to_native(source, external_data:, allow_native_code:, hexagon_debug_level:)
-      @native = Native::Model.load(source, settings)
+      @native = Native::Model.load(source, settings) ||
+                Rerun.call { Native::Model.load(source, settings) }
       facts = @native.facts
       @inputs, @outputs = facts.values_at(:inputs, :outputs).map { |list| Spec.list(list) }
       @metadata, @header = facts.values_at(:metadata, :header).each(&:freeze)

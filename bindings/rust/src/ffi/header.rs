@@ -44,6 +44,8 @@ declare! {
         struct_size: usize, memory_limit: u64, threads: i32, plain: i32, device: Text,
         precision: Text, cache: Text, outputs: *const Text, output_count: usize,
         shapes: *const sprat_shape, shape_count: usize, warmup: i64, calibration: Text,
+        warmup_timeout: f64, interrupt: Option<unsafe extern "C" fn(*mut c_void) -> c_int>,
+        interrupt_context: *mut c_void,
     }
     struct sprat_spec {
         name: Text, kind: sprat_kind, dtype: sprat_dtype, rank: i64, shape: *const i64,
