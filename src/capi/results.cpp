@@ -29,7 +29,7 @@ sprat_value handle_of(const Datum& value) {
 
 const TensorView& whole_view(const sprat_value& value) {
   if (!value.owned.holds_maps()) return value.view;
-  static ForkSafeMutex mutex;
+  static ForkSafeMutex& mutex = *new ForkSafeMutex;
   const std::lock_guard lock(mutex);
   if (!value.spelt_out) value.spelt_out = std::make_shared<TensorView>(view_of(value.owned));
   return *value.spelt_out;

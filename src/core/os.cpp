@@ -289,12 +289,12 @@ void* find_symbol(void* library, const char* name) {
 namespace {
 
 // The loader's name for the file may be relative to the folder that was current when it opened it.
-const fs::path kOwnFile = [] {
+const fs::path& kOwnFile = *new fs::path([] {
   Dl_info place{};
   if (dladdr(reinterpret_cast<void*>(&own_file), &place) == 0) return fs::path();
   std::error_code unknown;
   return fs::absolute(place.dli_fname, unknown);
-}();
+}());
 
 }  // namespace
 

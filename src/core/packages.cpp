@@ -11,7 +11,7 @@ namespace {
 namespace fs = std::filesystem;
 
 std::mutex named_mutex;
-std::vector<fs::path> named_folders;
+std::vector<fs::path>& named_folders = *new std::vector<fs::path>;
 
 }  // namespace
 

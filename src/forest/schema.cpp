@@ -106,7 +106,7 @@ std::optional<int32_t> Categories::find(double number) const { return find_in(by
 }  // namespace forest
 
 const forest::Feature& Schema::feature(int64_t index) const {
-  static const forest::Feature plain;
+  static const forest::Feature& plain = *new forest::Feature();
   return features.empty() ? plain : features[index];
 }
 

@@ -166,9 +166,9 @@ constexpr std::array kFamilies{
 namespace sprat {
 
 const OperatorTable& builtin_operators() {
-  static const OperatorTable table = [] {
-    OperatorTable all;
-    for (ops::Family* family : ops::kFamilies) all.add(family());
+  static const OperatorTable& table = *[] {
+    auto* all = new OperatorTable;
+    for (ops::Family* family : ops::kFamilies) all->add(family());
     return all;
   }();
   return table;

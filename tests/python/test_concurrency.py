@@ -8,7 +8,7 @@ import samples
 import sprat
 from graphs import floats
 from oracle import assert_same_bits
-from processes import python
+from processes import execute, python
 
 
 def test_many_callers_each_get_their_own_result():
@@ -101,3 +101,9 @@ for _ in range(4):
 time.sleep(0.1)
 """
     assert python("-c", script).stderr == ""
+
+
+def test_the_library_destroys_nothing_at_exit_that_a_running_thread_may_need():
+    needed = execute("nm", "--dynamic", "--undefined-only", sprat.library_path()).stdout
+    assert " free@" in needed
+    assert "__cxa_atexit@" not in needed

@@ -22,7 +22,7 @@ constexpr std::string_view kUnknown = "unknown";
 
 // Names are slow to get, so the answers are kept. The global lock guards both caches.
 sprat_dtype from_numpy(PyArray_Descr* descriptor, std::string_view input) {
-  static std::map<PyTypeObject*, sprat_dtype> known;
+  static auto& known = *new std::map<PyTypeObject*, sprat_dtype>;
   if (const auto found = known.find(descriptor->typeobj); found != known.end()) {
     return found->second;
   }
@@ -32,7 +32,7 @@ sprat_dtype from_numpy(PyArray_Descr* descriptor, std::string_view input) {
 }
 
 PyArray_Descr* new_descriptor(sprat_dtype dtype) {
-  static std::map<sprat_dtype, nb::handle> known;
+  static auto& known = *new std::map<sprat_dtype, nb::handle>;
   nb::handle& descriptor = known[dtype];
   if (!descriptor) descriptor = numpy_dtype(sprat_dtype_name(dtype)).release();
   return reinterpret_cast<PyArray_Descr*>(descriptor.inc_ref().ptr());

@@ -29,15 +29,12 @@ std::optional<DLDataType> type_of(sprat_dtype dtype) {
 }
 
 sprat_dtype dtype_of(DLDataType type) {
-  static const auto kKnown = [] {
-    std::vector<std::pair<DLDataType, sprat_dtype>> known{{{kDLUInt, 1, 1}, SPRAT_BOOL}};  // TVM's.
-    for (sprat_dtype dtype = SPRAT_FLOAT32; dtype <= SPRAT_BFLOAT16; ++dtype) {
-      if (const std::optional<DLDataType> its = type_of(dtype)) known.emplace_back(*its, dtype);
-    }
-    return known;
-  }();
-  for (const auto& [known, dtype] : kKnown) {
-    if (known.code == type.code && known.bits == type.bits && type.lanes == 1) return dtype;
+  const auto is = [&](std::optional<DLDataType> known) {
+    return known && known->code == type.code && known->bits == type.bits && type.lanes == 1;
+  };
+  if (is(DLDataType{kDLUInt, 1, 1})) return SPRAT_BOOL;  // TVM's.
+  for (sprat_dtype dtype = SPRAT_FLOAT32; dtype <= SPRAT_BFLOAT16; ++dtype) {
+    if (is(type_of(dtype))) return dtype;
   }
   fail("the DLTensor's type, of code {} with {} bits and {} lanes, is not supported", type.code,
        type.bits, type.lanes);

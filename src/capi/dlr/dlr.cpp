@@ -117,7 +117,8 @@ const char* DLRGetLastError() { return last_error; }
 
 int GetDLRVersion(const char** version) {
   return guarded([&] {
-    static const std::string kVersion = fmt::format("{}.{}.{}", DLR_MAJOR, DLR_MINOR, DLR_PATCH);
+    static const std::string& kVersion =
+        *new std::string(fmt::format("{}.{}.{}", DLR_MAJOR, DLR_MINOR, DLR_PATCH));
     required(version, "version") = kVersion.c_str();
   });
 }

@@ -50,7 +50,7 @@ namespace sprat::capi {
 namespace {
 
 const Tensor& left_out() {
-  static const Tensor kNone;
+  static const Tensor& kNone = *new Tensor;
   return kNone;
 }
 

@@ -33,7 +33,7 @@ void flatten(const Json& value, const std::string& name, int depth,
 
 // Null if it is absent.
 const Json& field(const Json& object, const char* name) {
-  static const Json kAbsent;
+  static const Json& kAbsent = *new Json;
   return object.is_object() && object.contains(name) ? object.at(name) : kAbsent;
 }
 

@@ -115,7 +115,7 @@ JsonFile JsonFile::of_text(std::string_view text, std::string_view only) {
 }
 
 const Json& Json::optional(std::string_view name) const {
-  static const Json lacking;
+  static const Json& lacking = *new Json;
   if (kind != Kind::kObject) return lacking;
   const auto found =
       std::find_if(items.begin(), items.end(), [&](const Json& item) { return item.key == name; });
