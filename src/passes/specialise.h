@@ -31,6 +31,8 @@ struct Obstacle {
   // The region's inputs whose elements may settle it. If there are none, the nodes before it have
   // to run first.
   std::vector<size_t> inputs;
+
+  size_t attempts = 1;  // At compiling the region, up to this one.
 };
 
 // A graph in which every value has a type and a shape, every operator that is defined by others is

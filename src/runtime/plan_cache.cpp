@@ -10,6 +10,10 @@ namespace {
 constexpr size_t kMostPrograms = 16;
 constexpr size_t kMostPlans = 16;
 
+// Compiling starts again for each input that turns out to decide a size. After this many, the
+// region is cut, which costs less.
+constexpr size_t kMostRestarts = 16;
+
 constexpr size_t kManyTasks = 32;
 
 // Programs share the model's weights, unless a rewrite has made others. Small ones do not count.
@@ -85,13 +89,14 @@ DimValues PlanCache::bring_program_forward(std::span<const Datum> inputs, Shape&
 
 void PlanCache::compile(std::span<const Datum> inputs) {
   const Plan::Options& options = compiler_.options;
-  for (;;) {
+  for (size_t attempts = 1;; ++attempts) {
     try {
       programs_.push_front(std::make_shared<const Program>(region_, inputs, decides_sizes_,
                                                            options.optimize, options.device));
       break;
-    } catch (const passes::Obstacle& obstacle) {
-      if (obstacle.inputs.empty()) throw;
+    } catch (passes::Obstacle& obstacle) {
+      obstacle.attempts = attempts;
+      if (obstacle.inputs.empty() || (attempts > kMostRestarts && obstacle.node > 0)) throw;
       for (const size_t input : obstacle.inputs) decides_sizes_[input] = true;
     }
   }

@@ -107,12 +107,13 @@ Procedure::Stage* Procedure::add_caller(size_t index, Stage* next) {
   return &stage;
 }
 
-void Procedure::cut(Stage& stage, size_t at) {
+void Procedure::cut(Stage& stage, const passes::Obstacle& obstacle) {
   const std::lock_guard making(compiler_.making);
   if (stage.first_half != nullptr) return;
+  const size_t at = stage.begin + obstacle.node;
   Stage* second = stage.next;
   // Each cut costs as much as its region is long, so once that adds up, long regions are halved.
-  nodes_cut_ += stage.end - stage.begin;
+  nodes_cut_ += (stage.end - stage.begin) * obstacle.attempts;
   const bool halves = nodes_cut_ > kFewNodesCut && stage.end - at > kShortRegion;
   const size_t end = halves ? std::midpoint(at, stage.end) : stage.end;
   if (halves) second = add_region(region_between(end, stage.end), end, stage.end, second);
@@ -143,8 +144,7 @@ Procedure::Stage* Procedure::run_stage(Stage& stage, std::vector<Datum>& slots,
   } catch (const passes::Obstacle& obstacle) {
     for (size_t i = 0; i < operands.size(); ++i)
       slots[*stage.inputs[i].slot] = std::move(operands[i]);
-    cut(stage, stage.begin + obstacle.node);
-    run.team.poll_stop();
+    cut(stage, obstacle);
     return &stage;
   }
   if (slots.size() < stage.slot_count) slots.resize(stage.slot_count);
@@ -166,6 +166,7 @@ std::vector<Datum> Procedure::run(std::vector<Datum> inputs, Run& run) {
   for (Stage* stage = first_; stage != nullptr;) {
     Stage* first_half = stage->first_half;
     stage = first_half != nullptr ? first_half : run_stage(*stage, slots, operands, run);
+    if (first_half == nullptr && stage != nullptr) run.team.poll_stop();
   }
   operands.clear();
   for (const Operand& result : results_) {
@@ -181,7 +182,7 @@ bool Procedure::run_whole(std::span<const Datum> inputs, std::vector<Tensor>& re
     run_region(*whole_->plans, inputs, results, run);
     return true;
   } catch (const passes::Obstacle& obstacle) {
-    cut(*whole_, obstacle.node);
+    cut(*whole_, obstacle);
     return false;
   }
 }

@@ -55,7 +55,7 @@ class Procedure {
   Stage& add_stage(size_t begin, size_t end, Stage* next);
   Stage* add_region(passes::Region region, size_t begin, size_t end, Stage* next);
   Stage* add_caller(size_t index, Stage* next);
-  void cut(Stage& stage, size_t at);
+  void cut(Stage& stage, const passes::Obstacle& obstacle);
   Stage* run_stage(Stage& stage, std::vector<Datum>& slots, std::vector<Datum>& operands, Run& run);
 
   const Graph& graph_;

@@ -183,3 +183,18 @@ def test_the_command_line_gives_a_model_that_decodes_the_file_itself(tmp_path):
     )
     execute(COMMAND, "run", model, "picture.png", "-o", "pixels.npy", cwd=tmp_path)
     assert np.array_equal(np.load(tmp_path / "pixels.npy"), picture())
+
+
+@given(
+    st.lists(st.text("abé\n", max_size=8), min_size=1, max_size=9),
+    st.sampled_from(["(a*)", "(b|)", "^(a?)", "(?m)($)", r"(\b)", "(.)(é)?", "(é*?)", "(a)|b"]),
+    st.sampled_from(["", "-", r"<\1>", r"\0\0\\"]),
+    st.booleans(),
+)
+def test_matches_are_replaced_as_the_peer_does(batch, pattern, rewrite, is_global):
+    inputs = [texts(*batch), texts(pattern), texts(rewrite)]
+    ours, theirs = (
+        lists(runtime.run("StringRegexReplace", inputs, [S], global_replace=int(is_global)))
+        for runtime in RUNTIMES.values()
+    )
+    assert ours == theirs

@@ -5,6 +5,7 @@
 #include "graph/expansion.h"
 #include "ops/extensions/domains.h"
 #include "ops/extensions/hash.h"
+#include "ops/pace.h"
 #include "ops/result_types.h"
 #include "ops/rules.h"
 #include "ops/table.h"
@@ -109,16 +110,60 @@ std::shared_ptr<const RE2> compile(const Tensor& operand) {
   return pattern;
 }
 
-// The result can be as long as the text times the replacement, and RE2 makes it uncounted.
-void expect_room_to_replace(std::string_view text, const RE2& pattern, std::string_view rewrite,
-                            bool is_global, const Allocator& allocator) {
-  if (checked_mul(text.size(), rewrite.size()) <= allocator.limit() - allocator.used()) return;
-  std::string rest(text);
-  const size_t matches =
-      is_global ? RE2::GlobalReplace(&rest, pattern, "") : size_t{RE2::Replace(&rest, pattern, "")};
-  const size_t groups = std::count(rewrite.begin(), rewrite.end(), '\\');
-  allocator.allocate(matches * rewrite.size() + groups * (text.size() - rest.size()), kResults);
-}
+// As RE2's Replace and GlobalReplace. Those cannot be stopped, though each match may read all the
+// rest of the text.
+struct Replacer {
+  using Groups = std::span<const re2::StringPiece>;
+
+  template <class Visit>
+  void for_each_match(std::string_view text, const Visit& visit) const {
+    std::array<re2::StringPiece, 10> groups;
+    const auto find = [&](size_t from) {
+      pace.spend(std::ssize(text) * pattern.ProgramSize());
+      return pattern.Match(text, from, text.size(), RE2::UNANCHORED, groups.data(), group_count);
+    };
+    for (bool is_found = find(0); is_found;) {
+      visit(Groups(groups).first(group_count));
+      const char* const end = groups[0].end();
+      size_t at = end - text.data();
+      is_found = is_global && find(at);
+      // An empty match does not count where the last one ended.
+      if (!is_found || groups[0].end() != end) continue;
+      if (at == text.size()) return;
+      text::read_character(text, at);
+      is_found = find(at);
+    }
+  }
+
+  // The result can be as long as the text times the replacement.
+  void expect_room(std::string_view text) const {
+    if (checked_mul(text.size(), rewrite.size()) <= allocator.limit() - allocator.used()) return;
+    const size_t references = std::count(rewrite.begin(), rewrite.end(), '\\');
+    size_t bytes = 0;
+    for_each_match(text,
+                   [&](Groups groups) { bytes += rewrite.size() + references * groups[0].size(); });
+    allocator.reserve(bytes, kResults);
+  }
+
+  std::string operator()(std::string_view text) const {
+    expect_room(text);
+    std::string result;
+    const char* rest = text.data();
+    for_each_match(text, [&](Groups groups) {
+      result.append(rest, groups[0].data());
+      pattern.Rewrite(&result, rewrite, groups.data(), group_count);
+      rest = groups[0].end();
+    });
+    return result.append(rest, text.data() + text.size());
+  }
+
+  const RE2& pattern;
+  const std::string& rewrite;
+  bool is_global;
+  Pace& pace;
+  const Allocator& allocator;
+  int group_count = 1 + RE2::MaxSubmatch(rewrite);
+};
 
 Computation prepare_replace(const Node& node) {
   const std::shared_ptr<const Constant>& constant = node.input(1)->constant;
@@ -129,16 +174,8 @@ Computation prepare_replace(const Node& node) {
     if (std::string cause; !pattern->CheckRewriteString(rewrite, &cause)) {
       fail(Fault::kInput, "replacement {} is not valid: {}", text::excerpt(rewrite), cause);
     }
-    return change_each(call, [&](std::string_view text) {
-      expect_room_to_replace(text, *pattern, rewrite, is_global, call.allocator);
-      std::string result(text);
-      if (is_global) {
-        RE2::GlobalReplace(&result, *pattern, rewrite);
-      } else {
-        RE2::Replace(&result, *pattern, rewrite);
-      }
-      return result;
-    });
+    Pace pace(call.team);
+    return change_each(call, Replacer{*pattern, rewrite, is_global, pace, call.allocator});
   }};
 }
 
