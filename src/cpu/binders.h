@@ -17,6 +17,7 @@ Binder bind_conv;
 Binder bind_pool;
 Binder bind_global_pool;
 Binder bind_attention;
+Binder bind_bounded_attention;
 Binder bind_softmax;
 Binder bind_layer_norm;
 Binder bind_activation;

@@ -28,6 +28,7 @@ constexpr auto kTuned = std::to_array<Tuned>({
     {"AveragePool", Floats::kFirst, bind_plane_window},
     {"AveragePoolNhwc", Floats::kAll, bind_pool},
     {"BatchNormalization", Floats::kFirst, bind_batch_norm},
+    {"BoundedAttention", Floats::kFirst, bind_bounded_attention},
     {"Cast", Floats::kNone, bind_cast},
     {"Celu", Floats::kFirst, bind_elu},
     {"CodedLinear", Floats::kNone, bind_coded_linear},

@@ -10,12 +10,16 @@ namespace sprat {
 // types and shapes. Each new node is inferred, expanded and folded at once.
 class Expansion {
  public:
-  Expansion(Graph& graph, Node& node) : graph_(graph), node_(node) {}
+  Expansion(Graph& graph, Node& node, bool has_tuned_steps)
+      : graph_(graph), node_(node), has_tuned_steps_(has_tuned_steps) {}
   Expansion(const Expansion&) = delete;
   Expansion& operator=(const Expansion&) = delete;
 
   Graph& graph() const { return graph_; }
   const Node& node() const { return node_; }
+
+  // Whether the CPU's tuned steps will run the graph, so that it may hold any fused operator.
+  bool has_tuned_steps() const { return has_tuned_steps_; }
 
   // Adds a node of any operator that has a shape rule or an expansion, and returns its outputs.
   virtual std::vector<Value*> emit(const Operator& op, std::vector<Value*> inputs,
@@ -34,6 +38,7 @@ class Expansion {
 
   Graph& graph_;
   Node& node_;
+  bool has_tuned_steps_;
 };
 
 }  // namespace sprat

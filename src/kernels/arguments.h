@@ -239,6 +239,8 @@ struct AttentionHead {
   int64_t output_stride;
   bool zeroes_nan_rows = false;  // Whether a row of weights that is NaN counts as zeros.
   bool mask_replaces = false;    // Whether the mask, where it is not 0, stands in for the score.
+  float cap = 0;  // If positive, each score s becomes cap * tanh(s / cap), before the mask.
+  bool is_packed = false;  // Whether the scratch space still holds k and v from the last call.
 };
 
 enum class Arithmetic { kAdd, kSubtract, kMultiply, kDivide };

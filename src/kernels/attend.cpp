@@ -27,6 +27,13 @@ HWY_INLINE float weigh(float* row, int64_t keys, float scale, const float* mask,
   return exponentiate(row, round_up(keys, kLanes), largest, row);
 }
 
+// The row has room for whole vectors.
+HWY_NOINLINE void squash(float* row, int64_t keys, float scale, float cap) {
+  for (int64_t i = 0; i < keys; i += kLanes) {
+    Whole::store(tanh(Whole::load(row + i) * splat(scale) / splat(cap)), row + i);
+  }
+}
+
 }  // namespace
 
 void attend(const AttentionHead& head, float* scratch) {
@@ -36,8 +43,11 @@ void attend(const AttentionHead& head, float* scratch) {
   float* key_panels = scratch;
   float* scores = key_panels + depth * stride;
   float* value_panels = scores + kAttentionRows * stride;
-  pack({head.k.data, depth, keys, 1, head.k.row_stride}, key_panels);
-  pack(head.v, value_panels);
+  if (!head.is_packed) {
+    pack({head.k.data, depth, keys, 1, head.k.row_stride}, key_panels);
+    pack(head.v, value_panels);
+  }
+  const bool is_capped = head.cap > 0;
 
   for (int64_t first = 0; first < head.q.rows; first += kAttentionRows) {
     const int64_t rows = std::min(kAttentionRows, head.q.rows - first);
@@ -47,7 +57,9 @@ void attend(const AttentionHead& head, float* scratch) {
     for (int64_t row = 0; row < rows; ++row) {
       const float* mask =
           head.mask != nullptr ? head.mask + (first + row) * head.mask_stride : nullptr;
-      factors[row] = weigh(scores + row * stride, keys, head.scale, mask, head.mask_replaces);
+      if (is_capped) squash(scores + row * stride, keys, head.scale, head.cap);
+      factors[row] = weigh(scores + row * stride, keys, is_capped ? head.cap : head.scale, mask,
+                           head.mask_replaces);
       if (head.zeroes_nan_rows && std::isnan(factors[row])) {
         std::fill_n(scores + row * stride, keys, 0.0F);
         factors[row] = 1;

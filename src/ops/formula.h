@@ -21,6 +21,7 @@ class Formula {
   const Node& node() const { return expansion_.node(); }
   const Attributes& attributes() const { return node().attributes; }
   Value* input(size_t index) const { return node().input(index); }
+  bool has_tuned_steps() const { return expansion_.has_tuned_steps(); }
 
   Value* operator()(std::string_view name, Values inputs, Attributes attributes = {}) const;
 

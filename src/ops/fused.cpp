@@ -23,6 +23,7 @@ constexpr std::array kOperators{
     fused("AveragePoolNhwc", {1, 1}),
     fused("GlobalAveragePoolNhwc", {1, 1}),
     fused("FusedAttention", {3, 4}),
+    fused("BoundedAttention", {5, 6}),
 };
 
 constexpr float kInfinity = std::numeric_limits<float>::infinity();

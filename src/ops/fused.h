@@ -1,5 +1,5 @@
-// The operators that rewrites make. All but View work on float32 alone, and have no plain
-// implementation: each is checked against the nodes that it replaced.
+// The operators that rewrites and expansions make. All but View work on float32 alone, and have no
+// plain implementation: each is checked against the nodes that it replaced.
 //
 // View(x)
 //   x's elements under the Dims attribute "shape". Stands for every kind of reshape.
@@ -22,6 +22,11 @@
 // FusedAttention(q, k, v, mask?)
 //   softmax(scale * q k' + mask) v for each batch and head, as [batch, queries, heads, v's depth].
 //   The operands are read in place through strides: see AttentionShape.
+//
+// BoundedAttention(q [B, H, Q, D], k [B, G, K, D], v [B, G, K, E], first, end, terms?)
+//   Attention in which each query sees the keys from its int64 `first` up to its `end`, which are
+//   [B, 1, Q, 1]. Those keys' scores gain `terms`, whose four axes broadcast to [B, H, Q, K], and
+//   the others gain "hidden". It has ONNX's "scale" and "softcap", and its zeros for a blind query.
 #pragma once
 
 #include <array>

@@ -25,11 +25,22 @@ Values split_last(const Definition& f, Value* x, Dims widths) {
   return f.several("Split", {x, f.sizes(std::move(widths))}, {{"axis", int64_t{-1}}}, count);
 }
 
-// Gives [batch, tokens, heads * depth].
-Value* attend(const Definition& f, Value* q, Value* k, Value* v, Value* mask) {
+constexpr float kHidden = std::numeric_limits<float>::lowest();
+
+// Each query sees the keys from `first` up to `end`, whose scores gain `terms`; any of the three
+// may be null. Gives [batch, tokens, heads * depth].
+Value* attend(const Definition& f, const Values& qkv, Value* terms, Value* first, Value* end) {
+  // ONNX's Attention would take a short mask to hide the later keys, and would convert any type.
+  expect_same_type(*qkv[0], terms);
+  const Dim keys = qkv[1]->shape[2];
+  if (terms != nullptr && (terms->rank() == 0 || terms->shape.back() != keys)) {
+    terms = f.broadcast(terms, {keys});
+  }
   Attributes attributes = f.only({"scale", "softcap"});
   if (attributes.get<float>("scale", 0) == 0) attributes.erase("scale");
-  Value* y = f.transpose(f("Attention", {q, k, v, mask}, std::move(attributes)), {0, 2, 1, 3});
+  attributes.set("hidden", kHidden);
+  const Values operands{qkv[0], qkv[1], qkv[2], terms, nullptr, nullptr, nullptr, first, end};
+  Value* y = f.transpose(f("AttentionWithin", operands, std::move(attributes)), {0, 2, 1, 3});
   return f.reshape(y, {y->shape[0], y->shape[1], y->shape[2] * y->shape[3]});
 }
 
@@ -74,22 +85,21 @@ Values attend_with_past(const Definition& f, Values qkv, const Values& past, Val
     added = unless_seen(f, seen_keys(f, mask, qkv[0]->shape[0], keys),
                         f.attributes().get<float>("mask_filter_value", -10000));
   }
+  Value* end = nullptr;
   if (flag(f.attributes(), "unidirectional") && queries > 1) {
     // Nothing says which keys the queries line up with, and ONNX Runtime's last one sees them all.
     if (new_keys > queries) {
       fail(Fault::kInput, "unidirectional is not supported for {} queries and {} new keys",
            queries.example(), new_keys.example());
     }
-    Value* place =
-        f.sum(f.indices(queries, 1), f.sizes({past[0] != nullptr ? past[0]->shape[2] : 0}));
-    added = unless_seen(f, f("LessOrEqual", {f.indices(keys), place}),
-                        std::numeric_limits<float>::lowest(), added);
+    end = f.sum(f.indices(queries, 1), f.sizes({past[0] != nullptr ? past[0]->shape[2] + 1 : 1}));
   }
-  added = f.sum(added, bias);
-  // ONNX's Attention would take a short mask to hide the later keys.
-  if (added != nullptr && added->shape.back() != keys)
-    added = f("Expand", {added, f.sizes({keys})});
-  return {attend(f, qkv[0], qkv[1], qkv[2], added), qkv[1], qkv[2]};
+  // The bias is added for hidden keys too.
+  if (end != nullptr && bias != nullptr) {
+    added = unless_seen(f, f("Less", {f.indices(keys), end}), kHidden, added);
+    end = nullptr;
+  }
+  return {attend(f, qkv, f.sum(added, bias), nullptr, end), qkv[1], qkv[2]};
 }
 
 Values attention(const Definition& f) {
@@ -219,13 +229,10 @@ Values group_query_attention(const Definition& f) {
     Value* cache = f("Pad", {past, f.sizes({0, 0, 0, 0, 0, 0, max(total - past->shape[2], 0), 0})});
     qkv[i] = f("TensorScatter", {cache, qkv[i], f.reshape(first, {first->shape[0]})});
   }
-  Value* key = f.indices(qkv[1]->shape[2]);
-  Value* is_seen = f("LessOrEqual", {key, f("Min", {place, last})});
-  if (const auto window = f.attributes().get<int64_t>("local_window_size", -1); window > 0) {
-    is_seen = f("And", {is_seen, f("Greater", {key, f.sum(place, f.sizes({-window}))})});
-  }
-  Value* mask = unless_seen(f, is_seen, std::numeric_limits<float>::lowest(), f.input(10));
-  return {attend(f, qkv[0], qkv[1], qkv[2], mask), qkv[1], qkv[2]};
+  const auto window = f.attributes().get<int64_t>("local_window_size", -1);
+  Value* earliest = window > 0 ? f.sum(place, f.sizes({1 - window})) : nullptr;
+  Value* end = f.with("Add", f("Min", {place, last}), 1);
+  return {attend(f, qkv, f.input(10), earliest, end), qkv[1], qkv[2]};
 }
 
 void refuse_flags(const Attributes& attributes, std::initializer_list<std::string_view> names) {

@@ -11,7 +11,7 @@
 namespace sprat::passes {
 namespace {
 
-void settle(Graph& graph, Node& node);
+void settle(Graph& graph, Node& node, bool has_tuned_steps);
 
 class Expander final : public Expansion {
  public:
@@ -26,13 +26,13 @@ class Expander final : public Expansion {
     // Folding replaces outputs for their users, so a user is what finds out by what.
     const Node& user =
         graph_.add_node(graph_.operators().builtin("Identity"), values, {}, {}, {}, &node_);
-    settle(graph_, node);
+    settle(graph_, node, has_tuned_steps_);
     return user.inputs;
   }
 };
 
-void expand(Graph& graph, Node& node) {
-  Expander expander(graph, node);
+void expand(Graph& graph, Node& node, bool has_tuned_steps) {
+  Expander expander(graph, node, has_tuned_steps);
   std::vector<Value*> results;
   try {
     results = node.op->expand(expander);
@@ -47,8 +47,8 @@ void expand(Graph& graph, Node& node) {
 }
 
 // Leaves every user of the node's outputs with typed inputs.
-void settle(Graph& graph, Node& node) {
-  if (node.op->expand != nullptr) return expand(graph, node);
+void settle(Graph& graph, Node& node, bool has_tuned_steps) {
+  if (node.op->expand != nullptr) return expand(graph, node, has_tuned_steps);
   infer(node);
   if (!has_only_constant_inputs(node) || !fold_constant_node(graph, node, kSmallConstantBytes)) {
     fold_size_node(graph, node);
@@ -114,13 +114,13 @@ Graph copy_of(const Region& region, std::span<const InputFacts> inputs) {
 
 }  // namespace
 
-Graph specialise(const Region& region, std::span<const InputFacts> inputs) {
+Graph specialise(const Region& region, std::span<const InputFacts> inputs, bool has_tuned_steps) {
   Graph graph = copy_of(region, inputs);
   size_t index = 0;
   // Expansions go in front of their node, so this visits the region's own alone.
   for (Node& node : graph.nodes()) {
     try {
-      settle(graph, node);
+      settle(graph, node, has_tuned_steps);
     } catch (const ElementsNeeded& needed) {
       Obstacle obstacle{index, inputs_behind(graph, needed.value, index == 0)};
       if (index == 0 && obstacle.inputs.empty()) {

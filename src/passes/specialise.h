@@ -36,7 +36,8 @@ struct Obstacle {
 };
 
 // A graph in which every value has a type and a shape, every operator that is defined by others is
-// expanded, and what follows from sizes is folded.
-Graph specialise(const Region& region, std::span<const InputFacts> inputs);
+// expanded, and what follows from sizes is folded. The flag is for Expansion.
+Graph specialise(const Region& region, std::span<const InputFacts> inputs,
+                 bool has_tuned_steps = false);
 
 }  // namespace sprat::passes

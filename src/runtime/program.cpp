@@ -22,7 +22,8 @@ void expect_elements(const Tensor& tensor, const Spec& spec) {
 
 Program::Program(const passes::Region& region, std::span<const Datum> inputs,
                  const std::vector<bool>& decides_sizes, bool optimize, gpu::Device* device)
-    : graph_(passes::specialise(region, trace(region, inputs, decides_sizes))) {
+    : graph_(passes::specialise(region, trace(region, inputs, decides_sizes),
+                                optimize && device == nullptr)) {
   if (optimize)
     passes::fuse(graph_, device == nullptr ? passes::Target::kCpu : passes::Target::kGpu);
   if (device != nullptr) gpu::prepare(graph_, *device);

@@ -1,0 +1,38 @@
+"""No operator of attention needs room for every pair of tokens."""
+
+import numpy as np
+import pytest
+from onnx.reference import ReferenceEvaluator
+
+import sprat
+from attention_cases import OF_MICROSOFT, STANDARD, TOKENS, standard
+from graphs import floats
+from oracle import assert_agrees, assert_tuned_matches_plain, oracle
+
+CASES = STANDARD | OF_MICROSOFT
+
+
+def reference(model, inputs):
+    if (mask := inputs.get("x3")) is not None:
+        # ONNX's evaluator counts the queries by the mask's rows, though one row should broadcast.
+        inputs = inputs | {"x3": mask + np.zeros((TOKENS, 1), mask.dtype)}
+    names = [output.name for output in model.graph.output]
+    return dict(zip(names, ReferenceEvaluator(model).run(None, inputs), strict=True))
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_byte_for_each_pair_is_more_than_enough(name):
+    model, inputs = CASES[name]()
+    actual = sprat.load(model, threads=1, memory_limit=TOKENS**2).run(inputs)
+    assert_agrees(actual, reference(model, inputs) if name in STANDARD else oracle(model)(inputs))
+    assert_tuned_matches_plain(model, inputs)
+
+
+def test_a_mask_for_every_pair_joins_a_window():
+    mask = np.where(floats(2, 1, TOKENS, TOKENS) > 0, 0, -np.inf).astype(np.float32)
+    assert_tuned_matches_plain(*standard(mask, left_window_size=2, is_causal=1))
+
+
+def test_a_nan_is_not_taken_for_a_query_that_sees_nothing():
+    model, inputs = standard(np.full(TOKENS, np.nan, np.float32), left_window_size=2)
+    assert np.isnan(sprat.load(model).run(inputs)["y0"]).all()
