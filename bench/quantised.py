@@ -9,6 +9,7 @@ from bench.agreement import Arrays, error
 from bench.inputs import images, tokens
 from bench.models import model_path
 from bench.peer import onnxruntime_session
+from bench.table import Table
 from bench.timing import Effort, interleave
 
 # A name is the float32 model's, a dot, and the precision.
@@ -18,7 +19,7 @@ MINILM = [
 RESNET = ["resnet50.qdq", "resnet50.qlinear"]
 
 
-def _row(name: str, inputs: Arrays, threads: int) -> str:
+def _row(name: str, inputs: Arrays, threads: int) -> list[str]:
     path = model_path(name)
     model = sprat.load(path, threads=threads)
     default, exact = (onnxruntime_session(path, threads, exact=exact) for exact in (False, True))
@@ -35,7 +36,7 @@ def _row(name: str, inputs: Arrays, threads: int) -> str:
         for t, r in zip(times, results, strict=True)
     ]
     size = "x".join(map(str, next(iter(inputs.values())).shape))
-    return f"| {name} | {size} | {' | '.join(cells)} |"
+    return [name, size, *cells]
 
 
 def main() -> None:
@@ -43,11 +44,11 @@ def main() -> None:
     parser.add_argument("names", nargs="*", default=MINILM + RESNET)
     parser.add_argument("--threads", type=int, default=2)
     arguments = parser.parse_args()
-    print("| model | input | Sprat | ONNX Runtime | its exact path |\n|---|---|---|---|---|")
+    table = Table("model", "input", "Sprat", "ONNX Runtime", "its exact path")
     for name in arguments.names:
         is_text = name.startswith("minilm")
         for inputs in [tokens(1, 16), tokens(1, 128)] if is_text else [images(1)]:
-            print(_row(name, inputs, arguments.threads), flush=True)
+            table.add(*_row(name, inputs, arguments.threads))
 
 
 if __name__ == "__main__":

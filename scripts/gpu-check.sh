@@ -3,7 +3,7 @@
 #
 # It uses what `make build` left in build/{python,lib,bin}, which may have been built elsewhere.
 # The Python, $GPU_PYTHON or else python3, must be of the version that it was built for, and must
-# have PyTorch for CUDA, torchvision, onnx, onnxruntime, pytest and hypothesis.
+# have PyTorch for CUDA, torchvision, onnx, onnxruntime, huggingface_hub, pytest and hypothesis.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL ${sources})
-target_include_directories(fuzz_targets PRIVATE ${PROJECT_SOURCE_DIR}/cli)
+target_include_directories(fuzz_targets PRIVATE ${PROJECT_SOURCE_DIR}/cli ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(fuzz_targets PUBLIC sprat::sprat fmt::fmt nlohmann_json::nlohmann_json
                                           protozero z)
 

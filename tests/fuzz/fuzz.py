@@ -19,7 +19,8 @@ READERS = {
     **dict.fromkeys(["onnx", "xgboost_json", "xgboost_ubjson", "lightgbm"], "model"),
     **dict.fromkeys(["catboost_cbm", "catboost_json", "treelite", "library"], "model"),
     **dict.fromkeys(["tvm_json", "tvm_params", "tvm_meta"], "tvm_part"),
-    **dict.fromkeys(["npy", "json", "csv", "image"], "input_file"),
+    **dict.fromkeys(["npy", "json", "csv"], "input_file"),
+    "image": "image",
     "relax": "relax",
     "archive": "archive",
 }
@@ -28,8 +29,8 @@ READERS = {
 RECORDED = (
     "onnx_node_cases onnx_control_flow onnx_files onnx_functions onnx_ml onnx_trees onnx_values "
     "operators operators_edges tensor_operators_edges microsoft_operators "
-    "extension_operators data_sizes narrow_types quantisation rewrites lone_steps padding "
-    "tuned_steps tuned_tensor_steps random_blocks random_graphs"
+    "extension_operators data_sizes narrow_types quantisation rewrites lone_steps long_rows "
+    "padding tuned_steps tuned_tensor_steps random_blocks random_graphs"
 )
 
 

@@ -25,11 +25,11 @@ import sprat
 from bench.compiled.graphs import compile_library
 from extension_graphs import one_node, texts
 from forests import classes, named_frame
-from graphs import make_model, node
+from graphs import field, make_model, node
 from models import HERE, mixed_graph, write_meta
 from processes import execute
 from record import SEEDS, keep
-from test_tokenizer_limits import rules_for_runs
+from tiny_tokenizers import rules_for_runs
 
 FIXTURES = SEEDS / "fixtures"
 FRAME, SIGNAL = named_frame(rows=120)
@@ -145,15 +145,13 @@ def test_archives(form, link, tmp_path):
 
 
 def test_input_files():
-    image = {"x": (np.float32, [1, 3, 4, "width"])}
     cat = catboost.CatBoostRegressor(verbose=False, allow_writing_files=False, **SMALL)
-    cat.fit(FRAME, SIGNAL, cat_features=["city", "shop"]).save_model(FIXTURES / "5")
+    cat.fit(FRAME, SIGNAL, cat_features=["city", "shop"]).save_model(FIXTURES / "4")
     for number, model in enumerate(
         [
             samples.affine().SerializeToString(),
             samples.sum_and_difference().SerializeToString(),
             samples.identity(object).SerializeToString(),
-            make_model([node("Relu", "x", "y")], image, "y").SerializeToString(),
             light().model_to_string().encode(),
         ]
     ):
@@ -167,21 +165,38 @@ def test_input_files():
     add("json", '\2\1[["é", "\\u00e9"]]'.encode())
     add("json", "\2\3\ufeffone\r\ntwo é\n\n".encode())
     add("csv", b"\0\2" + b"1,2,3,4\n5,6,7,8\n")
-    for start in (b"\4\2", b"\5\2"):
+    for start in (b"\3\2", b"\4\2"):
         for options in ({}, {"sep": ";", "decimal": ","}, {"sep": "\t", "quoting": 1}):
             add("csv", start + FRAME[:4].to_csv(index=False, **options).encode())
         add("csv", start + FRAME[:2].to_csv().encode("utf-16"))
+
+
+def test_images():
+    for name, operator, x in [
+        ("decoder", "ImageDecoder", (np.uint8, ["bytes"])),
+        ("viewer", "Relu", (np.float32, [1, 3, 4, "width"])),
+    ]:
+        model = make_model([node(operator, "x", "y")], {"x": x}, "y", opset=20)
+        (FIXTURES / name).write_bytes(model.SerializeToString())
+
     exif = Image.Exif()
     exif[0x0112] = 6
-    for kind, mode in [("JPEG", "RGB"), ("JPEG", "L"), ("PNG", "RGBA"), ("PNG", "P")]:
-        Image.new(mode, (5, 3)).save(file := io.BytesIO(), kind, exif=exif)
-        add("image", b"\3\0" + file.getvalue())
-
-
-def field(number, content):
-    size = len(content)
-    assert size < 1 << 14
-    return bytes([number << 3 | 2, size & 127 | 128, size >> 7]) + content
+    picture = Image.fromarray(np.random.default_rng(0).integers(0, 256, (3, 5, 4), np.uint8))
+    for kind, modes, options in [
+        ("JPEG", "RGB L CMYK", {}),
+        ("JPEG", "RGB", {"progressive": True}),
+        ("PNG", "RGBA P LA 1", {}),
+        ("PNG", "RGB P", {"compress_level": 0}),
+        ("BMP", "RGB RGBA P 1", {}),
+        ("PPM", "RGB L", {}),
+        ("TIFF", "RGB RGBA P L", {}),
+        ("TIFF", "RGB", {"compression": "tiff_lzw"}),
+        ("WEBP", "RGB RGBA", {}),
+        ("JPEG2000", "RGB L", {}),
+    ]:
+        for mode in modes.split():
+            picture.convert(mode).save(file := io.BytesIO(), kind, exif=exif, **options)
+            add("image", file.getvalue())
 
 
 def test_tokenizers():

@@ -80,13 +80,31 @@ void read_input_file(std::string_view input) {
   run_once(loaded.model, inputs.entries());
 }
 
+// Through the operator, which takes every format, and as the picture for a model's input.
+void read_image(std::string_view input) {
+  constexpr auto load = [](std::string_view name) {
+    return Model(Source(fixture(name)), {.threads = 1, .memory_limit = kMemoryLimit});
+  };
+  static const Model decoder = load("decoder");
+  static const Model viewer = load("viewer");
+  const std::string mended = with_png_checksums(input);
+  const std::vector<uint8_t> file(mended.begin(), mended.end());
+  tolerate_refusal([&] {
+    const Value bytes(SPRAT_UINT8, std::vector<int64_t>{std::ssize(file)}, file.data());
+    run_once(decoder, std::array{sprat_input{nullptr, bytes}});
+  });
+  const Value picture = viewer.read_image("x", std::as_bytes(std::span(file)));
+  run_once(viewer, std::array{sprat_input{nullptr, picture}});
+}
+
 using Reader = void (*)(std::string_view input);
 
 Reader chosen_reader() {
   static const Reader reader =
       std::map<std::string_view, Reader>{
-          {"archive", read_archive}, {"input_file", read_input_file}, {"model", read_model},
-          {"relax", read_relax},     {"sketch", run_sketch},          {"tvm_part", read_tvm_part},
+          {"archive", read_archive},   {"image", read_image}, {"input_file", read_input_file},
+          {"model", read_model},       {"relax", read_relax}, {"sketch", run_sketch},
+          {"tvm_part", read_tvm_part},
       }
           .at(setting("FUZZ_READER"));
   return reader;

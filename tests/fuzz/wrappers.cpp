@@ -1,10 +1,14 @@
 #include "wrappers.h"
 
 #define ZLIB_CONST
+#include <arpa/inet.h>
 #include <zlib.h>
 
 #include <cstdint>
 #include <cstdio>
+#include <cstring>
+
+#include "ops/images/fields.h"
 
 namespace sprat::fuzz {
 namespace {
@@ -40,6 +44,18 @@ std::string gzip_of_tar(std::string_view tar) {
   gzip.resize(stream.total_out);
   deflateEnd(&stream);
   return gzip;
+}
+
+std::string with_png_checksums(std::string_view file) {
+  std::string mended(file);
+  if (!file.starts_with("\x89PNG")) return mended;
+  for (ops::images::Chunk chunk(file); chunk.end() <= file.size(); chunk = chunk.next()) {
+    const std::string_view summed = chunk.summed();
+    const uint32_t sum =
+        htonl(crc32_z(0, reinterpret_cast<const Bytef*>(summed.data()), summed.size()));
+    std::memcpy(&mended[chunk.end() - sizeof sum], &sum, sizeof sum);
+  }
+  return mended;
 }
 
 std::string with_relax_bytecode(std::string library, std::string_view bytecode) {

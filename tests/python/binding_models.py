@@ -10,7 +10,7 @@ import xgboost
 from onnx import TensorProto, helper
 
 import samples
-from graphs import make_model, node
+from graphs import importing, make_model, node
 from loops import looping
 
 NUMBER_TYPES = [
@@ -41,19 +41,14 @@ def scores_of_people():
     return _forest().predict(_frame(**PEOPLE))
 
 
-def _with_domain(model, domain):
-    model.opset_import.append(helper.make_opsetid(domain, 1))
-    return model
-
-
 def _custom(operator, dtype, **attributes):
     call = node(operator, "x", "y", name="mine", domain="ai.onnx.contrib", **attributes)
-    return _with_domain(make_model([call], {"x": (dtype, ["n"])}, "y"), "ai.onnx.contrib")
+    return importing(make_model([call], {"x": (dtype, ["n"])}, "y"), "ai.onnx.contrib")
 
 
 def _classes():
     zipped = node("ZipMap", "x", "y", domain="ai.onnx.ml", classlabels_strings=["cat", "dog"])
-    return _with_domain(make_model([zipped], {"x": (np.float32, ["n", 2])}, "y"), "ai.onnx.ml")
+    return importing(make_model([zipped], {"x": (np.float32, ["n", 2])}, "y"), "ai.onnx.ml")
 
 
 def _vision(shape, axes):

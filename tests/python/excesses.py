@@ -19,9 +19,9 @@ import forest_excesses
 import relax_bytecode as relax
 import sprat
 from graphs import floats, make_model, node
+from local_functions import call, function, referring, with_functions
 from loops import FOR_EVER, looping
 from single_node import Fixed, ints, single_node
-from test_onnx_functions import call, function, referring, with_functions
 
 ENDLESS = {"x": floats(1), "trips": np.array(FOR_EVER)}
 MEGABYTE = "a" * 2**20

@@ -5,11 +5,10 @@ from types import SimpleNamespace
 import numpy as np
 import onnxruntime
 import onnxruntime_extensions
-from onnx import helper
 
 import sprat.extensions
 import sprat.ort
-from graphs import make_model, node
+from graphs import importing, make_model, node
 
 CONTRIB, EXTENSIONS = "ai.onnx.contrib", "com.microsoft.extensions"
 
@@ -23,8 +22,7 @@ def custom(op_type, inputs, outputs, domain=CONTRIB, **attributes):
 
 
 def with_domains(model, *domains):
-    model.opset_import.extend(helper.make_opsetid(name, 1) for name in domains or [CONTRIB])
-    return model
+    return importing(model, *domains or [CONTRIB])
 
 
 def one_node(op_type, inputs, output_types, domain=CONTRIB, **attributes):

@@ -31,6 +31,11 @@ def make_model(nodes, inputs, outputs, constants=None, *, opset=17, metadata=Non
     return model
 
 
+def importing(model, *domains):
+    model.opset_import.extend(helper.make_opsetid(name, 1) for name in domains)
+    return model
+
+
 class Writer:
     """Collects nodes and constants, and makes up their names."""
 

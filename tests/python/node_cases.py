@@ -24,30 +24,26 @@ from graphs import make_model, node
 
 
 class Known(NamedTuple):
-    """Cases that fail, by a pattern for their names."""
+    """Cases whose own expected values are wrong, by a pattern for their names."""
 
     cases: str
     reason: str
-    refusal: str | None  # What the error must say; None where the case's own values are wrong.
 
 
 KNOWN = [
     Known(
         "large_count_include_pad_is_1_ceil_mode_is_True",
         "The expected averages count what `ceil_mode` reaches past the padding.",
-        None,
     ),
-    Known("bernoulli", "The expected values are one random draw.", None),
-    Known("dft_inverse", "Where the exact result is 0, NumPy's rounding error is expected.", None),
+    Known("bernoulli", "The expected values are one random draw."),
+    Known("dft_inverse", "Where the exact result is 0, NumPy's rounding error is expected."),
     Known(
         "attention_4d_causal_fp16_expanded",
         "Two results are two float16 steps from those of rounding after every node.",
-        None,
     ),
     Known(
         "small_log_probability(?!_float16).*_expanded(_ver18)?$",
         "Log(1 + tiny) is expected to have digits that the sum has already lost.",
-        None,
     ),
 ]
 
@@ -115,11 +111,9 @@ def surprise(case, optimize):
     try:
         _run(case, optimize)
     except sprat.Error as error:
-        is_listed = known and known.refusal and re.search(known.refusal, str(error))
-        return None if is_listed else f"refused: {error}"
+        return f"refused: {error}"
     except AssertionError as error:
-        is_listed = known and not known.refusal
-        return None if is_listed else f"WRONG: {' '.join(str(error).split())[:300]}"
+        return None if known else f"WRONG: {' '.join(str(error).split())[:300]}"
     return known and "passes, but is listed as failing"
 
 

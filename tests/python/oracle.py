@@ -7,6 +7,7 @@ import pytest
 
 import sprat
 from bench.agreement import disagreements
+from samples import AFFINE_OF_ROWS, ROWS
 from single_node import run_both_ways
 
 
@@ -66,6 +67,13 @@ def assert_agrees_or_is_ill_conditioned(source, feed, actual, expected):
             assert np.abs(result - exact[name]).max() <= 4 * np.abs(peer[name] - exact[name]).max()
 
 
+def assert_tuned_matches_plain(source, feed):
+    """With the same bits on one thread and on three."""
+    actual = sprat.load(source, threads=3).run(feed)
+    assert_agrees(actual, sprat.load(source, optimize=False).run(feed))
+    assert_same_bits(sprat.load(source, threads=1).run(feed), actual)
+
+
 def assert_optimised_matches_plain(source, feeds, *, allows_ill_conditioned=False):
     """One model takes every feed in turn, and must also give the bits of a fresh one."""
     plain = sprat.load(source, optimize=False)
@@ -83,3 +91,7 @@ def assert_optimised_matches_plain(source, feeds, *, allows_ill_conditioned=Fals
         else:
             assert_agrees(actual, expected)
         assert_same_bits(sprat.load(source, threads=1).run(feed), actual)
+
+
+def assert_is_affine(model):
+    assert_same_bits(model.run(ROWS), {"y": AFFINE_OF_ROWS})

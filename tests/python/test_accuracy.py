@@ -5,14 +5,11 @@ import pytest
 
 import sprat
 from graphs import floats, make_model, node
-from oracle import assert_agrees, assert_same_bits
+from oracle import assert_same_bits, assert_tuned_matches_plain
 
 
 def assert_tuned_agrees(nodes, inputs, constants=None):
-    source = make_model(nodes, inputs, "y", constants)
-    results = sprat.load(source, threads=1).run(inputs)
-    assert_agrees(results, sprat.load(source, optimize=False).run(inputs))
-    assert_same_bits(sprat.load(source, threads=3).run(inputs), results)
+    assert_tuned_matches_plain(make_model(nodes, inputs, "y", constants), inputs)
 
 
 @pytest.mark.parametrize("rows", [1, 7])

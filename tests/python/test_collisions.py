@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import time
 
 import lightgbm
 import numpy as np
@@ -12,6 +11,7 @@ import pytest
 import sprat
 from extension_graphs import one_node, texts
 from graphs import floats, make_model, node
+from promptness import promptly
 from sprat import _native
 
 MURMUR_FACTOR, GCC_SEED = 0xC6A4A7935BD1E995, 0xC70F6907
@@ -41,11 +41,8 @@ def names():
 
 
 def load_quickly(model):
-    """Comparing every pair of keys would take several times the limit."""
-    start = time.process_time()
-    loaded = sprat.load(model, threads=1)
-    assert time.process_time() - start < 5
-    return loaded
+    with promptly():
+        return sprat.load(model, threads=1)
 
 
 def test_the_names_of_tensors(names):
@@ -75,7 +72,7 @@ def test_the_tokens_of_a_vocabulary(names):
     assert load_quickly(model).run(texts("aba"))["y0"].tolist() == [[3, 1]]
 
 
-def test_merges_whose_ids_share_a_place():
+def test_merges_whose_ids_share_a_place_are_told_apart():
     """A Fibonacci number times the golden ratio is nearly whole, and so are its first multiples."""
     fibonacci = 9_227_465
     vocabulary = {"a": 0, "b": 1, "ab": 2}

@@ -9,6 +9,7 @@ from onnx import TensorProto
 import sprat
 from graphs import floats, make_model, node
 from oracle import assert_agrees, assert_same_bits, oracle
+from promptness import promptly
 
 both_paths = pytest.mark.parametrize("optimize", [True, False])
 
@@ -122,3 +123,13 @@ def test_dropout_whose_mode_is_computed_runs_after_a_cut(optimize, outputs):
         y = np.float32(stays * largest * (2 if largest > 10 else 1))
         expected = {name: {"y": y, "mask": stays}[name] for name in outputs.split()}
         assert_same_bits(model.run(np.full(30, largest, np.float32)), expected)
+
+
+def test_thousands_of_inputs_may_each_decide_a_size():
+    count = 5000
+    nodes = [node("Reshape", f"v{i} s{i}", f"v{i + 1}") for i in range(count)]
+    inputs = {"v0": floats(6)} | {f"s{i}": np.int64([1 + i % 3, -1]) for i in range(count)}
+    source = make_model(nodes, inputs, f"v{count}")
+    with promptly():
+        (result,) = sprat.load(source).run(inputs).values()
+    np.testing.assert_array_equal(result, floats(6).reshape(2, 3), strict=True)

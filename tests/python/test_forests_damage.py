@@ -18,6 +18,7 @@ from onnx import numpy_helper
 import sprat
 from forest_excesses import catboost_file, ensemble, xgboost_file
 from forests import named_frame
+from promptness import promptly
 
 FRAME, SIGNAL = named_frame(rows=200)
 SMALL = {"n_estimators": 3, "max_depth": 3}
@@ -148,6 +149,7 @@ def test_nameless_features_cost_nothing():
         assert sprat.load(file).run(np.empty((0, count), object))["prediction"].size == 0
 
 
+@promptly()
 def test_categories_that_were_chosen_to_collide():
     """They share the first slot of HashIndex under the factor that it starts with."""
     keys = np.arange(1, 300_000, dtype=np.uint64) * np.uint64(pow(0x9E3779B97F4A7C15, -1, 2**64))

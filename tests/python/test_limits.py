@@ -10,11 +10,9 @@ import pytest
 
 import excesses
 import sprat
-from graphs import floats, make_model, node
+from graphs import make_model, node
 from loops import looping
-from oracle import assert_agrees
 from processes import PYTHON_ENVIRONMENT, execute, python
-from single_node import single_node
 
 CAUSES = excesses.UNLIMITED | excesses.LIMITED
 
@@ -44,20 +42,6 @@ def test_a_loop_cannot_nest_sequences():
     model = sprat.load(looping(nodes, before=[node("SequenceConstruct", "x", "s")], start="s"))
     with pytest.raises(sprat.ModelError, match="must give tensors or maps"):
         model.run({"x": np.float32([1]), "trips": np.array(10**6)})
-
-
-@pytest.mark.parametrize("is_causal", [0, 1])
-def test_attention_needs_no_room_for_every_pair_of_tokens(is_causal):
-    tokens = 2000
-    model, _ = single_node("Attention", *[floats(1)] * 3, opset=23, is_causal=is_causal)
-    for port in model.graph.input:
-        port.type.tensor_type.ClearField("shape")
-    x = floats(1, 1, tokens, 4)
-    actual = sprat.load(model, threads=1, memory_limit=tokens**2 // 2).run([x, x, x])
-    weights = np.exp(np.float64(x @ x.swapaxes(2, 3)) / 2) * np.tri(
-        tokens, k=(1 - is_causal) * tokens
-    )
-    assert_agrees(actual, {"y0": np.float32(weights / weights.sum(-1, keepdims=True) @ x)})
 
 
 CGROUPS = {

@@ -8,13 +8,8 @@ import pytest
 import samples
 import sprat
 from graphs import make_model, node
-from oracle import assert_same_bits
+from oracle import assert_is_affine
 from processes import REPOSITORY
-from samples import AFFINE_OF_ROWS, ROWS
-
-
-def assert_is_affine(model):
-    assert_same_bits(model.run(ROWS), {"y": AFFINE_OF_ROWS})
 
 
 @pytest.mark.parametrize("optimize", [True, False])

@@ -2,13 +2,14 @@
 
 import os
 import re
+import sys
 
 import pytest
 
 import manual
 import samples
 from bench.vocabularies import exported
-from processes import COMMAND, PACKAGE, REPOSITORY, execute, python
+from processes import COMMAND, PACKAGE, PYTHON_ENVIRONMENT, REPOSITORY, execute
 
 # What the examples take for granted.
 PYTHON_START = """
@@ -54,6 +55,7 @@ def shell(script, folder):
     (description,) = folder.glob("prefix/**/sprat.pc")
     variables = {
         "PATH": f"{COMMAND.parent}:{os.environ['PATH']}",
+        "XDG_CACHE_HOME": str(folder / "cache"),
         "PKG_CONFIG_PATH": str(description.parent),
         "LD_LIBRARY_PATH": str(description.parents[1]),
     }
@@ -70,7 +72,8 @@ def test_python(example, folder):
         start += "import pandas; frame = pandas.read_csv('rows.csv')\n"
     if "tokenizer.onnx" in example.code:
         samples.save(exported("gpt2"), folder, "tokenizer.onnx")
-    python("-c", start + example.code, cwd=folder)
+    environment = PYTHON_ENVIRONMENT | {"XDG_CACHE_HOME": str(folder / "cache")}
+    execute(sys.executable, "-c", start + example.code, cwd=folder, env=environment)
 
 
 # tests/dist runs the commands that install.
@@ -94,9 +97,10 @@ def test_cpp(folder):
     shell("c++ -std=c++20 example.cpp $(pkg-config --cflags --libs sprat) && ./a.out", folder)
 
 
-@cases("cpp", leave_out=lambda case: case.page != "adding-an-operator.md")
+@cases("cpp", leave_out=lambda case: case.page not in ABOUT_THE_SOURCE)
 def test_quotation_is_in_the_source(example):
-    assert example.code in (REPOSITORY / "src/ops/matrices.cpp").read_text()
+    source = "".join(file.read_text() for file in REPOSITORY.glob("src/*/*.cpp"))
+    assert "".join(example.code.split()) in "".join(source.split())
 
 
 @pytest.mark.parametrize("page", manual.PAGES, ids=lambda page: page.name)

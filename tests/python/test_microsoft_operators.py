@@ -12,6 +12,11 @@ from single_node import Fixed, assert_gives, run_both_ways, single_node
 RANDOM = np.random.default_rng(0)
 
 
+@pytest.fixture(autouse=True)
+def same_numbers_in_any_order_of_tests():
+    RANDOM.bit_generator.state = np.random.default_rng(0).bit_generator.state
+
+
 def case(op_type, *operands, outputs=1, unused=(), domain="com.microsoft", **attributes):
     model, inputs = single_node(op_type, *operands, outputs=outputs, domain=domain, **attributes)
     model.opset_import.append(helper.make_opsetid("com.microsoft", 1))

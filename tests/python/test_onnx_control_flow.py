@@ -80,13 +80,6 @@ def test_a_carried_value_may_grow():
     assert_gives((model, {"x": floats(2)}), np.tile(floats(2), 41))
 
 
-def test_an_endless_loop_stops_at_the_timeout():
-    body = graph([], {"i": COUNT, "go": TRUTH, "h": ANY}, {"go": TRUTH, "h": ANY})
-    model = sprat.load(make_model([node("Loop", ["", "", "x"], "y", body=body)], {"x": ANY}, "y"))
-    with pytest.raises(sprat.Cancelled):
-        model.run(floats(2), timeout=0.05)
-
-
 def running_sum():
     nodes = [node("Add", "h row", "next"), node("Neg", "next", "out")]
     return graph(nodes, {"h": ANY, "row": ANY}, {"next": ANY, "out": ANY})

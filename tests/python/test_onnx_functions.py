@@ -8,31 +8,8 @@ from onnx import AttributeProto, helper, numpy_helper
 
 import sprat
 from graphs import floats, make_model, node
+from local_functions import X, call, function, referring, with_functions
 from single_node import assert_gives
-
-X = {"x": np.float32([-1, 2])}
-
-
-def function(name, inputs, outputs, nodes, opset=17, **options):
-    opsets = [helper.make_opsetid("", opset), helper.make_opsetid("local", 1)]
-    return helper.make_function(
-        "local", name, inputs.split(), outputs.split(), nodes, opsets, **options
-    )
-
-
-def call(name, inputs, outputs, **attributes):
-    return node(name, inputs, outputs, domain="local", **attributes)
-
-
-def referring(step, name, reference, kind=AttributeProto.FLOAT):
-    step.attribute.add(name=name, ref_attr_name=reference, type=kind)
-    return step
-
-
-def with_functions(nodes, functions, inputs=X):
-    model = make_model(nodes, inputs, "y")
-    model.functions.extend(functions)
-    return model
 
 
 @pytest.mark.parametrize(
@@ -99,15 +76,6 @@ def test_recursion_is_refused():
     loop = function("F", "a", "b", [call("F", "a", "b")])
     with pytest.raises(sprat.LimitError, match="calls itself"):
         sprat.load(with_functions([call("F", "x", "y")], [loop]))
-
-
-def test_functions_that_keep_doubling_are_refused():
-    functions = [
-        function(f"F{i}", "a", "b", [call(f"F{i + 1}", "a", "t"), call(f"F{i + 1}", "t", "b")])
-        for i in range(50)
-    ]
-    with pytest.raises(sprat.LimitError, match="256 MiB"):
-        sprat.load(with_functions([call("F0", "x", "y")], functions))
 
 
 def test_calls_share_a_function_s_tensor():

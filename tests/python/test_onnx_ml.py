@@ -18,6 +18,7 @@ from sklearn.pipeline import make_pipeline
 import sprat
 from graphs import floats
 from oracle import assert_agrees, assert_matches_peer
+from promptness import promptly
 from single_node import Fixed, run_both_ways, single_node
 
 WINE, KINDS = datasets.load_wine(return_X_y=True)
@@ -69,6 +70,7 @@ def test_a_node_agrees_with_the_peer(case):
     assert_matches_peer(*case)
 
 
+@promptly()
 def test_keys_that_would_share_one_bucket():
     keys = np.arange(351_061) * 351_061  # A prime that libstdc++'s tables grow to.
     lists = {"keys_tensor": from_array(keys), "values_tensor": from_array(-keys)}

@@ -8,12 +8,8 @@ import pytest
 
 import samples
 import sprat
-from oracle import assert_same_bits
-from samples import AFFINE_OF_ROWS, ROWS
-
-
-def assert_is_affine(model):
-    assert_same_bits(model.run(ROWS), {"y": AFFINE_OF_ROWS})
+from oracle import assert_is_affine
+from samples import ROWS
 
 
 def test_pickle_holds_the_sources_bytes_and_the_options():

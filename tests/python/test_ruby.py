@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import manual
 import sprat
 from bench.bindings.programs import BUILD, RUBY
 from binding_models import scores_of_people
@@ -89,7 +90,7 @@ def test_example_keeps_categories_that_look_like_numbers(tmp_path):
 
 
 def test_the_manuals_examples_give_what_they_say(binding_files):
-    blocks = re.findall(r"(?s)```ruby\n(.*?)```", (REPOSITORY / "docs/ruby.md").read_text())
+    blocks = [example.code for example in manual.examples("ruby")]
     script, claims = re.subn(
         r"(?m)^(\S.*?) +# => (.*)$",
         r"(\1).then { _1 == (\2) or raise _1.inspect }",

@@ -10,6 +10,7 @@ from graphs import floats
 from oracle import assert_agrees, assert_same_bits, oracle
 from processes import python
 from samples import AFFINE_OF_ROWS, ROWS
+from single_node import single_node
 
 
 def test_outputs_can_be_chosen():
@@ -135,3 +136,12 @@ def test_profile_saves_a_chrome_trace_with_the_steps_inside_the_run(tmp_path):
     ]
     run, last = events[1], events[-1]
     assert run["ts"] <= last["ts"] <= last["ts"] + last["dur"] <= run["ts"] + run["dur"]
+
+
+def test_a_large_result_that_is_still_held_is_never_given_out_again():
+    model = sprat.load(single_node("Neg", np.zeros(1 << 20, np.float32))[0])
+    kept = []
+    for number in range(6):
+        result = model.run(np.full(1 << 20, number, np.float32))["y0"]
+        kept += [result] if number % 2 == 0 else []
+    assert [np.unique(result).tolist() for result in kept] == [[0], [-2], [-4]]

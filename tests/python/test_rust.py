@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import manual
 import sprat
 from bench.bindings.programs import BUILD, CARGO_ENVIRONMENT
 from processes import REPOSITORY, execute
@@ -30,7 +31,7 @@ def test_example_ranks_the_colours_of_each_picture(binding_files, rust_programs,
 
 
 def test_the_manuals_examples_run(binding_files, rust_programs, tmp_path):
-    blocks = re.findall(r"(?s)```rust\n(.*?)```", (REPOSITORY / "docs/rust.md").read_text())
+    blocks = [example.code for example in manual.examples("rust")]
     assert len(blocks) > 3
     source = tmp_path / "manual.rs"
     source.write_text(f"fn main() -> sprat::Result<()> {{ {''.join(blocks)} Ok(()) }}")

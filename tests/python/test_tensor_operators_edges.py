@@ -6,6 +6,7 @@ from onnx import TensorProto
 
 import sprat
 from graphs import floats, make_model, node
+from promptness import promptly
 from single_node import Fixed, assert_gives, ints, run_both_ways, single_node
 
 NAN, INF = np.nan, np.inf
@@ -166,6 +167,7 @@ def test_the_longest_numbers_become_strings():
         assert outputs["y0"].tolist() == [*map(repr, numbers[:2]), "-INF", "NaN"]
 
 
+@promptly()
 def test_a_delimiter_that_almost_matches_everywhere():
     text = np.array(["a" * 2**23 + "bc"], object)
     model, inputs = single_node("StringSplit", text, delimiter="a" * 2**22 + "b")

@@ -1,7 +1,6 @@
 """Vocabularies as people save them, and damaged ones."""
 
 import base64
-import json
 
 import numpy as np
 import pytest
@@ -10,12 +9,12 @@ from hypothesis import strategies as st
 
 import sprat
 from bench.vocabularies import exported
-from extension_graphs import CONTRIB, EXTENSIONS, RUNTIMES, SPRAT, lists, texts
+from extension_graphs import CONTRIB, EXTENSIONS, RUNTIMES, SPRAT, texts
+from tiny_tokenizers import LETTERS, gpt2, in_pieces
 
 I = np.int64  # noqa: E741
 WORDS = ["[UNK]", "[CLS]", "[SEP]", "[PAD]", "[MASK]", "a", "##b", "cafe"]
 LINES = "\n".join(WORDS)
-LETTERS = json.dumps({"a": 0, "b": 1, "ab": 2, "#": 3, "##": 4})
 
 
 def bert(*batch, runtime=SPRAT, domain=CONTRIB, vocab_file=LINES, **attributes):
@@ -26,20 +25,9 @@ def bert(*batch, runtime=SPRAT, domain=CONTRIB, vocab_file=LINES, **attributes):
     return outputs[0].tolist()
 
 
-def gpt2(text, **attributes):
-    attributes = {"vocab": LETTERS, "merges": "# #\na b"} | attributes
-    return SPRAT.run("GPT2Tokenizer", [texts(text)], [I], **attributes)[0].tolist()
-
-
 @pytest.fixture(scope="module")
 def pieces():
     return exported("t5").graph.node[0].attribute[0].s
-
-
-def in_pieces(model, text="Héllo ﬁne world", runtime=SPRAT, reverse=False, add_bos=False):
-    flags = [np.array([flag]) for flag in (add_bos, True, reverse)]
-    inputs = [texts(text, ""), np.zeros(1, I), np.zeros(1, np.float32), *flags]
-    return lists(runtime.run("SentencepieceTokenizer", inputs, [np.int32, I], model=model))
 
 
 @pytest.mark.parametrize("runtime", RUNTIMES)

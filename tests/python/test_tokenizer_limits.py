@@ -1,14 +1,12 @@
 """Vocabularies at the bounds that keep tokenizing linear, and SentencePiece within its arrays."""
 
-import struct
-
 import numpy as np
 import pytest
 
 import sprat
 from extension_graphs import SPRAT
 from graphs import field
-from test_tokenizer_files import gpt2, in_pieces
+from tiny_tokenizers import gpt2, in_pieces, rules_for_runs
 
 NORMAL, UNKNOWN, CONTROL, USER_DEFINED = 1, 2, 3, 4
 
@@ -18,18 +16,6 @@ def piece_model(*pieces, kind=NORMAL, rules=b"", trainer=b""):
     typed = [("<unk>", UNKNOWN), ("</s>", CONTROL), ("▁", NORMAL), *((p, kind) for p in pieces)]
     messages = [field(1, field(1, text.encode()) + bytes([0x18, type_])) for text, type_ in typed]
     return b"".join(messages) + field(2, trainer) + field(3, field(2, rules))
-
-
-def rules_for_runs(lengths, replacement=b"b", *, loops=False):
-    """A trie that replaces each of these runs of "a". Node n is at the start of block n + 1."""
-    last = max(lengths)
-    units = np.full(256 * (last + 2), 1 << 31, "<u4")
-    units[0] = 256 << 10
-    for length in range(1, last + 1):
-        place = 256 * length + ord("a")
-        child = 256 * (1 if loops and length == last else length + 1)
-        units[place] = (place ^ child) << 10 | (length in lengths) << 8 | ord("a")
-    return struct.pack("<I", units.nbytes) + units.tobytes() + replacement + b"\0"
 
 
 def ids(model, text):

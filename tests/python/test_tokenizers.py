@@ -17,6 +17,7 @@ from hypothesis import strategies as st
 import sprat
 from bench.vocabularies import PUBLISHED, description, exported
 from extension_graphs import RUNTIMES, lists, texts
+from promptness import promptly
 
 NAMES = [*PUBLISHED, "clip"]
 PIECES, PAIRS = ["t5", "xlm-roberta"], ["gpt2", "roberta", "clip"]
@@ -46,7 +47,7 @@ def reference(name, max_length=None):
         path = Path(folder, "tokenizer.json")
         path.write_text(json.dumps(source))
         tokenizer = tokenizers.Tokenizer.from_file(str(path))
-    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer  # New in 1.0.
+    return tokenizer.compile()
 
 
 @functools.cache
@@ -131,7 +132,10 @@ def test_one_very_long_word(name):
 
 def test_a_run_of_unknown_characters_is_one_piece_however_long():
     """SentencePiece by itself takes minutes for this."""
-    assert ids("t5", ["a" + "語" * 500_000 + "b"]) == expected("t5", ["a語語b"])
+    short = ids("t5", ["a語語b"])
+    with promptly():
+        long = ids("t5", ["a" + "語" * 500_000 + "b"])
+    assert long == short == expected("t5", ["a語語b"])
 
 
 @pytest.mark.parametrize("runtime", RUNTIMES)
