@@ -198,3 +198,9 @@ def test_matches_are_replaced_as_the_peer_does(batch, pattern, rewrite, is_globa
         for runtime in RUNTIMES.values()
     )
     assert ours == theirs
+
+
+@pytest.mark.parametrize("runtime", RUNTIMES.values(), ids=RUNTIMES)
+def test_an_empty_match_may_lie_within_a_character(runtime):
+    inputs = [texts("aéa中b"), texts(r"\B"), texts("")]
+    assert lists(runtime.run("StringRegexReplace", inputs, [S])) == [["aéa中b"]]

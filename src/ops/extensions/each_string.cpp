@@ -125,13 +125,12 @@ struct Replacer {
     for (bool is_found = find(0); is_found;) {
       visit(Groups(groups).first(group_count));
       const char* const end = groups[0].end();
-      size_t at = end - text.data();
+      const size_t at = end - text.data();
       is_found = is_global && find(at);
       // An empty match does not count where the last one ended.
       if (!is_found || groups[0].end() != end) continue;
       if (at == text.size()) return;
-      text::read_character(text, at);
-      is_found = find(at);
+      is_found = find(at + text::character_length(text.substr(at)));
     }
   }
 

@@ -40,6 +40,11 @@ char32_t read_beyond_ascii(std::string_view text, size_t& at) {
   return character;
 }
 
+size_t character_length(std::string_view text) {
+  utf8proc_int32_t character = 0;
+  return std::max<int64_t>(measure(text, character), 1);
+}
+
 void append_character(std::string& text, char32_t character) {
   std::array<utf8proc_uint8_t, 4> bytes{};
   const size_t length =

@@ -18,6 +18,9 @@ inline char32_t read_character(std::string_view text, size_t& at) {
   return byte;
 }
 
+// Of the first character, in bytes; 1 if the text does not start with one.
+size_t character_length(std::string_view text);
+
 inline bool starts_character(char byte) { return (byte & 0xc0) != 0x80; }
 
 void append_character(std::string& text, char32_t character);
