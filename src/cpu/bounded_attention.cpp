@@ -55,7 +55,9 @@ class BoundedAttention {
     };
     const int64_t first_query = head * q_[2] + queries.begin;
     const int64_t first_key = head / (q_[1] / v_[1]) * keys();
-    float* output = frame.output<float>() + first_query * v_[3];
+    const int64_t output_stride = q_[1] * v_[3];
+    float* output = frame.output<float>() + (head / q_[1] * q_[2] + queries.begin) * output_stride +
+                    head % q_[1] * v_[3];
     kernels_->attend({.q = rows(kQ, first_query, queries.size(), q_[3]),
                       .k = rows(kK, first_key, keys(), q_[3]),
                       .v = rows(kV, first_key, keys(), v_[3]),
@@ -63,12 +65,12 @@ class BoundedAttention {
                       .mask_stride = keys(),
                       .scale = scale_,
                       .output = output,
-                      .output_stride = v_[3],
+                      .output_stride = output_stride,
                       .cap = cap_,
                       .is_packed = is_packed},
                      mask + mask_floats_);
     for (int64_t i = 0; i < queries.size(); ++i) {
-      if (is_blind[i]) std::fill_n(output + i * v_[3], v_[3], 0.0F);
+      if (is_blind[i]) std::fill_n(output + i * output_stride, v_[3], 0.0F);
     }
   }
 

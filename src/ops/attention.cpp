@@ -158,13 +158,14 @@ Value* as_bounded_step(const Formula& f, const Operands& x) {
     return f.broadcast(bound != nullptr ? bound : f.size(otherwise),
                        {x.scores[0], 1, x.scores[2], 1});
   };
-  return f("BoundedAttention",
-           {x.q, x.k, x.v, for_each_query(bounds.first, 0), for_each_query(bounds.end, x.scores[3]),
-            mask_terms(f, x.scores)},
-           {{"shape", Dims{x.scores[0], x.scores[1], x.scores[2], x.v->shape[3]}},
-            {"scale", static_cast<float>(x.scale)},
-            {"softcap", x.cap},
-            {"hidden", hidden_term(f)}});
+  Value* heads_last = f("BoundedAttention",
+                        {x.q, x.k, x.v, for_each_query(bounds.first, 0),
+                         for_each_query(bounds.end, x.scores[3]), mask_terms(f, x.scores)},
+                        {{"shape", Dims{x.scores[0], x.scores[2], x.scores[1], x.v->shape[3]}},
+                         {"scale", static_cast<float>(x.scale)},
+                         {"softcap", x.cap},
+                         {"hidden", hidden_term(f)}});
+  return f.transpose(heads_last, {0, 2, 1, 3});
 }
 
 // Where query heads share keys and values, each group of them is an item of the batch, so that

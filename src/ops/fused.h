@@ -24,9 +24,10 @@
 //   The operands are read in place through strides: see AttentionShape.
 //
 // BoundedAttention(q [B, H, Q, D], k [B, G, K, D], v [B, G, K, E], first, end, terms?)
-//   Attention in which each query sees the keys from its int64 `first` up to its `end`, which are
-//   [B, 1, Q, 1]. Those keys' scores gain `terms`, whose four axes broadcast to [B, H, Q, K], and
-//   the others gain "hidden". It has ONNX's "scale" and "softcap", and its zeros for a blind query.
+//   Attention, as [B, Q, H, E], in which each query sees the keys from its int64 `first` up to its
+//   `end`, which are [B, 1, Q, 1]. Those keys' scores gain `terms`, whose four axes broadcast to
+//   [B, H, Q, K], and the others gain "hidden". It has ONNX's "scale" and "softcap", and its zeros
+//   for a query that sees nothing.
 #pragma once
 
 #include <array>

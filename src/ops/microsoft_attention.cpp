@@ -30,8 +30,7 @@ constexpr float kHidden = std::numeric_limits<float>::lowest();
 // Each query sees the keys from `first` up to `end`, whose scores gain `terms`; any of the three
 // may be null. Gives [batch, tokens, heads * depth].
 Value* attend(const Definition& f, const Values& qkv, Value* terms, Value* first, Value* end) {
-  // ONNX's Attention would take a short mask to hide the later keys, and would convert any type.
-  expect_same_type(*qkv[0], terms);
+  // ONNX's Attention would take a short mask to hide the later keys.
   const Dim keys = qkv[1]->shape[2];
   if (terms != nullptr && (terms->rank() == 0 || terms->shape.back() != keys)) {
     terms = f.broadcast(terms, {keys});
@@ -229,6 +228,7 @@ Values group_query_attention(const Definition& f) {
     Value* cache = f("Pad", {past, f.sizes({0, 0, 0, 0, 0, 0, max(total - past->shape[2], 0), 0})});
     qkv[i] = f("TensorScatter", {cache, qkv[i], f.reshape(first, {first->shape[0]})});
   }
+  expect_same_type(*qkv[0], f.input(10));
   const auto window = f.attributes().get<int64_t>("local_window_size", -1);
   Value* earliest = window > 0 ? f.sum(place, f.sizes({1 - window})) : nullptr;
   Value* end = f.with("Add", f("Min", {place, last}), 1);

@@ -25,7 +25,7 @@ bool keeps_rows_apart(const Node& node, size_t axis) {
   if (node.is("Linear")) return axis + 1 < shape.size();
   if (node.is("LayerNormalization"))
     return static_cast<int64_t>(axis) < node.attributes.get<int64_t>("axis");
-  if (node.is("FusedAttention")) return axis == 1;
+  if (node.is("FusedAttention") || node.is("BoundedAttention")) return axis == 1;
   if (node.is("View")) {
     const Dims& from = node.input(0)->shape;
     return axis < from.size() && always_equal({from.begin(), from.begin() + axis + 1},
@@ -41,6 +41,10 @@ std::optional<Row> row_of_input(const Node& node, size_t input, const Row& row) 
   if (value == nullptr || is_weight || node.is("FusedAttention")) return std::nullopt;
   if (node.is("View")) return row;
   const Dims& shape = node.output()->shape;
+  if (node.is("BoundedAttention")) {
+    const bool has_each_query = input != 1 && input != 2 && value->shape[2] == shape[1];
+    return has_each_query ? std::optional(Row{2, row.index}) : std::nullopt;
+  }
   const size_t missing = shape.size() - value->rank();
   if (row.axis < missing || value->shape[row.axis - missing] != shape[row.axis])
     return std::nullopt;
