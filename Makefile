@@ -10,7 +10,7 @@ BUILD_PACKAGES := build-essential ca-certificates cmake git ninja-build pkg-conf
 	nlohmann-json3-dev libgmock-dev libgtest-dev libxxhash-dev opencl-c-headers \
 	libre2-dev libutf8proc-dev libopenjp2-7-dev libstb-dev libtiff-dev libturbojpeg0-dev \
 	libwebp-dev libsentencepiece-dev libarchive-dev libdlpack-dev zlib1g-dev libcsv-dev rapidjson-dev
-TEST_PACKAGES := pocl-opencl-icd
+TEST_PACKAGES := ocl-icd-libopencl1 pocl-opencl-icd
 LINT_PACKAGES := clang-format-14 clang-tidy-14 rubocop
 RUBY_PACKAGES := ruby ruby-dev ruby-minitest
 # Debian's plain rustc is too old. A Rust from elsewhere, such as rustup, is used as it is.

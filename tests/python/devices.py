@@ -8,9 +8,12 @@ import pytest
 import sprat
 from bench.agreement import TOLERANCE, disagreements
 
-# `make gpu-check` names its device here, so that a missing one fails instead of being skipped.
-REQUIRED = os.environ.get("SPRAT_TEST_DEVICE")
-KINDS = [REQUIRED] if REQUIRED else ["opencl", "cuda"]
+# `make gpu-check` names its device here.
+CHOSEN = os.environ.get("SPRAT_TEST_DEVICE")
+KINDS = [CHOSEN] if CHOSEN else ["opencl", "cuda"]
+
+# Without this one the tests fail, and are not skipped. `make test` installs PoCL.
+REQUIRED = KINDS[0]
 
 # float16 has eleven bits, and a case rounds to it several times.
 HALF_TOLERANCE = 5e-3
