@@ -13,7 +13,8 @@ def looping(nodes, *, before=(), start="x", steps=""):
     The first "h" is `start`, which the nodes `before` may make. A value named by `steps` is stacked
     as a further output.
     """
-    body = make_model(nodes, dict.fromkeys(["i", "go", "h"]), f"go next {steps}").graph
+    inputs = {"i": (np.int64, []), "go": (bool, []), "h": None}
+    body = make_model(nodes, inputs, f"go next {steps}").graph
     outputs = "y stacked" if steps else "y"
     loop = node("Loop", ["trips", "", start], outputs, body=body)
     return make_model(

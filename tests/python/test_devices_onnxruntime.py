@@ -15,7 +15,8 @@ from onnx import helper
 import samples
 import sprat
 from detector import SIZE, detector
-from graphs import floats, make_model, node
+from graphs import floats, importing, make_model, node
+from loops import looping
 from oracle import assert_agrees, assert_same_bits
 from processes import COMMAND, PACKAGE, PYTHON_ENVIRONMENT, execute, python
 from samples import AFFINE_OF_ROWS, ROWS, WEIGHTS
@@ -27,6 +28,25 @@ needs_plug_in = pytest.mark.skipif(
     not (PACKAGE / "lib" / "libsprat_onnxruntime.so").exists(),
     reason="the plug-in was not built, as ONNX Runtime's headers were not found",
 )
+
+
+def loop_within(place):
+    model = looping([node("Neg", "h", "next")])
+    (loop,) = model.graph.node
+    if place == "branch":
+        loop.output[0] = "inner"
+        branch = make_model([loop], {}, "inner").graph
+        choice = node("If", "is_any", "y", then_branch=branch, else_branch=branch)
+        nodes = [node("Cast", "trips", "is_any", to=onnx.TensorProto.BOOL), choice]
+    elif place == "function":
+        function = helper.make_function("a", "F", ["x", "trips"], ["y"], [loop], model.opset_import)
+        importing(model, "a").functions.append(function)
+        nodes = [node("F", "x trips", "y", domain="a")]
+    else:
+        return model
+    del model.graph.node[:]
+    model.graph.node.extend(nodes)
+    return model
 
 
 def test_core_ml_is_unavailable_off_macos():
@@ -138,6 +158,22 @@ class TestWithThePlugIn:
         with ThreadPoolExecutor(4) as pool:
             results = [result["y"] for result in pool.map(model.run, rows)]
         assert np.array_equal(results, [x @ WEIGHTS + samples.BIAS for x in rows])
+
+    @pytest.mark.parametrize("place", ["graph", "branch", "function"])
+    def test_an_endless_loop_can_be_stopped(self, tmp_path, place):
+        script = """
+import signal, sys, loops, numpy, pytest, sprat
+model = sprat.load(sys.argv[1], device="onnxruntime")
+endless = {"x": numpy.float32([2]), "trips": numpy.int64(loops.FOR_EVER)}
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+with pytest.raises(KeyboardInterrupt):
+    signal.setitimer(signal.ITIMER_REAL, 0.1)
+    model.run(endless)
+pytest.raises(sprat.Cancelled, model.run, endless, timeout=0.05)
+print(model.run(endless | {"trips": numpy.int64(3)})["y"])
+"""
+        done = python("-c", script, samples.save(loop_within(place), tmp_path), timeout=60)
+        assert (done.stdout, done.stderr) == ("[-2.]\n", "")
 
     def test_what_it_cannot_do_is_reported_or_moves_on(self, capfd):
         (entry,) = load(samples.affine(), precision="fp16").placement

@@ -8,9 +8,15 @@
 namespace sprat::foreign::ort {
 namespace {
 
+bool has_loop(const Session& session) {
+  return std::ranges::any_of(through_plug_in(Fault::kDevice, [&] { return session.assignments(); }),
+                             [](const Assignment& node) { return node.op == "Loop"; });
+}
+
 class SessionCallee final : public Callee {
  public:
-  explicit SessionCallee(std::shared_ptr<const Session> session) : session_(std::move(session)) {}
+  explicit SessionCallee(std::shared_ptr<const Session> session)
+      : session_(std::move(session)), may_never_end_(has_loop(*session_)) {}
 
   std::vector<Datum> call(const Call& call) const override {
     std::vector<Elements> inputs;
@@ -25,12 +31,16 @@ class SessionCallee final : public Callee {
       results.emplace_back(Tensor::borrow(static_cast<DType>(result.dtype), shape, result.data)
                                .copy(call.allocator, "the results"));
     };
-    through_plug_in(Fault::kInput, [&] { session_->run(inputs, take); });
+    // Polling costs a thread for each run, which other models are spared.
+    std::function<void()> poll;
+    if (may_never_end_) poll = [&] { call.team.poll_stop(); };
+    through_plug_in(Fault::kInput, [&] { session_->run(inputs, take, poll); });
     return results;
   }
 
  private:
   std::shared_ptr<const Session> session_;
+  bool may_never_end_;
 };
 
 }  // namespace

@@ -15,7 +15,7 @@ namespace fs = std::filesystem;
 void* open_plug_in() {
   std::string cause;
   void* plug_in = os::open_library(os::own_file().parent_path() / "libsprat_onnxruntime.so", cause);
-  void* entry = plug_in != nullptr ? os::find_symbol(plug_in, "sprat_onnxruntime_1") : nullptr;
+  void* entry = plug_in != nullptr ? os::find_symbol(plug_in, "sprat_onnxruntime_2") : nullptr;
   if (entry != nullptr) return entry;
   fail(Fault::kDevice,
        "it needs Sprat's plug-in for ONNX Runtime, which is built only where that library's "
@@ -89,7 +89,7 @@ const Runtime& open_runtime() {
   static const Runtime* runtime = nullptr;
   const std::lock_guard lock(mutex);
   if (runtime != nullptr) return *runtime;
-  const auto entry = reinterpret_cast<decltype(&sprat_onnxruntime_1)>(open_plug_in());
+  const auto entry = reinterpret_cast<decltype(&sprat_onnxruntime_2)>(open_plug_in());
   runtime = through_plug_in(Fault::kDevice, [&] { return entry(open_library()); });
   return *runtime;
 }

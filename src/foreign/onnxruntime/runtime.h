@@ -60,9 +60,11 @@ class Session {
 
   virtual std::vector<Assignment> assignments() const = 0;
 
-  // Takes every input and shows every output, in the model's order. Thread-safe.
+  // Takes every input and shows every output, in the model's order. Thread-safe. With `poll`, the
+  // work moves to another thread while this one calls that, and what it throws ends the run.
   virtual void run(std::span<const Elements> inputs,
-                   const std::function<void(const Elements&)>& take) const = 0;
+                   const std::function<void(const Elements&)>& take,
+                   const std::function<void()>& poll) const = 0;
 };
 
 class Runtime {
@@ -86,4 +88,4 @@ class Runtime {
 // The plug-in's one symbol. It takes the address of OrtGetApiBase, and gives an object that lives
 // for ever. Its number changes whenever this file does.
 extern "C" __attribute__((visibility("default"))) const sprat::foreign::ort::Runtime*
-sprat_onnxruntime_1(void* get_api_base);
+sprat_onnxruntime_2(void* get_api_base);

@@ -138,7 +138,8 @@ class EngineBuilder : public ort::Runtime {
     std::vector<ort::Output> outputs() const override { return {{"y", 1}}; }
     std::vector<ort::Assignment> assignments() const override { return {}; }
     void run(std::span<const ort::Elements> /*inputs*/,
-             const std::function<void(const ort::Elements&)>& /*take*/) const override {}
+             const std::function<void(const ort::Elements&)>& /*take*/,
+             const std::function<void()>& /*poll*/) const override {}
   };
 };
 

@@ -2,6 +2,7 @@
 #define ORT_API_MANUAL_INIT
 #include <onnxruntime_cxx_api.h>
 
+#include <future>
 #include <stdexcept>
 #include <utility>
 
@@ -72,6 +73,24 @@ void append(Ort::SessionOptions& session, const Provider& provider) {
   }
 }
 
+using Values = std::vector<Ort::Value>;
+
+// A run can be told to end only from outside it, and only the caller's thread may poll.
+Values run_elsewhere(const std::function<Values(const Ort::RunOptions&)>& run,
+                     const std::function<void()>& poll) {
+  constexpr std::chrono::milliseconds kPollInterval{5};
+  Ort::RunOptions options;
+  std::future<Values> results = std::async(std::launch::async, run, std::cref(options));
+  try {
+    while (results.wait_for(kPollInterval) != std::future_status::ready) poll();
+  } catch (...) {
+    options.SetTerminate();
+    results.wait();
+    throw;
+  }
+  return results.get();
+}
+
 class RealSession final : public Session {
  public:
   explicit RealSession(Ort::Session session)
@@ -105,18 +124,14 @@ class RealSession final : public Session {
     });
   }
 
-  void run(std::span<const Elements> inputs,
-           const std::function<void(const Elements&)>& take) const override {
+  void run(std::span<const Elements> inputs, const std::function<void(const Elements&)>& take,
+           const std::function<void()>& poll) const override {
+    const auto run = [&](const Ort::RunOptions& options) {
+      return explained([&] { return results_of(inputs, options); });
+    };
     explained([&] {
-      std::vector<Ort::Value> values;
-      for (const Elements& input : inputs) {
-        values.push_back(Ort::Value::CreateTensor(
-            host_, const_cast<void*>(input.data), input.bytes, input.shape.data(),
-            input.shape.size(), static_cast<ONNXTensorElementDataType>(input.dtype)));
-      }
       for (const Ort::Value& result :
-           session_.Run(Ort::RunOptions(nullptr), input_pointers_.data(), values.data(),
-                        values.size(), output_pointers_.data(), output_pointers_.size())) {
+           poll ? run_elsewhere(run, poll) : run(Ort::RunOptions(nullptr))) {
         const Ort::TensorTypeAndShapeInfo type = result.GetTensorTypeAndShapeInfo();
         take({type.GetElementType(), type.GetShape(), result.GetTensorRawData(), 0});
       }
@@ -124,6 +139,17 @@ class RealSession final : public Session {
   }
 
  private:
+  Values results_of(std::span<const Elements> inputs, const Ort::RunOptions& options) const {
+    Values values;
+    for (const Elements& input : inputs) {
+      values.push_back(Ort::Value::CreateTensor(
+          host_, const_cast<void*>(input.data), input.bytes, input.shape.data(), input.shape.size(),
+          static_cast<ONNXTensorElementDataType>(input.dtype)));
+    }
+    return session_.Run(options, input_pointers_.data(), values.data(), values.size(),
+                        output_pointers_.data(), output_pointers_.size());
+  }
+
   mutable Ort::Session session_;
   std::vector<std::string> input_names_;
   std::vector<std::string> output_names_;
@@ -178,7 +204,7 @@ class RealRuntime final : public Runtime {
 }  // namespace
 }  // namespace sprat::foreign::ort
 
-const sprat::foreign::ort::Runtime* sprat_onnxruntime_1(void* get_api_base) {
+const sprat::foreign::ort::Runtime* sprat_onnxruntime_2(void* get_api_base) {
   namespace ort = sprat::foreign::ort;
   const OrtApiBase& base = *reinterpret_cast<decltype(&OrtGetApiBase)>(get_api_base)();
   // The C++ wrapper may call anything in its own version, so no older library is safe. One that is
