@@ -28,6 +28,15 @@ Dims Value::known_integers() const {
   if (FloatTypes::contains(dtype)) {
     fail(Fault::kModel, "tensor \"{}\" is {}, but must hold integers", name, name_of(dtype));
   }
+  // Pads, at two for each axis, are the longest list but for a Split's sizes.
+  const size_t count = element_count(DimValues()(shape));
+  const auto has_as_many_outputs = [&](const Use& use) {
+    return use.node->outputs.size() >= count;
+  };
+  if (count > 2 * limits::kRank && std::ranges::none_of(uses, has_as_many_outputs)) {
+    fail(Fault::kLimit, "tensor \"{}\" decides sizes and has {} elements, but the limit is {}",
+         name, count, 2 * limits::kRank);
+  }
   if (sizes) return *sizes;
   if (constant) return to_dims(constant->tensor().to_vector<int64_t>());
   throw ElementsNeeded{this};

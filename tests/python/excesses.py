@@ -31,6 +31,16 @@ def rank_of_a_reshape():
     return single_node("Reshape", floats(1), np.ones(33, np.int64))
 
 
+def sizes_that_an_input_lists():
+    return single_node("Reshape", floats(1), np.ones(2**20, np.int64))
+
+
+def sizes_that_folding_lists():
+    nodes = [node("Expand", "one count", "sizes"), node("Tile", "x sizes", "y")]
+    inputs = {"x": floats(1)}
+    return make_model(nodes, inputs, "y", {"one": np.int64(1), "count": [2**24]}), inputs
+
+
 def rank_that_grows_in_a_loop():
     nodes = [
         node("SequenceConstruct", "h", "s"),
@@ -221,6 +231,8 @@ def links_of_an_archive():
 # Each with the words that its error must have. Most need no memory_limit to be refused in time.
 UNLIMITED = {
     rank_of_a_reshape: "more than 32 axes",
+    sizes_that_an_input_lists: "the limit is 64",
+    sizes_that_folding_lists: "the limit is 64",
     rank_that_grows_in_a_loop: "more than 32 axes",
     nested_types: "64 deep",
     nested_json: "64 deep",

@@ -10,6 +10,7 @@ import sprat
 from graphs import floats, make_model, node
 from oracle import assert_agrees, assert_same_bits, oracle
 from promptness import promptly
+from single_node import Fixed, assert_gives, single_node
 
 both_paths = pytest.mark.parametrize("optimize", [True, False])
 
@@ -133,3 +134,13 @@ def test_thousands_of_inputs_may_each_decide_a_size():
     with promptly():
         (result,) = sprat.load(source).run(inputs).values()
     np.testing.assert_array_equal(result, floats(6).reshape(2, 3), strict=True)
+
+
+@pytest.mark.parametrize("given", [np.asarray, Fixed])
+def test_the_longest_lists_of_sizes_are_taken(given):
+    x = floats(*[1] * 32)
+    assert_gives(single_node("Pad", x, given([0] * 63 + [1])), np.concatenate([x, 0 * x], -1))
+    x = floats(600)
+    model, inputs = single_node("Split", x, given([2] * 300), outputs=300)
+    assert_gives((model, inputs), x[:2])
+    assert_same_bits(sprat.load(model, outputs="y7").run(inputs), {"y7": x[14:16]})
