@@ -28,14 +28,13 @@ Dims Value::known_integers() const {
   if (FloatTypes::contains(dtype)) {
     fail(Fault::kModel, "tensor \"{}\" is {}, but must hold integers", name, name_of(dtype));
   }
-  // Pads, at two for each axis, are the longest list but for a Split's sizes.
-  const size_t count = element_count(DimValues()(shape));
+  const int64_t count = element_count(DimValues()(shape));
+  // A Split has a size for each of its outputs.
   const auto has_as_many_outputs = [&](const Use& use) {
-    return use.node->outputs.size() >= count;
+    return std::ssize(use.node->outputs) >= count;
   };
-  if (count > 2 * limits::kRank && std::ranges::none_of(uses, has_as_many_outputs)) {
-    fail(Fault::kLimit, "tensor \"{}\" decides sizes and has {} elements, but the limit is {}",
-         name, count, 2 * limits::kRank);
+  if (count > limits::kListedSizes && std::ranges::none_of(uses, has_as_many_outputs)) {
+    limits::refuse_listed_sizes(name, count, limits::kListedSizes);
   }
   if (sizes) return *sizes;
   if (constant) return to_dims(constant->tensor().to_vector<int64_t>());

@@ -3,6 +3,7 @@
 #include <limits>
 #include <numeric>
 
+#include "core/limits.h"
 #include "core/strided.h"
 #include "graph/evaluate.h"
 #include "passes/folding.h"
@@ -13,7 +14,7 @@ namespace {
 bool is_small(const Value& value) {
   const auto constant = [](const Dim& dim) { return dim.is_constant(); };
   return std::all_of(value.shape.begin(), value.shape.end(), constant) &&
-         product(value.shape) <= kMostSizes;
+         product(value.shape) <= limits::kListedSizes;
 }
 
 bool could_hold_sizes(const Value* value) {

@@ -1,7 +1,6 @@
 // Replacing a node by its result, for the passes that learn of results ahead of a run.
 #pragma once
 
-#include "core/limits.h"
 #include "graph/graph.h"
 
 namespace sprat::passes {
@@ -10,9 +9,6 @@ bool has_only_constant_inputs(const Node& node);
 
 // Results up to this size are always worth keeping; a larger fill is cheaper to make in each run.
 inline constexpr size_t kSmallConstantBytes = size_t{1} << 20;
-
-// The longest tensor that is followed as sizes. Pads has two for each axis.
-inline constexpr int64_t kMostSizes = 2 * limits::kRank;
 
 // These take an inferred node. If they succeed, its users get constants, or values that hold
 // sizes, in place of its outputs, and the node is left unused.

@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "core/limits.h"
 #include "graph/evaluate.h"
 #include "graph/expansion.h"
 #include "passes/folding.h"
@@ -59,7 +60,8 @@ void settle(Graph& graph, Node& node, bool has_tuned_steps) {
 // `is_last_resort`, any nodes may lie between.
 std::vector<size_t> inputs_behind(const Graph& graph, const Value* value, bool is_last_resort) {
   const auto could_fold = [&](const Value& next) {
-    const bool is_list = next.rank() <= 1 && product(next.shape).example() <= kMostSizes &&
+    const bool is_list = next.rank() <= 1 &&
+                         product(next.shape).example() <= limits::kListedSizes &&
                          (IndexTypes::contains(next.dtype) || next.dtype == DType::kBool);
     return is_last_resort || (&next == value && next.producer == nullptr) ||
            (is_list && (next.producer == nullptr || next.producer->op->flow != Flow::kOther));

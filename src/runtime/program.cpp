@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "core/limits.h"
 #include "gpu/gpu.h"
 #include "passes/passes.h"
 
@@ -56,8 +57,7 @@ std::vector<passes::InputFacts> Program::trace(const passes::Region& region,
         facts.shape[axis] = tape_.input(std::exchange(expected.shape[axis], -1));
       }
     } else if (tensor.count() > kMostSizesInATensor) {
-      fail(Fault::kLimit, "tensor \"{}\" decides sizes and has {} elements, but the limit is {}",
-           spec.name, tensor.count(), kMostSizesInATensor);
+      limits::refuse_listed_sizes(spec.name, tensor.count(), kMostSizesInATensor);
     } else if (IndexTypes::contains(tensor.dtype()) || tensor.dtype() == DType::kBool) {
       expected.holds_sizes = true;
       facts.sizes.emplace();
